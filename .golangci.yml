@@ -1,0 +1,16 @@
+---
+version: "2"
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, errorlint, gocritic, intrange, misspell, modernize, nilerr, nolintlint, unconvert, unparam, usetesting]
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    staticcheck:
+      # ST1005: errors here are sentences for operators, and may begin with a name such as "Node".
+      checks: [all, -ST1005, -ST1000, -ST1003, -ST1020, -ST1021, -ST1022]
+formatters:
+  enable: [gofmt]
+issues:
+  max-same-issues: 0
+  max-issues-per-linter: 0

@@ -1,0 +1,182 @@
+package ansible
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+type object = map[string]json.RawMessage
+
+// decodeOptions fills the struct into from given. prefix is the path to a nested option.
+func (t *Task) decodeOptions(into reflect.Value, given object, prefix string) error {
+	options := optionsOf(into.Type())
+	if err := refuseUnknown(options, given, prefix); err != nil {
+		return err
+	}
+	values := object{}
+	for _, o := range options {
+		spelled := ""
+		for _, name := range o.names() {
+			raw, ok := given[name]
+			if !ok || isNull(raw) && o.field.Type != reflect.TypeFor[json.RawMessage]() {
+				continue
+			}
+			if spelled != "" {
+				return fmt.Errorf("%s%s and %s%s are the same argument: give only one", prefix, spelled, prefix, name)
+			}
+			spelled, values[o.name] = name, raw
+		}
+	}
+	for _, o := range options {
+		raw, ok := values[o.name]
+		for _, other := range o.excludes {
+			if isSet(raw) && isSet(values[other]) {
+				return fmt.Errorf("%s%s and %s%s exclude each other: give only one", prefix, o.name, prefix, other)
+			}
+		}
+		switch {
+		case ok:
+		case o.required:
+			return fmt.Errorf("the required argument %s%s is missing", prefix, o.name)
+		case o.fallback != "":
+			raw = quote(o.fallback)
+		case o.field.Type.Kind() == reflect.Struct && typeName(o.field.Type) == "dict":
+			raw = json.RawMessage("{}") // so that nested defaults apply
+		default:
+			continue
+		}
+		if err := t.decodeOption(into.FieldByIndex(o.field.Index), o, raw, prefix+o.name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Task) decodeOption(into reflect.Value, o option, raw json.RawMessage, name string) error {
+	if o.secret {
+		t.maskJSON(raw)
+	}
+	if err := t.decode(into, raw, name); err != nil {
+		return err
+	}
+	if len(o.choices) == 0 {
+		return nil
+	}
+	chosen := []reflect.Value{reflect.Indirect(into)}
+	if into.Kind() == reflect.Slice {
+		chosen = nil
+		for _, item := range into.Seq2() {
+			chosen = append(chosen, item)
+		}
+	}
+	for _, value := range chosen {
+		if word := fmt.Sprint(value); !slices.Contains(o.choices, word) {
+			return fmt.Errorf("argument %s must be one of %s, not %q; the nearest is %s",
+				name, strings.Join(o.choices, ", "), word, nearest(word, o.choices))
+		}
+	}
+	return nil
+}
+
+func refuseUnknown(options []option, given object, prefix string) error {
+	var known, public []string
+	for _, o := range options {
+		known = append(known, o.names()...)
+		if !o.internal {
+			public = append(public, o.names()...)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("unknown argument %s%s; the nearest valid one is %s%s", prefix, name, prefix, nearest(name, public))
+		}
+	}
+	return nil
+}
+
+func (t *Task) decode(into reflect.Value, raw json.RawMessage, name string) error {
+	if into.Kind() == reflect.Pointer {
+		into.Set(reflect.New(into.Type().Elem()))
+		return t.decode(into.Elem(), raw, name)
+	}
+	kind := typeName(into.Type())
+	var err error
+	switch kind {
+	case "list":
+		var items []json.RawMessage
+		if items, err = toList(raw, typeName(into.Type().Elem()) == "dict"); err == nil {
+			return t.decodeList(into, items, name)
+		}
+	case "dict":
+		var given object
+		if given, err = toDict(raw); err == nil {
+			return t.decodeDict(into, given, name)
+		}
+	case "str", "path":
+		var text string
+		if text, err = toString(raw); kind == "path" {
+			text = expandPath(text)
+		}
+		into.SetString(text)
+	case "bool":
+		var truth bool
+		truth, err = toBool(raw)
+		into.SetBool(truth)
+	case "int":
+		var number int64
+		number, err = toInt(raw)
+		into.SetInt(number)
+	default:
+		if unmarshaler, ok := into.Addr().Interface().(json.Unmarshaler); ok {
+			err = unmarshaler.UnmarshalJSON(raw)
+		} else {
+			err = json.Unmarshal(raw, into.Addr().Interface())
+		}
+	}
+	if errors.Is(err, errType) {
+		return fmt.Errorf("argument %s must be %s, not %s", name, wanted(kind), describe(raw))
+	} else if err != nil {
+		return fmt.Errorf("argument %s: %w", name, err)
+	}
+	return nil
+}
+
+func (t *Task) decodeList(into reflect.Value, items []json.RawMessage, name string) error {
+	into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
+	for i, item := range items {
+		if err := t.decode(into.Index(i), item, fmt.Sprintf("%s[%d]", name, i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Task) decodeDict(into reflect.Value, given object, name string) error {
+	if into.Kind() == reflect.Struct {
+		return t.decodeOptions(into, given, name+".")
+	}
+	into.Set(reflect.MakeMapWithSize(into.Type(), len(given)))
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		value := reflect.New(into.Type().Elem()).Elem()
+		if err := t.decode(value, given[key], name+"."+key); err != nil {
+			return err
+		}
+		into.SetMapIndex(reflect.ValueOf(key).Convert(into.Type().Key()), value)
+	}
+	return nil
+}
+
+// isSet lets a playbook spell out "update: false" beside an argument that update excludes.
+func isSet(raw json.RawMessage) bool { return raw != nil && !isNull(raw) && string(raw) != "false" }
+
+func isNull(raw json.RawMessage) bool { return string(raw) == "null" }
+
+func quote(text string) json.RawMessage {
+	raw, _ := json.Marshal(text) // a string always encodes
+	return raw
+}

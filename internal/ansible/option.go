@@ -1,0 +1,103 @@
+package ansible
+
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// option is one argument, as its struct tags declare it.
+type option struct {
+	name, doc, fallback        string
+	aliases, choices, excludes []string
+	required, secret, internal bool
+	field                      reflect.StructField
+}
+
+func optionsOf(t reflect.Type) []option {
+	var options []option
+	for _, field := range reflect.VisibleFields(t) {
+		words := tagList(field, "arg")
+		if len(words) == 0 {
+			continue
+		}
+		options = append(options, option{
+			name:     words[0],
+			doc:      field.Tag.Get("doc"),
+			fallback: field.Tag.Get("default"),
+			aliases:  tagList(field, "aliases"),
+			choices:  tagList(field, "choices"),
+			excludes: tagList(field, "excludes"),
+			required: slices.Contains(words[1:], "required"),
+			secret:   slices.Contains(words[1:], "secret"),
+			internal: slices.Contains(words[1:], "internal"),
+			field:    field,
+		})
+	}
+	return options
+}
+
+func tagList(field reflect.StructField, key string) []string {
+	return strings.FieldsFunc(field.Tag.Get(key), func(r rune) bool { return r == ',' })
+}
+
+func (o option) names() []string { return append([]string{o.name}, o.aliases...) }
+
+// typeName is Ansible's name for a Go type.
+func typeName(t reflect.Type) string {
+	t = indirect(t)
+	switch {
+	case t == reflect.TypeFor[Path]():
+		return "path"
+	case reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()), t.Implements(reflect.TypeFor[json.Marshaler]()):
+		return "raw"
+	}
+	switch t.Kind() {
+	case reflect.String:
+		return "str"
+	case reflect.Bool:
+		return "bool"
+	case reflect.Int, reflect.Int64:
+		return "int"
+	case reflect.Float64:
+		return "float"
+	case reflect.Slice:
+		return "list"
+	case reflect.Map, reflect.Struct:
+		return "dict"
+	default:
+		return "raw"
+	}
+}
+
+func indirect(t reflect.Type) reflect.Type {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return t
+}
+
+// nearest returns the candidate that is the fewest edits away from word.
+func nearest(word string, candidates []string) string {
+	word = word[:min(len(word), 100)] // longer than any name; bounds the work
+	return slices.MinFunc(candidates, func(a, b string) int { return editDistance(word, a) - editDistance(word, b) })
+}
+
+func editDistance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,8 @@
+---
+requires_ansible: ">=2.14.0"
+action_groups:
+  all:
+    - endpoint_facts
+    - etcd_certs
+    - kubeadm_join
+    - yedit

@@ -1,0 +1,27 @@
+// Keelson is the one binary behind every module of the keelson.kube collection.
+package main
+
+import (
+	"os"
+
+	"keelson/internal/ansible"
+)
+
+// version must equal the one in galaxy.yml.
+const version = "0.1.0"
+
+func modules() []*ansible.Module {
+	return []*ansible.Module{
+		// One line for each module.
+	}
+}
+
+func main() {
+	// The action plugin starts the binary from inside its cache directory, so that nobody can swap
+	// it, and passes the directory that relative paths mean. A become user may be unable to enter that.
+	if dir, ok := os.LookupEnv("KEELSON_WORKDIR"); ok && os.Chdir(dir) != nil {
+		_ = os.Chdir("/")
+	}
+	program := ansible.Program{Version: version, Modules: modules(), Stdin: os.Stdin, Stdout: os.Stdout}
+	os.Exit(program.Main(os.Args))
+}

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"keelson": main, "AnsiballZ_yedit": main})
+}
+
+// TestScripts runs the real main on each script in each folder of testdata.
+func TestScripts(t *testing.T) {
+	folders, err := filepath.Glob("testdata/*")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, folder := range folders {
+		t.Run(filepath.Base(folder), func(t *testing.T) {
+			testscript.Run(t, testscript.Params{Dir: folder})
+		})
+	}
+}
+
+func TestVersionIsTheCollections(t *testing.T) {
+	galaxy, err := os.ReadFile("../galaxy.yml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !strings.Contains(string(galaxy), "\nversion: "+version+"\n") {
+		t.Errorf("galaxy.yml does not say version %s", version)
+	}
+}
