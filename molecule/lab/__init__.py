@@ -1,0 +1,24 @@
+"""Test hosts in Linux namespaces, reached over real SSH. See molecule/README.md."""
+
+from .etcd import Etcd
+from .host import Host
+from .inventory import Inventory, Platform
+from .kubernetes import Cluster
+from .lab import Lab
+from .play import Play, Recap, Result
+from .system import ROOT, LabError, wait_until
+
+__all__ = [
+    "ROOT",
+    "Cluster",
+    "Etcd",
+    "Host",
+    "Inventory",
+    "Lab",
+    "LabError",
+    "Platform",
+    "Play",
+    "Recap",
+    "Result",
+    "wait_until",
+]

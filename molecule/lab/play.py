@@ -1,0 +1,130 @@
+"""One run of ansible-playbook, and what it reported."""
+
+import contextlib
+import json
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .inventory import Inventory
+from .system import TOOLS, LabError, wait_until
+
+RECAP_LINE = re.compile(r"^(\S+)\s+: (ok=\d+(?:\s+\w+=\d+)+)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Recap:
+    """One host's line of the PLAY RECAP."""
+
+    ok: int
+    changed: int
+    unreachable: int
+    failed: int
+    skipped: int
+    rescued: int
+    ignored: int
+
+
+@dataclass(frozen=True)
+class Result:
+    """A finished run. The output holds both standard output and standard error."""
+
+    returncode: int
+    output: str
+
+    @property
+    def recap(self) -> dict[str, Recap]:
+        return {
+            host: Recap(**{name: int(count) for name, count in re.findall(r"(\w+)=(\d+)", counts)})
+            for host, counts in RECAP_LINE.findall(self.output)
+        }
+
+    @property
+    def changed(self) -> set[str]:
+        return {host for host, recap in self.recap.items() if recap.changed}
+
+    @property
+    def failed(self) -> set[str]:
+        return {host for host, recap in self.recap.items() if recap.failed}
+
+    @property
+    def unreachable(self) -> set[str]:
+        return {host for host, recap in self.recap.items() if recap.unreachable}
+
+    @property
+    def warnings(self) -> list[str]:
+        return re.findall(r"^\[(?:DEPRECATION )?WARNING\].*", self.output, re.MULTILINE)
+
+
+class Play:
+    """A running ansible-playbook. Its files stay in `folder` until the lab goes down."""
+
+    def __init__(
+        self,
+        parent: Path,
+        command: Sequence[str],
+        playbook: str | Path,
+        inventory: Inventory,
+        variables: Mapping[str, Any],
+        env: Mapping[str, str],
+    ) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="play-", dir=parent))
+        if isinstance(playbook, str) and "\n" in playbook:
+            (self.folder / "playbook.yml").write_text(textwrap.dedent(playbook))
+            playbook = "playbook.yml"
+        (self.folder / "inventory.yml").write_text(inventory.render())
+        (self.folder / "variables.json").write_text(json.dumps(variables))
+        (self.folder / "ansible.cfg").touch()
+        # Molecule's settings and the developer's are left out, so a test behaves the same wherever it starts.
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
+        settings = {"ANSIBLE_COLLECTIONS_PATH": str(TOOLS / "collections"), "ANSIBLE_NOCOLOR": "true"}
+        with (self.folder / "output").open("w") as output:
+            self.process = subprocess.Popen(
+                [*command, "--inventory=inventory.yml", "--extra-vars=@variables.json", playbook],
+                cwd=self.folder,
+                env={**inherited, **settings, "PYTHONUNBUFFERED": "1", "LC_ALL": "C.UTF-8", **env},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+
+    @property
+    def output(self) -> str:
+        """What it has printed so far."""
+        return (self.folder / "output").read_text(errors="replace")
+
+    def wait_for(self, text: str, timeout: float = 300) -> None:
+        """Return once the output holds the text."""
+        wait_until(lambda: text in self.output or self.process.poll() is not None, repr(text), timeout, every=0.02)
+        if text not in self.output:
+            raise LabError(f"the play ended without printing {text!r}:\n{self.output}")
+
+    def wait(self, *, check: bool = True, timeout: float = 900) -> Result:
+        try:
+            result = Result(self.process.wait(timeout), self.output)
+        except BaseException:
+            print(self.kill().output)
+            raise
+        if check and result.returncode != 0:
+            raise LabError(f"ansible-playbook exited {result.returncode}:\n{result.output}")
+        return result
+
+    def kill(self) -> Result:
+        """Kill the controller and its workers. What they started on a host runs on, as it would in life."""
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGSTOP)
+            # Recent workers lead process groups of their own.
+            for children in Path(f"/proc/{self.process.pid}/task").glob("*/children"):
+                for worker in children.read_text().split():
+                    with contextlib.suppress(ProcessLookupError):
+                        os.killpg(int(worker), signal.SIGKILL)
+            os.killpg(self.process.pid, signal.SIGKILL)
+        return Result(self.process.wait(), self.output)

@@ -1,0 +1,101 @@
+"""The real programs that hosts run, and container images assembled from them. Nothing is pulled."""
+
+import fcntl
+import functools
+import hashlib
+import io
+import json
+import os
+import shutil
+import tarfile
+from pathlib import Path
+
+from .system import ROOT, TOOLS, LabError, run
+
+BUILT = TOOLS / "lab"
+# conda-forge's Kubernetes is position independent: it needs the loader, though no library.
+LOADER = Path("/lib64/ld-linux-x86-64.so.2")
+CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
+SANDBOX_IMAGE = "lab.invalid/pause:1"
+
+
+@functools.cache
+def etcd() -> Path:
+    """Build etcd. Debian's and conda-forge's are 3.4, which kubeadm refuses."""
+    binary = BUILT / "etcd"
+    BUILT.mkdir(parents=True, exist_ok=True)
+    build = ["build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", str(binary), "go.etcd.io/etcd/server/v3"]
+    run("flock", BUILT, "env", "CGO_ENABLED=0", "go", "-C", Path(__file__).parent / "etcd-build", *build)
+    return binary
+
+
+@functools.cache
+def kubernetes(version: str) -> Path:
+    """Install a pinned Kubernetes, and return the folder of its programs."""
+    run(ROOT / "tools/install", f"kubernetes-{version}")
+    return TOOLS / f"kubernetes-{version}/bin"
+
+
+def images(version: str, *, control_plane: bool) -> Path:
+    """An OCI archive of what a host needs, under the names that kubeadm asks for."""
+    programs = kubernetes(version)
+    release = run(programs / "kubeadm", "version", "--output=short").stdout.strip()
+    binaries = {name: programs / name for name in CONTROL_PLANE} | {"etcd": etcd()} if control_plane else {}
+    inputs = hashlib.sha256(repr([(path, path.stat().st_size) for path in binaries.values()]).encode())
+    archive = BUILT / f"images-{release}-{inputs.hexdigest()[:8]}.tar"
+    BUILT.mkdir(parents=True, exist_ok=True)
+    with archive.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not archive.exists():
+            names = run(programs / "kubeadm", "config", "images", "list", f"--kubernetes-version={release}")
+            _write_archive(archive.with_suffix(".new"), [SANDBOX_IMAGE, *names.stdout.split()], binaries)
+            archive.with_suffix(".new").rename(archive)
+    return archive
+
+
+def _write_archive(path: Path, names: list[str], binaries: dict[str, Path]) -> None:
+    """An image with no binary of its own is the pause image: kubeadm wants it present, and nothing runs it."""
+    pause = shutil.which("catatonit")
+    if not pause:
+        raise LabError("catatonit is missing: run `tools/install system`")
+    with tarfile.open(path, "w") as archive:
+        idle = _add_image(archive, Path(pause), "-P")
+        manifests = []
+        for name in names:
+            binary = binaries.get(name.rpartition("/")[2].partition(":")[0])
+            image = _add_image(archive, binary) if binary else idle
+            manifests.append({**image, "annotations": {"io.containerd.image.name": name}})
+        _add_file(archive, "oci-layout", _json(imageLayoutVersion="1.0.0"))
+        _add_file(archive, "index.json", _json(schemaVersion=2, manifests=manifests))
+
+
+def _add_image(archive: tarfile.TarFile, binary: Path, *args: str) -> dict[str, object]:
+    content = io.BytesIO()
+    with tarfile.open(fileobj=content, mode="w") as files:
+        _add_file(files, f"bin/{binary.name}", binary.read_bytes())
+        _add_file(files, os.path.relpath(LOADER, "/"), LOADER.read_bytes())
+    layer = _add_blob(archive, "layer.v1.tar", content.getvalue())
+    settings = _json(
+        architecture="amd64",
+        os="linux",
+        config={"Env": ["PATH=/bin"], "Entrypoint": [f"/bin/{binary.name}", *args]},
+        rootfs={"type": "layers", "diff_ids": [layer["digest"]]},
+    )
+    config = _add_blob(archive, "config.v1+json", settings)
+    return _add_blob(archive, "manifest.v1+json", _json(schemaVersion=2, config=config, layers=[layer]))
+
+
+def _add_blob(archive: tarfile.TarFile, kind: str, data: bytes) -> dict[str, object]:
+    digest = hashlib.sha256(data).hexdigest()
+    _add_file(archive, f"blobs/sha256/{digest}", data)
+    return {"mediaType": f"application/vnd.oci.image.{kind}", "digest": f"sha256:{digest}", "size": len(data)}
+
+
+def _add_file(archive: tarfile.TarFile, name: str, data: bytes) -> None:
+    entry = tarfile.TarInfo(name)
+    entry.size, entry.mode = len(data), 0o755
+    archive.addfile(entry, io.BytesIO(data))
+
+
+def _json(**fields: object) -> bytes:
+    return json.dumps(fields).encode()
