@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"keelson/internal/ansible"
+	"keelson/modules/endpointfacts"
+	"keelson/modules/yedit"
 )
 
 // version must equal the one in galaxy.yml.
@@ -12,7 +14,8 @@ const version = "0.1.0"
 
 func modules() []*ansible.Module {
 	return []*ansible.Module{
-		// One line for each module.
+		endpointfacts.Module,
+		yedit.Module,
 	}
 }
 

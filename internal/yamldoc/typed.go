@@ -1,0 +1,110 @@
+package yamldoc
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Guess reads text as YAML, unless that would fail or lose characters. Then
+// the text is a string: "a #b", "!pw", "0123" and "1.10" all are.
+func Guess(text string) *Node {
+	file, err := Parse(text)
+	if err != nil || len(file.Documents) > 1 {
+		return NewString(text)
+	}
+	root := file.Documents[0]
+	whole := root.Body == 0 && int(root.End) == len(text)
+	var lossless bool
+	switch {
+	case root.IsCollection():
+		// Comments are expected in a document of several lines.
+		trimmed := strings.TrimSpace(text)
+		whole = int(root.End-root.Body) == len(trimmed) || strings.Contains(trimmed, "\n")
+		lossless = whole && trimmed != "-" && hasSimpleKeys(root)
+	case root.Kind == Int, root.Kind == Float:
+		lossless = root.Canonical() == text
+	case root.Style == SingleQuoted, root.Style == DoubleQuoted:
+		lossless = whole
+	default:
+		lossless = whole && text != "" && root.Text == text
+	}
+	if !lossless {
+		return NewString(text)
+	}
+	return root.Detached()
+}
+
+// hasSimpleKeys is false for "{{ x }}" and "? ", which parse, but not as they were meant.
+func hasSimpleKeys(n *Node) bool {
+	for i, item := range n.Items {
+		isKey := n.Kind == Map && i%2 == 0
+		if isKey && (item.Resolved().IsCollection() || item.IsBlank()) || !hasSimpleKeys(item) {
+			return false
+		}
+	}
+	return true
+}
+
+// Typed returns the value that a user means by given and the name of a type.
+// With no type, a string is guessed at and anything else is taken as it is.
+// Its errors do not repeat the value, which may be secret.
+func Typed(given *Node, typeName string) (*Node, error) {
+	switch {
+	case strings.Contains(typeName, "str"):
+		return asString(given), nil
+	case given.Kind != String:
+		return given, nil
+	case typeName == "":
+		return Guess(given.Text), nil
+	case strings.Contains(typeName, "bool"):
+		return asBool(given.Text)
+	}
+	parse := Parse
+	if typeName == "json" {
+		parse = ParseJSON
+	}
+	file, err := parse(given.Text)
+	if err != nil {
+		return nil, err
+	}
+	root := file.Documents[0]
+	if len(file.Documents) > 1 || !hasSimpleKeys(root) {
+		return nil, errors.New("it must be one document, whose keys are scalars")
+	}
+	if want, known := typeKinds[typeName]; known && !slices.Contains(want, root.Kind) {
+		return nil, fmt.Errorf("it reads as %s, not as %s", root.Kind, want[0])
+	}
+	return root.Detached(), nil
+}
+
+var typeKinds = map[string][]Kind{
+	"int": {Int}, "integer": {Int}, "float": {Float, Int}, "number": {Float, Int},
+	"list": {List}, "dict": {Map}, "map": {Map},
+}
+
+func asString(given *Node) *Node {
+	switch {
+	case given.Kind == Bool && given.Canonical() == "true": // as Python prints them
+		return NewString("True")
+	case given.Kind == Bool:
+		return NewString("False")
+	case given.Kind == Int, given.Kind == Float:
+		return NewString(given.Text)
+	}
+	return given
+}
+
+func asBool(text string) (*Node, error) {
+	switch {
+	case text == "y", text == "Y":
+		text = "true"
+	case text == "n", text == "N":
+		text = "false"
+	case PlainKind(text) != Bool:
+		return nil, errors.New("it is not a boolean; write true, false, yes, no, on or off")
+	}
+	spelled := Node{Kind: Bool, Text: text}
+	return &Node{Kind: Bool, Text: spelled.Canonical()}, nil
+}

@@ -1,0 +1,208 @@
+package yamlsplice_test
+
+import (
+	"encoding/json"
+	"errors"
+	"flag"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"gopkg.in/yaml.v3"
+
+	"keelson/internal/yamldoc"
+	"keelson/internal/yamledit"
+	"keelson/internal/yamlpath"
+	"keelson/internal/yamlsplice"
+)
+
+var seeds = flag.Uint64("seeds", 6000, "how many documents the property test generates")
+
+// TestRandomEdits makes the same edits to a generated text and to a plain model of it. The text must
+// then load as the model, and the top-level entries that no edit named must have kept their bytes.
+func TestRandomEdits(t *testing.T) {
+	for seed := range *seeds {
+		g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
+		g.step = 2 + g.IntN(3)
+		root, text, kept := g.document()
+		file, err := yamldoc.Parse(text)
+		if err != nil {
+			t.Fatalf("seed %d: %v in\n%s", seed, err, text)
+		}
+		editor := yamledit.New(file, 0)
+		for range 1 + g.IntN(5) {
+			edit, apply := g.edit(root)
+			_, err := editor.Apply(edit)
+			if refused := apply(); refused != (err != nil) {
+				t.Fatalf("seed %d: edit %d at %s gave %v in\n%s", seed, edit.Action, edit.Path, err, text)
+			}
+			if len(edit.Path) > 0 {
+				delete(kept, edit.Path[0].Key)
+			}
+		}
+		got, err := yamlsplice.Splice(file, 0, editor.Root)
+		if err != nil {
+			t.Fatalf("seed %d: %v\n%s\n--- gave\n%s", seed, err, text, yamlsplice.Unverified(file, editor.Root))
+		}
+		if err := check(text, got, root, kept); err != nil {
+			t.Fatalf("seed %d: %v\n%s\n--- gave\n%s", seed, err, text, got)
+		}
+	}
+}
+
+func check(before, after string, want *model, kept map[string]string) error {
+	var loaded any
+	if err := yaml.Unmarshal([]byte(after), &loaded); err != nil {
+		return err
+	}
+	if diff := cmp.Diff(want.data(), loaded); diff != "" {
+		return errors.New("wrong data (-want +got):\n" + diff)
+	}
+	for _, entry := range kept {
+		if !strings.Contains(after, entry) {
+			return errors.New("this entry changed:\n" + entry)
+		}
+	}
+	switch {
+	case strings.HasPrefix(before, yamldoc.BOM) != strings.HasPrefix(after, yamldoc.BOM):
+		return errors.New("the BOM changed")
+	case strings.Contains(before, "\r\n") && strings.Count(after, "\n") != strings.Count(after, "\r\n"):
+		return errors.New("the line ends changed")
+	case strings.HasSuffix(before, "\n") != strings.HasSuffix(after, "\n") && !strings.Contains(before, "|"):
+		return errors.New("the final newline changed")
+	case json.Valid([]byte(before)) && !json.Valid([]byte(after)):
+		return errors.New("it is no longer JSON")
+	}
+	return nil
+}
+
+// document returns a map, its text, and the text of each of its entries.
+func (g *generator) document() (root *model, text string, entries map[string]string) {
+	root, entries = &model{isMap: true}, map[string]string{}
+	for range 1 + g.IntN(4) {
+		root.keys, root.items = append(root.keys, g.key()), append(root.items, g.value(3))
+	}
+	newline := []string{"\n", "\n", "\r\n"}[g.IntN(3)]
+	if g.chance(15) {
+		encoded, _ := json.Marshal(root.data())
+		if g.chance(70) {
+			encoded, _ = json.MarshalIndent(root.data(), "", strings.Repeat(" ", g.step))
+		}
+		text = strings.ReplaceAll(string(encoded), "\u0085", `\u0085`) // yaml.v3, the judge, would fold it
+		return root, strings.ReplaceAll(text+"\n", "\n", newline), nil
+	}
+	text = []string{"", "", "---\n", "# head\n\n", "%YAML 1.1\n--- # start\n"}[g.IntN(5)]
+	last := ""
+	for i, entry := range g.entries(root, 0) {
+		text, last = text+g.between(last, 0)+entry, entry
+		entries[root.keys[i]] = strings.ReplaceAll(strings.TrimSuffix(entry, "\n"), "\n", newline)
+	}
+	if g.chance(25) && !strings.Contains(last, "|") {
+		text = strings.TrimSuffix(text, "\n")
+	}
+	if g.chance(15) {
+		text = yamldoc.BOM + text
+	}
+	return root, strings.ReplaceAll(text, "\n", newline), entries
+}
+
+// edit returns a random edit, and a function that makes it to the model unless it must be refused.
+func (g *generator) edit(root *model) (edit yamledit.Edit, apply func() (refused bool)) {
+	parent, at := root, 0
+	for len(parent.items) > 0 {
+		at = g.IntN(len(parent.items))
+		if child := parent.items[at]; !child.isMap && !child.isList || g.chance(35) {
+			break
+		}
+		edit.Path, parent = append(edit.Path, stepTo(parent, at)), parent.items[at]
+	}
+	value := g.value(2)
+	if len(parent.items) == 0 || g.chance(30) {
+		return g.addition(edit, parent, value)
+	}
+
+	target := parent.items[at]
+	edit.Path = append(edit.Path, stepTo(parent, at))
+	linked := func(m *model) bool { return m.alias != nil || m.merge != nil || m.anchor != "" }
+	if target.any(linked) || g.chance(35) {
+		if target.anchor != "" && len(target.items) == 0 && !target.isMap && g.chance(70) {
+			edit.Value = yamldoc.NewString("followed")
+			return edit, func() bool { *target = model{scalar: "followed", anchor: target.anchor}; return false }
+		}
+		edit.Action = yamledit.Remove
+		return edit, func() bool { return remove(root, parent, at) }
+	}
+	if len(target.items) > 0 && g.chance(70) {
+		value = g.similar(target)
+	}
+	edit.Value = value.node()
+	return edit, func() bool { parent.items[at] = value; return false }
+}
+
+func (g *generator) addition(edit yamledit.Edit, parent, value *model) (yamledit.Edit, func() bool) {
+	at, key := len(parent.items), g.key()
+	edit.Value = value.node()
+	if parent.isMap {
+		edit.Path = append(edit.Path, yamlpath.Step{Key: key})
+	} else {
+		at = g.IntN(at + 1)
+		edit.Action, edit.Index = yamledit.Insert, &at
+	}
+	return edit, func() bool {
+		parent.keys, parent.items = slices.Insert(parent.keys, at, key), slices.Insert(parent.items, at, value)
+		return false
+	}
+}
+
+func remove(root, parent *model, at int) (refused bool) {
+	target, keys, items := parent.items[at], parent.keys, parent.items
+	parent.keys, parent.items = slices.Concat(keys[:at], keys[at+1:]), slices.Concat(items[:at], items[at+1:])
+	refused = root.any(func(user *model) bool {
+		return target.any(func(gone *model) bool { return user.alias == gone || user.merge == gone })
+	})
+	if refused {
+		parent.keys, parent.items = keys, items
+	}
+	return refused
+}
+
+func (g *generator) similar(m *model) *model {
+	like := &model{scalar: m.scalar, isMap: m.isMap, isList: m.isList}
+	for i, item := range m.items {
+		if g.chance(20) {
+			like.keys, like.items = append(like.keys, g.key()), append(like.items, g.value(1))
+		}
+		if g.chance(80) {
+			like.keys, like.items = append(like.keys, m.keys[i]), append(like.items, g.similar(item))
+		}
+	}
+	return like
+}
+
+func stepTo(parent *model, at int) yamlpath.Step {
+	if parent.isMap {
+		return yamlpath.Step{Key: parent.keys[at]}
+	}
+	return yamlpath.Step{Kind: yamlpath.Index, Index: at}
+}
+
+func (m *model) node() *yamldoc.Node {
+	if !m.isMap && !m.isList {
+		encoded, _ := json.Marshal(m.scalar)
+		file, _ := yamldoc.ParseJSON(string(encoded))
+		return file.Documents[0].Detached()
+	}
+	n := &yamldoc.Node{Kind: yamldoc.List}
+	if m.isMap {
+		n.Kind = yamldoc.Map
+	}
+	for i, item := range m.items {
+		if m.isMap {
+			n.Items = append(n.Items, yamldoc.NewString(m.keys[i]))
+		}
+		n.Items = append(n.Items, item.node())
+	}
+	return n
+}

@@ -1,0 +1,134 @@
+package yedit
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"keelson/internal/yamldoc"
+	"keelson/internal/yamledit"
+	"keelson/internal/yamlpath"
+)
+
+// step is an edit, with its key as the user spelled it.
+type step struct {
+	yamledit.Edit
+	key string
+}
+
+func isGiven(raw json.RawMessage) bool { return raw != nil && string(raw) != "null" }
+
+// steps turns the arguments into edits, before any file is touched.
+func (a *args) steps() ([]step, error) {
+	edits := a.Edits
+	switch {
+	case a.State == "list":
+		return nil, nil
+	case len(edits) > 0 && isGiven(a.Value):
+		return nil, errors.New("value and edits exclude each other: move the key and value into edits")
+	case edits != nil && !isGiven(a.Value):
+	case a.State == "present" && a.Value == nil && (a.Key == "" || isGiven(a.Content)):
+	case a.State == "present" && a.Key == "" && !isGiven(a.Value) && a.action() == "set":
+		// A wrapper that passes every argument, unset ones as null, must not empty the file.
+	default:
+		edits = []editArgs{{target: a.target, Action: a.action()}}
+	}
+
+	steps := make([]step, len(edits))
+	for i, given := range edits {
+		given.State, given.Unique = cmp.Or(given.State, a.State), cmp.Or(given.Unique, a.Unique)
+		edit, err := given.edit(a.Separator)
+		if err != nil {
+			return nil, a.inEdit(i, err)
+		}
+		if edit.Action == yamledit.Remove && len(edit.Path) == 0 && a.Src == "" {
+			edit = yamledit.Edit{Value: &yamldoc.Node{Kind: yamldoc.Map}} // no file is at stake
+		}
+		steps[i] = step{edit, given.Key}
+	}
+	return steps, nil
+}
+
+func (a *args) inEdit(i int, err error) error {
+	if len(a.Edits) == 0 {
+		return err
+	}
+	return fmt.Errorf("edits[%d]: %w", i, err)
+}
+
+func (a *args) action() string {
+	switch {
+	case a.Update:
+		return "update"
+	case a.Append:
+		return "append"
+	case a.Insert:
+		return "insert"
+	}
+	return "set"
+}
+
+var actions = map[string]yamledit.Action{"update": yamledit.Update, "append": yamledit.Append, "insert": yamledit.Insert}
+
+func (e editArgs) edit(separator string) (edit yamledit.Edit, err error) {
+	edit = yamledit.Edit{Index: e.Index, Unique: e.Unique != nil && *e.Unique}
+	if edit.Path, err = yamlpath.Parse(e.Key, separator); err != nil {
+		return edit, err
+	}
+	if e.State == "absent" {
+		return e.removal(edit)
+	}
+	if e.Value == nil {
+		return edit, errors.New("a value is missing: give one, or use state list to read or absent to remove")
+	}
+	edit.Action = actions[e.Action]
+	if edit.Value, err = typed("value", e.Value, e.ValueType); err != nil {
+		return edit, err
+	}
+	if isGiven(e.CurrValue) {
+		format := e.CurrValueFormat
+		if format == "yaml" {
+			format = "" // read as leniently as the value that it is to match
+		}
+		edit.Current, err = typed("curr_value", e.CurrValue, format)
+	}
+	return edit, err
+}
+
+func (e editArgs) removal(edit yamledit.Edit) (yamledit.Edit, error) {
+	edit.Action = yamledit.RemoveFrom
+	switch {
+	case e.Index != nil:
+		return edit, nil
+	case e.Action == "update" && e.Value == nil:
+		return edit, errors.New("absent with update needs the value or index to remove")
+	case e.Action != "update" && (e.Key != "" || !isGiven(e.Value)):
+		edit.Action = yamledit.Remove
+		return edit, nil
+	}
+	value, err := typed("value", e.Value, e.ValueType)
+	if err != nil {
+		return edit, err
+	}
+	edit.Unwanted = []*yamldoc.Node{value}
+	if e.ValueType == "" && e.Value[0] == '"' { // "80" removes the string as well as the number
+		text, err := typed("value", e.Value, "str")
+		edit.Unwanted = append(edit.Unwanted, text)
+		return edit, err
+	}
+	return edit, nil
+}
+
+// typed reads an argument as a new value.
+func typed(name string, raw json.RawMessage, typeName string) (*yamldoc.Node, error) {
+	file, err := yamldoc.ParseJSON(string(raw))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	value, err := yamldoc.Typed(file.Documents[0].Detached(), typeName)
+	if err != nil {
+		return nil, fmt.Errorf("%s is not of the type %s: %w", name, typeName, err)
+	}
+	return value, nil
+}

@@ -1,0 +1,237 @@
+package yedit
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"keelson/internal/yamldoc"
+	"keelson/internal/yamledit"
+	"keelson/internal/yamlpath"
+	"keelson/internal/yamlsplice"
+)
+
+// maxResult bounds a result, which holds the whole document once for each edit.
+const maxResult = 128 << 20
+
+// plan is the outcome of a task, worked out from the file's text alone.
+type plan struct {
+	before, after string
+	result        json.RawMessage
+	warnings      []string
+}
+
+// document is one document of a parsed text.
+type document struct {
+	file  *yamldoc.File
+	index int
+}
+
+func (d document) root() *yamldoc.Node { return d.file.Documents[d.index] }
+
+func makePlan(a *args, steps []step, existing string) (*plan, error) {
+	p := &plan{before: existing, after: existing}
+	text := existing
+	if isGiven(a.Content) {
+		var err error
+		if text, err = a.contentText(); err != nil {
+			return nil, fmt.Errorf("content: %w", err)
+		}
+	}
+	doc, err := p.open(a, text)
+	if err != nil && isGiven(a.Content) {
+		err = fmt.Errorf("content: %w", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if a.State == "list" {
+		return p, p.list(a, doc)
+	}
+
+	root, err := p.edit(a, steps, doc)
+	if err != nil {
+		return nil, err
+	}
+	if p.after, err = yamlsplice.Splice(doc.file, doc.index, root); err != nil {
+		return nil, err
+	}
+	switch {
+	case a.Src == "":
+		p.before = text
+	case isGiven(a.Content) && len(doc.file.Documents) == 1:
+		err = p.layOverFile(a, root)
+	case isGiven(a.Content):
+		err = p.replaceStream(a)
+	}
+	return p, err
+}
+
+func (a *args) parse(text string) (*yamldoc.File, error) {
+	extension := strings.ToLower(filepath.Ext(string(a.Src)))
+	switch {
+	case a.ContentType == "json", a.ContentType == "" && extension == ".json":
+		return yamldoc.ParseJSON(text)
+	case extension != ".json" && slices.Contains([]string{"{}", "[]"}, strings.TrimSpace(text)):
+		return yamldoc.ParseYAML(text) // what removing a YAML file's last entry leaves
+	}
+	return yamldoc.Parse(text)
+}
+
+// contentText returns content as text that is fit for src.
+func (a *args) contentText() (string, error) {
+	given, err := typed("content", a.Content, "str")
+	if err != nil {
+		return "", err
+	}
+	empty, _ := a.parse("")
+	if given.Kind == yamldoc.String {
+		if _, err := a.parse(given.Text); err == nil || !empty.JSON || a.ContentType == "json" {
+			return given.Text, nil
+		}
+		if given, err = yamldoc.Typed(given, "yaml"); err != nil { // YAML, bound for a JSON file
+			return "", err
+		}
+	}
+	return setWhole(document{file: empty}, given)
+}
+
+func setWhole(doc document, value *yamldoc.Node) (string, error) {
+	editor := yamledit.New(doc.file, doc.index)
+	if _, err := editor.Apply(yamledit.Edit{Value: value}); err != nil {
+		return "", err
+	}
+	return yamlsplice.Splice(doc.file, doc.index, editor.Root)
+}
+
+// open parses text and picks the document that the task is about.
+func (p *plan) open(a *args, text string) (doc document, err error) {
+	if doc.file, err = a.parse(text); err != nil {
+		return doc, err
+	}
+	// With content, a single document is itself the one that is meant for the file.
+	if isGiven(a.Document) && (len(doc.file.Documents) > 1 || !isGiven(a.Content) || a.Src == "") {
+		doc.index, err = a.pick(doc.file)
+		return doc, err
+	}
+	var filled []int
+	for i, root := range doc.file.Documents {
+		if !root.IsBlank() {
+			filled = append(filled, i)
+		}
+	}
+	if len(filled) > 0 {
+		doc.index = filled[0]
+	}
+	if len(filled) > 1 && (a.Key != "" || a.Edits != nil || !isGiven(a.Content)) {
+		p.warnings = append(p.warnings, fmt.Sprintf(
+			"there are %d documents, and the first was used. Set document to choose one", len(filled)))
+	}
+	return doc, nil
+}
+
+func (a *args) pick(file *yamldoc.File) (int, error) {
+	selector, err := typed("document", a.Document, "")
+	if err != nil {
+		return 0, err
+	}
+	return yamledit.Document(file, selector, a.Separator)
+}
+
+func (p *plan) list(a *args, doc document) error {
+	path, err := yamlpath.Parse(a.Key, a.Separator)
+	if err != nil {
+		return err
+	}
+	value, err := yamledit.Get(doc.root(), path)
+	switch {
+	case value == nil:
+		p.result = json.RawMessage("null")
+	case len(path) == 0:
+		p.result = appendDocument(nil, value)
+	default:
+		p.result = value.AppendJSON(nil)
+	}
+	return err
+}
+
+// appendDocument gives an empty file as an empty map, which a playbook can look into.
+func appendDocument(out []byte, root *yamldoc.Node) []byte {
+	if root.IsBlank() {
+		return append(out, "{}"...)
+	}
+	return root.AppendJSON(out)
+}
+
+func (p *plan) edit(a *args, steps []step, doc document) (*yamldoc.Node, error) {
+	editor := yamledit.New(doc.file, doc.index)
+	listsEdits := a.State == "present" && (len(steps) > 0 || a.Edits != nil)
+	changes := []byte("[")
+	for i, step := range steps {
+		changed, err := editor.Apply(step.Edit)
+		if err != nil {
+			return nil, a.inEdit(i, err)
+		}
+		if !changed || !listsEdits {
+			continue
+		}
+		if len(changes) > 1 {
+			changes = append(changes, ',')
+		}
+		changes = yamldoc.AppendQuoted(append(changes, `{"key":`...), step.key)
+		if a.ReturnDocument {
+			changes = appendDocument(append(changes, `,"edit":`...), editor.Root)
+		}
+		if changes = append(changes, '}'); len(changes) > maxResult {
+			return nil, fmt.Errorf("the result would pass the limit of %d MiB, as it holds the document once "+
+				"for each edit; set return_document: false", maxResult>>20)
+		}
+	}
+	if listsEdits {
+		p.result = append(changes, ']')
+	} else if a.ReturnDocument {
+		p.result = appendDocument(nil, editor.Root)
+	}
+	p.warnings = append(p.warnings, editor.Warnings...)
+	return editor.Root, nil
+}
+
+// layOverFile gives a file that has data already the data of root, and keeps its comments and layout.
+func (p *plan) layOverFile(a *args, root *yamldoc.Node) error {
+	file, err := a.parse(p.before)
+	if err != nil {
+		return err
+	}
+	doc := document{file: file}
+	switch {
+	case strings.TrimSpace(p.before) == "":
+		return nil
+	case isGiven(a.Document):
+		if doc.index, err = a.pick(file); err != nil {
+			return err
+		}
+	case slices.ContainsFunc(file.Documents[1:], func(n *yamldoc.Node) bool { return !n.IsBlank() }):
+		return fmt.Errorf("content is one document, but the file has %d; set document to the one that it replaces",
+			len(file.Documents))
+	}
+	if root.IsBlank() && !doc.root().IsBlank() {
+		return fmt.Errorf("content is empty; to empty the file, give %q", "{}")
+	}
+	p.after, err = setWhole(doc, root.Detached())
+	return err
+}
+
+// replaceStream lets content of several documents replace the file, unless that has the same data.
+func (p *plan) replaceStream(a *args) error {
+	before, err := a.parse(p.before)
+	if err != nil {
+		return err
+	}
+	after, err := a.parse(p.after)
+	if err == nil && slices.EqualFunc(before.Documents, after.Documents, yamldoc.Equal) {
+		p.after = p.before
+	}
+	return err
+}

@@ -1,0 +1,201 @@
+package yedit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+
+	"keelson/internal/ansible"
+	"keelson/internal/safefile"
+	"keelson/internal/yamldoc"
+)
+
+func run(task *ansible.Task, a *args) (result, error) {
+	r := result{State: a.State}
+	if a.Src == "" && !isGiven(a.Content) {
+		return r, errors.New("one of src and content is required")
+	}
+	steps, err := a.steps()
+	if err != nil {
+		return r, err
+	}
+	j := job{args: a, task: task, steps: steps, path: string(a.Src)}
+	if j.options, err = a.writeOptions(); err != nil {
+		return r, err
+	}
+	if err := j.run(&r); err != nil {
+		if a.Src != "" && !strings.Contains(err.Error(), j.path+" ") && !strings.Contains(err.Error(), j.path+":") {
+			err = fmt.Errorf("%s: %w", a.Src, err)
+		}
+		return result{State: a.State, BackupFile: r.BackupFile}, err
+	}
+	return r, nil
+}
+
+func (a *args) writeOptions() (options safefile.Options, err error) {
+	options.Attributes = safefile.Attributes{Owner: a.Owner, Group: a.Group, Mode: a.Mode}
+	options.Unsafe = a.UnsafeWrites
+	if a.Validate != "" {
+		words, err := shellquote.Split(a.Validate)
+		if err != nil || !strings.Contains(a.Validate, "%s") {
+			return options, errors.New("validate must be a command with balanced quotes, and %s where the file goes")
+		}
+		options.Validate = safefile.Command(words...)
+	}
+	return options, nil
+}
+
+type job struct {
+	*args
+	task    *ansible.Task
+	steps   []step
+	path    string
+	options safefile.Options
+}
+
+func (j *job) run(r *result) error {
+	writes := j.path != "" && j.State != "list"
+	if writes && !j.task.Check {
+		unlock, err := j.lock()
+		if err != nil {
+			return err
+		}
+		defer unlock()
+	}
+	p, exists, err := j.plan()
+	if err != nil {
+		return err
+	}
+	for _, warning := range p.warnings {
+		j.task.Warnf("%s: %s", cmp.Or(j.path, "content"), warning)
+	}
+	r.Result, r.ModuleResults = p.result, p.result
+	r.Changed = p.after != p.before
+	if r.Changed {
+		j.addDiff(p)
+	}
+
+	switch {
+	case !writes, !exists && !r.Changed:
+	case r.Changed && !j.task.Check:
+		r.BackupFile, err = j.write(p.after, exists)
+	case exists:
+		var differed bool
+		differed, err = j.enforceAttributes()
+		r.Changed = r.Changed || differed
+	}
+	return err
+}
+
+// lock makes the file's directory first, but only for a task that will put a file there.
+func (j *job) lock() (unlock func(), err error) {
+	dir := filepath.Dir(j.path)
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		if p, _, err := j.plan(); err != nil || p.after == p.before {
+			return func() {}, err
+		}
+		if err := os.MkdirAll(dir, 0o777); err != nil {
+			return nil, err
+		}
+	}
+	return safefile.Lock(j.path)
+}
+
+func (j *job) plan() (p *plan, exists bool, err error) {
+	var text string
+	if j.path != "" {
+		text, err = read(j.path)
+		if exists = err == nil; !exists && !errors.Is(err, fs.ErrNotExist) {
+			return nil, false, err
+		}
+	}
+	if p, err = makePlan(j.args, j.steps, text); err != nil || exists || j.path == "" {
+		return p, exists, err
+	}
+	switch {
+	case j.State == "list" && !isGiven(j.Content):
+		p.result, p.warnings = []byte("null"), append(p.warnings, "the file does not exist")
+	case !j.Create && (j.State == "present" || p.after != ""):
+		err = errors.New("the file does not exist, and create is false")
+	}
+	return p, false, err
+}
+
+func read(path string) (string, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return "", err
+	case !info.Mode().IsRegular():
+		return "", errors.New("this is not a regular file")
+	case info.Size() > yamldoc.MaxSize:
+		return "", yamldoc.ErrTooLarge
+	}
+	data, err := os.ReadFile(path)
+	return string(data), err
+}
+
+// write backs up only once the new text has passed validation, so that a failed task leaves no litter.
+func (j *job) write(text string, exists bool) (backup string, err error) {
+	options := j.options
+	if j.Backup && exists {
+		options.Validate = func(staged string) (err error) {
+			if j.options.Validate != nil {
+				err = j.options.Validate(staged)
+			}
+			if err == nil && backup == "" {
+				backup, err = safefile.Backup(j.path, j.backupSuffix())
+			}
+			return err
+		}
+	}
+	err = safefile.Write(j.path, []byte(text), options)
+	return backup, err
+}
+
+// backupSuffix never names an earlier backup of the same second, which may be the only copy of the original.
+func (j *job) backupSuffix() string {
+	if j.BackupExt != "" {
+		return j.BackupExt
+	}
+	stamp := time.Now().Format(".20060102T150405")
+	for suffix, n := stamp, 1; ; n++ {
+		if _, err := os.Lstat(j.path + suffix); err != nil {
+			return suffix
+		}
+		suffix = fmt.Sprintf("%s.%d", stamp, n)
+	}
+}
+
+func (j *job) enforceAttributes() (differed bool, err error) {
+	info, err := os.Stat(j.path)
+	if err != nil {
+		return false, err
+	}
+	if differed, err = j.options.Enforce(j.path, j.task.Check); differed {
+		had := safefile.Of(info)
+		wanted, _ := j.options.Numeric() // Enforce has looked these up
+		mode := uint32(info.Mode().Perm())
+		j.task.AddDiff(j.path+" (attributes)",
+			fmt.Sprintf("owner: %s\ngroup: %s\nmode: %04o\n", had.Owner, had.Group, mode),
+			fmt.Sprintf("owner: %s\ngroup: %s\nmode: %04o\n",
+				cmp.Or(wanted.Owner, had.Owner), cmp.Or(wanted.Group, had.Group), wanted.Mode.Apply(mode, false)))
+	}
+	return differed, err
+}
+
+func (j *job) addDiff(p *plan) {
+	name := cmp.Or(j.path, "content")
+	if !j.ReturnDocument {
+		j.task.AddDiff(name, "", "(changed; return_document is false, so the text is not shown)\n")
+		return
+	}
+	j.task.AddDiff(name, p.before, p.after)
+}
