@@ -40,7 +40,7 @@ func (s *splicer) blockEntries(old, edited *yamldoc.Node, outer place) {
 			s.removeLines(f.entry)
 			continue
 		}
-		if !hanging && s.at == first && !s.startsOwnLine(first) {
+		if !hanging && f.start() == first && !s.startsOwnLine(first) {
 			s.spaces(at.indent)
 		}
 		hanging = false
@@ -139,7 +139,9 @@ func (s *splicer) replaceInBlock(old, edited *yamldoc.Node, at place) {
 		s.afterIndicator(edited, like, at)
 	} else {
 		s.cut(start, s.src.LineEnd(end))
-		s.bare(edited, like, s.src.Column(start), at)
+		column := max(s.src.Column(start), at.indent+1) // only | and > may stand level with their key
+		s.spaces(column - s.src.Column(start))
+		s.bare(edited, like, column, at)
 	}
 	s.flushComment()
 	for _, e := range entries {

@@ -168,8 +168,8 @@ func (f *flowEditor) fixComma(e entry) {
 		f.copyTo(comma + 1)
 	case comma != noComma:
 		f.cut(comma, comma+1)
-	case wanted && e.value.Body == e.value.End && e.value.Slot != yamldoc.NoSlot:
-		f.write(" ,") // "a:," would be one word
+	case wanted && (f.out[len(f.out)-1] == ':' || e.value.Tag != "" && e.value.Body == e.value.End):
+		f.write(" ,") // "a:," and "!tag," would each be one word
 	case wanted:
 		f.write(",")
 	}

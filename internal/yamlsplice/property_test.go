@@ -70,12 +70,18 @@ func check(before, after string, want *model, kept map[string]string) error {
 		return errors.New("the BOM changed")
 	case strings.Contains(before, "\r\n") && strings.Count(after, "\n") != strings.Count(after, "\r\n"):
 		return errors.New("the line ends changed")
-	case strings.HasSuffix(before, "\n") != strings.HasSuffix(after, "\n") && !strings.Contains(before, "|"):
+	case strings.HasSuffix(before, "\n") != strings.HasSuffix(after, "\n") && !mayGainNewline(before):
 		return errors.New("the final newline changed")
 	case json.Valid([]byte(before)) && !json.Valid([]byte(after)):
 		return errors.New("it is no longer JSON")
 	}
 	return nil
+}
+
+// mayGainNewline allows for a blank line or a block scalar that ends the file once its last entry is removed.
+func mayGainNewline(text string) bool {
+	return !strings.HasSuffix(text, "\n") &&
+		(strings.Contains(text, "|") || strings.Contains(text, "\n\n") || strings.Contains(text, "\n\r\n"))
 }
 
 // document returns a map, its text, and the text of each of its entries.
@@ -132,7 +138,7 @@ func (g *generator) edit(root *model) (edit yamledit.Edit, apply func() (refused
 			return edit, func() bool { *target = model{scalar: "followed", anchor: target.anchor}; return false }
 		}
 		edit.Action = yamledit.Remove
-		return edit, func() bool { return remove(root, parent, at) }
+		return edit, func() bool { return removeFromModel(root, parent, at) }
 	}
 	if len(target.items) > 0 && g.chance(70) {
 		value = g.similar(target)
@@ -156,7 +162,7 @@ func (g *generator) addition(edit yamledit.Edit, parent, value *model) (yamledit
 	}
 }
 
-func remove(root, parent *model, at int) (refused bool) {
+func removeFromModel(root, parent *model, at int) (refused bool) {
 	target, keys, items := parent.items[at], parent.keys, parent.items
 	parent.keys, parent.items = slices.Concat(keys[:at], keys[at+1:]), slices.Concat(items[:at], items[at+1:])
 	refused = root.any(func(user *model) bool {

@@ -1,0 +1,3 @@
+---
+- name: Migrate the nodes
+  ansible.builtin.import_playbook: keelson.kube.node_bootstrap

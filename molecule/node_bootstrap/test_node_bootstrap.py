@@ -1,0 +1,175 @@
+import io
+import json
+import subprocess
+import tarfile
+from pathlib import Path
+
+HERE = Path(__file__).parent
+NODE = "/etc/origin/node"
+SYSCONFIG = "/etc/sysconfig/atomic-openshift-node"
+FOLDERS = "etc/origin etc/docker etc/sysconfig"
+
+MIGRATED_CONFIG = """\
+# Managed by hand.
+apiVersion: v1
+kind: NodeConfig
+kubeletArguments:
+  node-labels:
+  - 'region=infra'   # keep
+  bootstrap-kubeconfig:
+  - /etc/origin/node/bootstrap.kubeconfig
+  rotate-certificates:
+  - 'true'
+  cert-dir:
+  - /etc/origin/node/certificates
+  feature-gates:
+  - RotateKubeletClientCertificate=true,RotateKubeletServerCertificate=true
+
+# How to reach the masters.
+masterKubeConfig: node.kubeconfig
+servingInfo:
+  bindAddress: 0.0.0.0:10250
+  certFile: ''  # the old one
+  clientCA: client-ca.crt
+  keyFile: ''
+volumeConfig: {localQuota: {perFSGroup: }}
+"""
+
+
+def end_state(credentials, group="node-config-compute"):
+    return {
+        "/etc/docker/certs.d/docker-registry.default.svc:5000/client-ca.crt": f"-> {NODE}/client-ca.crt",
+        "/etc/origin/master/admin.kubeconfig": "644 0:0 token: SECRET-admin\n",
+        f"{NODE}/bootstrap-node-config.yaml": f"600 0:0 {MIGRATED_CONFIG}",
+        f"{NODE}/bootstrap.kubeconfig": f"600 0:0 token: SECRET-{credentials}\n",
+        f"{NODE}/client-ca.crt": "644 0:0 CA\n",
+        f"{NODE}/system:node:a.kubeconfig": "644 0:0 token: SECRET-system\n",
+        SYSCONFIG: f"644 0:0 HTTP_PROXY=user:SECRET@proxy\nOPTIONS=--loglevel=2\nBOOTSTRAP_CONFIG_NAME={group}\n",
+    }
+
+
+def files_in(archive):
+    with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+        return {
+            f"/{entry.name}": f"-> {entry.linkname}"
+            if entry.issym()
+            else f"{entry.mode:o} {entry.uid}:{entry.gid} {tar.extractfile(entry).read().decode()}"
+            for entry in tar
+            if not entry.isdir()
+        }
+
+
+def state(host):
+    return files_in(subprocess.check_output(host.command("tar", "-cC/", *FOLDERS.split())))
+
+
+def lay_out(host, then=""):
+    host.run(f"umask 022\n{(HERE / 'old-node.sh').read_text()}\n{then}")
+    return host
+
+
+def run(lab, nodes, masters=(), *args, host_vars=None, **options):
+    inventory = lab.inventory()
+    inventory.groups = {
+        "oo_nodes_to_config": [host.name for host in (*nodes, *masters)],
+        "oo_masters_to_config": [host.name for host in masters],
+    }
+    inventory.host_vars = host_vars or {}
+    return lab.play("keelson.kube.node_bootstrap", *args, inventory=inventory, **options)
+
+
+def test_converge_left_the_end_state(lab):
+    assert state(lab["master"]) == end_state("admin")
+    assert state(lab["node"]) == end_state("system")
+    assert not lab["node"].exists(f"{NODE}/certificates")
+
+
+def test_a_node_that_has_since_bootstrapped_gets_only_a_new_group_name(lab):
+    master, node = lab["master"], lab["node"]
+    for host in (master, node):
+        for name in ("node.kubeconfig", "node-config.yaml", "certificates/kubelet-client.key"):
+            host.write(f"{NODE}/{name}", "live")
+    master.write("/etc/origin/master/admin.kubeconfig", "renewed")
+    before = {host.name: state(host) for host in (master, node)}
+
+    renamed = {"node": {"openshift_node_group_name": "infra"}}
+    result = run(lab, [node], [master], host_vars=renamed, env={"ANSIBLE_SHOW_CUSTOM_STATS": "true"})
+
+    assert state(master) == before["master"]
+    assert state(node) == before["node"] | {SYSCONFIG: end_state("system", "infra")[SYSCONFIG]}
+    assert (result.changed, result.warnings) == ({"node"}, [])
+    summary = json.loads(result.output.partition("RUN:")[2])
+    assert summary == {"node_bootstrap": {"migrated": 0, "already_migrated": 2, "failed": []}}
+
+
+def test_check_mode_shows_the_edits_and_no_credential(lab):
+    node, master, bare = lab.group("spare")[:3]
+    hosts = [lay_out(node), lay_out(master), lay_out(bare, "rm -r /etc/docker/*")]
+    before = [state(host) for host in hosts]
+
+    result = run(lab, [node, bare], [master], "--check", "--diff", "-vv")
+
+    assert [state(host) for host in hosts] == before
+    assert (result.changed, result.warnings) == ({host.name for host in hosts}, [])
+    assert result.output.count("\n+masterKubeConfig: node.kubeconfig\n") == 3
+    assert "SECRET" not in result.output
+
+
+def test_it_checks_before_it_removes_anything(lab):
+    cases = {
+        "rm node-config.yaml": "node-config.yaml is missing or empty",
+        ": >node-config.yaml": "node-config.yaml is missing or empty",
+        f"rm {SYSCONFIG}": "atomic-openshift-node is missing",
+        "rm system*; : >node.kubeconfig": "has no bootstrap.kubeconfig, system*.kubeconfig or node.kubeconfig",
+        "echo 'a: [' >>node-config.yaml": "node-config.yaml: line 17, column 1",
+        "echo 'servingInfo: text' >node-config.yaml": "servingInfo is a string, not a map",
+        "true": "Set openshift_node_group_name",
+        "rm ../master/admin.kubeconfig": "has no admin.kubeconfig",
+    }
+    hosts = [lay_out(host, damage) for host, damage in zip(lab.group("spare"), cases)]
+    before = [state(host) for host in hosts]
+
+    unsafe_name = {hosts[-2].name: {"openshift_node_group_name": "two words"}}
+    result = run(lab, hosts[:-1], hosts[-1:], host_vars=unsafe_name, check=False)
+
+    assert [state(host) for host in hosts] == before
+    for host, message in zip(hosts, cases.values()):
+        assert message in result.output.partition(f"fatal: [{host.name}]")[2].partition("\nfatal")[0]
+
+
+def test_the_choice_among_kubeconfigs_is_fixed(lab):
+    cases = {
+        "echo other >system:admin.kubeconfig": "token: SECRET-system\n",  # the one in use
+        "rm system*; echo 2 >system:c.kubeconfig; echo 1 >system:b.kubeconfig": "1\n",
+        "rm -r system* /etc/docker/*": "token: SECRET-node\n",
+        "echo earlier >bootstrap.kubeconfig": "earlier\n",
+    }
+    hosts = [lay_out(host, change) for host, change in zip(lab.group("spare"), cases)]
+
+    assert run(lab, hosts).warnings == []
+    assert [host.read(f"{NODE}/bootstrap.kubeconfig") for host in hosts] == list(cases.values())
+
+
+def test_a_run_interrupted_after_any_task_is_completed(lab, tmp_path):
+    """One run is recorded between every two tasks. Each state that it passed through is then put on a spare host."""
+    # With a group name from the start, only the order of the tasks keeps this node from looking migrated too soon.
+    node = lay_out(lab["node"], f"echo BOOTSTRAP_CONFIG_NAME=old >>{SYSCONFIG}")
+    master = lay_out(lab["master"])
+    record = "".join(
+        f"tar -cf {tmp_path}/{host.name}-$(date +%s%N) -C {host.path('/')} {FOLDERS};" for host in (node, master)
+    )
+    run(lab, [node], [master], env={"ANSIBLE_CALLBACK_PLUGINS": str(HERE / "callback_plugins"), "BETWEEN_TASKS": record})
+
+    spare, resumed = iter(lab.group("spare")), {"node": [], "master": []}
+    for name, hosts in resumed.items():
+        archives = [path.read_bytes() for path in sorted(tmp_path.glob(f"{name}-*"))]
+        for archive in {repr(sorted(files_in(archive).items())): archive for archive in archives}.values():
+            hosts.append(next(spare))
+            restore = f"cd /; rm -rf {FOLDERS}; tar -x"
+            subprocess.run(hosts[-1].command("/bin/sh", "-ec", restore), input=archive, check=True)
+        assert len(hosts) == 7  # the start, and one for each task that changes something
+
+    run(lab, resumed["node"], resumed["master"])
+
+    assert [state(host) for host in resumed["node"]] == [end_state("system")] * 7
+    assert [state(host) for host in resumed["master"]] == [end_state("admin")] * 7

@@ -1,0 +1,254 @@
+# Generated from the Go declaration by "make docs". The module itself is a binary,
+# which the action plugin of the same name runs.
+
+DOCUMENTATION = r"""
+attributes:
+  check_mode:
+    description: Predicts its changes without making them.
+    support: full
+  diff_mode:
+    description: Shows what changes.
+    support: full
+  platform:
+    description: Runs on Linux, on amd64 and arm64.
+    platforms: posix
+    support: N/A
+description:
+  - Sets, reads and removes values. Comments, layout, quoting, anchors and tags outside the edit keep their bytes, and new text follows the file's own style.
+  - The result is parsed and compared with the intended data before it is written, atomically and under a lock.
+  - It takes the arguments of the Python module of the same name.
+module: yedit
+notes:
+  - A file must be UTF-8, of at most 32 MiB and 200 levels, and its aliases may add at most 64 MiB.
+options:
+  append:
+    description:
+      - Add the value to the end of the list at the key, creating the list.
+      - Excludes C(insert).
+    type: bool
+  backup:
+    description:
+      - Keep a copy of the file before changing it.
+    type: bool
+  backup_ext:
+    description:
+      - The end of the copy's name. The default is a dot and the time, as C(.20260131T235959).
+    type: str
+  content:
+    description:
+      - Text or data that stands for the document. With C(src) it is written there; without, the edit is only returned.
+    type: raw
+  content_type:
+    choices:
+      - yaml
+      - json
+    description:
+      - C(json) demands strict JSON, which is the default for a name that ends in C(.json). A file that is JSON always stays JSON.
+    type: str
+  create:
+    default: true
+    description:
+      - Create a missing file and its directories. If false, a missing file fails C(present).
+    type: bool
+  curr_value:
+    description:
+      - The item of a list that an update replaces.
+      - Excludes C(index).
+    type: raw
+  curr_value_format:
+    choices:
+      - yaml
+      - json
+      - str
+    description:
+      - How to read a string in C(curr_value). The default is C(yaml).
+    type: str
+  debug:
+    description:
+      - Accepted for the sake of old playbooks. It has no effect.
+    type: bool
+  document:
+    description:
+      - 'Which of several documents: an index from 0, or a map from paths to the values that it has. The default is the first that is not empty.'
+    type: raw
+  edits:
+    description:
+      - Several edits, applied in order, and written all or not at all.
+    elements: dict
+    suboptions:
+      action:
+        choices:
+          - set
+          - update
+          - append
+          - insert
+        description:
+          - What to do at the key. The default is C(set).
+        type: str
+      curr_value:
+        description:
+          - The item of a list that an update replaces.
+          - Excludes C(index).
+        type: raw
+      curr_value_format:
+        choices:
+          - yaml
+          - json
+          - str
+        description:
+          - How to read a string in C(curr_value). The default is C(yaml).
+        type: str
+      index:
+        description:
+          - The place in a list to update, insert at or remove. Negative counts from the end.
+        type: int
+      key:
+        description:
+          - The path to a value, such as C(a.b[0].c), C(labels["a.io/b"]) or C(containers[name=etcd].image). Empty means the whole document.
+        type: str
+      state:
+        choices:
+          - present
+          - absent
+        description:
+          - C(absent) makes this edit a removal. The default is the task's state.
+        type: str
+      unique:
+        description:
+          - Append or insert only a value that the list does not have yet.
+        type: bool
+      value:
+        description:
+          - The value. A string is read as YAML, unless that would fail or lose characters.
+        type: raw
+      value_type:
+        description:
+          - How to read the value. C(str) keeps it a string. C(bool), C(int), C(float), C(list) and C(dict) demand that type. C(yaml) and C(json) demand that it parses.
+        type: str
+    type: list
+  group:
+    description:
+      - The file's group.
+    type: str
+  index:
+    description:
+      - The place in a list to update, insert at or remove. Negative counts from the end.
+    type: int
+  insert:
+    description:
+      - Add the value to the list at the key, at C(index) or first.
+    type: bool
+  key:
+    description:
+      - The path to a value, such as C(a.b[0].c), C(labels["a.io/b"]) or C(containers[name=etcd].image). Empty means the whole document.
+    type: str
+  mode:
+    description:
+      - The file's mode, octal or symbolic.
+    type: raw
+  owner:
+    description:
+      - The file's owner.
+    type: str
+  return_document:
+    default: true
+    description:
+      - Set to false to leave the document out of the result and the diff, for a large or secret file. C(list) still returns what it reads.
+    type: bool
+  separator:
+    default: .
+    description:
+      - What divides the keys of a path.
+    type: str
+  src:
+    aliases:
+      - path
+    description:
+      - The file. One of C(src) and C(content) is required.
+    type: path
+  state:
+    choices:
+      - present
+      - absent
+      - list
+    default: present
+    description:
+      - Set, remove or read.
+    type: str
+  unique:
+    description:
+      - Append or insert only a value that the list does not have yet.
+    type: bool
+  unsafe_writes:
+    description:
+      - Overwrite in place if the file cannot be replaced atomically, as when it is a mount point.
+    type: bool
+  update:
+    description:
+      - Merge into the map at the key, or replace or add an item of the list there. With C(absent), remove the value from that map or list.
+      - Excludes C(append).
+      - Excludes C(insert).
+    type: bool
+  validate:
+    description:
+      - A command that must accept the new text, whose path is C(%s), before it is put in place. No shell runs it.
+    type: str
+  value:
+    description:
+      - The value. A string is read as YAML, unless that would fail or lose characters.
+    type: raw
+  value_type:
+    description:
+      - How to read the value. C(str) keeps it a string. C(bool), C(int), C(float), C(list) and C(dict) demand that type. C(yaml) and C(json) demand that it parses.
+    type: str
+short_description: Edit a YAML or JSON file, changing only the bytes that it must
+"""
+
+EXAMPLES = r"""
+- name: Set the image of one container
+  keelson.kube.yedit:
+    src: /etc/kubernetes/manifests/etcd.yaml
+    key: spec.containers[name=etcd].image
+    value: etcd:3.6.4
+
+- name: Make several edits in one write
+  keelson.kube.yedit:
+    src: /srv/app.yaml
+    document: {kind: Service, metadata.name: web}
+    edits:
+      - key: metadata.labels["app.kubernetes.io/version"]
+        value: "2"
+        value_type: str
+      - key: spec.externalIPs
+        action: append
+        value: 192.0.2.7
+        unique: true
+      - key: spec.clusterIP
+        state: absent
+
+- name: Read a value
+  keelson.kube.yedit:
+    src: /var/lib/kubelet/config.yaml
+    key: clusterDNS[0]
+    state: list
+  register: dns
+"""
+
+RETURN = r"""
+backup_file:
+  description: The path of the copy.
+  returned: when a backup was made
+  type: str
+module_results:
+  description: The same, under the name that openshift-ansible uses.
+  returned: on success
+  type: raw
+result:
+  description: After edits with C(present), a list with the C(key) of each that changed something, and the whole document after it as C(edit). With C(list), the value, or null. Otherwise the document.
+  returned: on success
+  type: raw
+state:
+  description: The state that was asked for.
+  returned: always
+  type: str
+"""
