@@ -11,4 +11,4 @@ build:
 	ln -sfn ../../../.. .tools/collections/ansible_collections/keelson/kube
 
 docs:
-	go test ./modules -run TestModulePages -update
+	go test ./modules -run TestGenerated -update

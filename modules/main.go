@@ -6,6 +6,7 @@ import (
 
 	"keelson/internal/ansible"
 	"keelson/modules/endpointfacts"
+	"keelson/modules/kubeadmjoin"
 	"keelson/modules/yedit"
 )
 
@@ -15,6 +16,7 @@ const version = "0.1.0"
 func modules() []*ansible.Module {
 	return []*ansible.Module{
 		endpointfacts.Module,
+		kubeadmjoin.Module,
 		yedit.Module,
 	}
 }

@@ -19,7 +19,10 @@ func optionsOf(t reflect.Type) []option {
 	var options []option
 	for _, field := range reflect.VisibleFields(t) {
 		words := tagList(field, "arg")
-		if len(words) == 0 {
+		if len(words) == 0 { // a struct that is also a result names each field once
+			words = tagList(field, "json")
+		}
+		if len(words) == 0 || words[0] == "-" {
 			continue
 		}
 		options = append(options, option{

@@ -22,9 +22,13 @@ def _path(key: tuple[str, ...]) -> Path:
 
 
 def put(*key: str, value: Any) -> None:
+    put_file(*key, text=json.dumps(value))
+
+
+def put_file(*key: str, text: str) -> Path:
     pending = _path(key).with_suffix(f".{os.getpid()}")
-    pending.write_text(json.dumps(value))
-    pending.replace(_path(key))
+    pending.write_text(text)
+    return pending.replace(_path(key))
 
 
 def get(*key: str) -> Any:

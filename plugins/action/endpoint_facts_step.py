@@ -1,0 +1,54 @@
+"""The steps of the endpoint_facts role. Not for use outside it."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+import yaml
+from ansible.errors import AnsibleConnectionFailure
+
+from ..plugin_utils import spool
+from ..plugin_utils.action import Data
+from .endpoint_facts import ActionModule as EndpointFacts
+
+
+class _UnsafeDumper(yaml.SafeDumper):
+    """include_vars trusts its file, so anything that looks like a template is marked as text."""
+
+    def represent_text(self, text: str) -> yaml.Node:
+        return self.represent_scalar("!unsafe", text, style='"') if "{" in text else self.represent_str(text)
+
+
+_UnsafeDumper.add_representer(str, _UnsafeDumper.represent_text)
+
+
+class ActionModule(EndpointFacts):
+    def perform(self, args: Data) -> Data:
+        return {"share": self._share, "facts": self._facts, "table": self._table}[args.pop("step")](args)
+
+    def shared_inputs(self, host: str) -> Data:
+        return spool.get("endpoint inputs", host) or self.endpoint_inputs(host)
+
+    def _share(self, _args: Data) -> Data:
+        """Read one member's or control-plane host's inputs for everyone. Whoever needs it reports any problem."""
+        hosts = {self.target: self.endpoint_inputs(self.target)}
+        with suppress(AnsibleConnectionFailure):
+            self.compute({"step": "address", "host": self.target}, hosts)
+        spool.put("endpoint inputs", self.target, value=hosts[self.target])
+        return {"changed": False}
+
+    def _facts(self, args: Data) -> Data:
+        result = super().perform(args)
+        if result.get("failed"):
+            return result
+        # They become variables through include_vars: unlike set_fact, it keeps integers on every Ansible.
+        facts = result.pop("ansible_facts")
+        self.remember_published(facts)
+        spool.put("explanation", self.host, value=result.pop("explanation"))
+        text = yaml.dump(facts, Dumper=_UnsafeDumper)
+        return {**result, "file": str(spool.put_file("facts", self.host, text=text))}
+
+    def _table(self, _args: Data) -> Data:
+        hosts = self.task_vars["ansible_play_batch"]
+        explained = [{"host": str(host), "explanation": spool.get("explanation", host)} for host in hosts]
+        return self.call_on_controller({"step": "table", "explained": explained})

@@ -1,0 +1,126 @@
+"""Reading the variables of any host, as the present task would see them there."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+from ansible.errors import AnsibleActionFail, AnsibleUndefinedVariable
+
+from . import spool
+from .action import BinaryAction, Data, plain
+from .endpoint_names import FACTS, VARIABLES
+from .groups import Groups
+
+
+class _Filtered:
+    """One of the variable manager's caches, with some of each host's entries hidden."""
+
+    def __init__(self, cache: Any, keep: Callable[[str, Mapping[str, Any]], Data]) -> None:
+        self._cache, self._keep = cache, keep
+
+    def get(self, host: str, *default: Any) -> Any:
+        found = self._cache.get(host, *default)
+        return found and self._keep(host, found)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._cache, name)
+
+
+def _without_cached_facts(_host: str, facts: Mapping[str, Any]) -> Data:
+    return {name: value for name, value in facts.items() if name not in FACTS}
+
+
+def _without_published_facts(host: str, variables: Mapping[str, Any]) -> Data:
+    ours = spool.get("published", host) or {}
+    return {name: value for name, value in variables.items() if name not in ours or ours[name] != value}
+
+
+class InventoryAction(BinaryAction):
+    """An action that needs the cluster's groups, or other hosts' variables."""
+
+    @cached_property
+    def groups(self) -> Groups:
+        return Groups(self.task_vars, self._templar.template)
+
+    @property
+    def host(self) -> str:
+        return str(self.task_vars["inventory_hostname"])
+
+    @property
+    def target(self) -> str:
+        """The host that this task connects to."""
+        return str(self._task.delegate_to or self.host)
+
+    @property
+    def play_id(self) -> str:
+        return str(self._task.get_play()._uuid)
+
+    def variables_of(self, host: str) -> Data:
+        """Return a host's variables, not yet templated. Unlike hostvars, they include the play's and the roles'."""
+        manager = self._task.get_variable_manager()
+        return manager.get_vars(play=self._task.get_play(), host=manager._inventory.get_host(host), task=self._task)
+
+    def evaluate(self, host: str, variables: Data, name: str) -> Any:
+        """Return one of a host's variables, or None when it has no value."""
+        if variables.get(name) is None:
+            return None
+        try:
+            return plain(self._templar.copy_with_new_env(available_variables=variables).template(variables[name]))
+        except AnsibleUndefinedVariable as error:
+            if self._is_role_default(variables, name):
+                return None  # kubespray leaves some defaults undefined on purpose
+            raise AnsibleActionFail(f"{host}: {name} cannot be evaluated: {error.message}") from None
+
+    def endpoint_inputs(self, host: str) -> Data:
+        """Return what the endpoint rules need to know of a host."""
+        with self._hiding_our_facts():
+            variables = self.variables_of(host)
+            inputs = {name: self.evaluate(host, variables, name) for name in VARIABLES if name in variables}
+            # Another role's default for a fact is a rival's rule, not the user's choice.
+            own = [name for name in FACTS if name in variables and not self._is_role_default(variables, name)]
+            if isinstance(balancer := inputs.get("loadbalancer_apiserver"), dict):
+                inputs["loadbalancer_apiserver"] = {key: balancer.get(key) for key in ("address", "port")}
+            return {
+                "variables": inputs,
+                "own": {name: self.evaluate(host, variables, name) for name in own},
+                "route": spool.get("route", self.play_id, host) or self._known_route(host, variables),
+            }
+
+    def remember_published(self, facts: Data) -> None:
+        """Note the variables that the role is about to set, so that they never pass for the user's."""
+        theirs = _without_published_facts(self.host, self._task.get_variable_manager()._vars_cache.get(self.host, {}))
+        spool.put("published", self.host, value={name: value for name, value in facts.items() if name not in theirs})
+
+    def _known_route(self, host: str, variables: Data) -> Data:
+        route = {}
+        for family in ("ipv4", "ipv6"):
+            default, source = variables.get("ansible_facts", {}).get(f"default_{family}"), "default route, from facts"
+            # Evaluating the injected copy of a fact would raise a deprecation warning.
+            if variables.get(f"ansible_default_{family}", default) != default:
+                default = self.evaluate(host, variables, f"ansible_default_{family}")
+                source = f"ansible_default_{family}"
+            if isinstance(default, Mapping) and default.get("address"):
+                route = {"source": source, **route, family: plain(default["address"])}
+        return route
+
+    @cached_property
+    def _role_defaults(self) -> list[Data]:
+        return [role.get_default_vars() for role in self._task.get_play().get_roles()]
+
+    def _is_role_default(self, variables: Data, name: str) -> bool:
+        return any(name in defaults and defaults[name] == variables[name] for defaults in self._role_defaults)
+
+    @contextmanager
+    def _hiding_our_facts(self) -> Iterator[None]:
+        """Facts outrank the inventory, so an old one of ours would hide a change there. This is a fork's own copy."""
+        manager = self._task.get_variable_manager()
+        facts, included = manager._fact_cache, manager._vars_cache
+        manager._fact_cache = _Filtered(facts, _without_cached_facts)
+        manager._vars_cache = _Filtered(included, _without_published_facts)
+        try:
+            yield
+        finally:
+            manager._fact_cache, manager._vars_cache = facts, included

@@ -1,0 +1,2 @@
+---
+endpoint_facts_rules: auto

@@ -1,0 +1,20 @@
+---
+- name: Work out the endpoints
+  tags: [facts]
+  block:
+    - name: Find the addresses of the members and the control plane  # noqa: run-once[task]
+      keelson.kube.endpoint_facts_step:
+        step: share
+      loop: "{{ query('keelson.kube.hosts', 'etcd', 'control_plane') }}"
+      delegate_to: "{{ item }}"
+      run_once: true
+
+    - name: Apply the rules
+      keelson.kube.endpoint_facts_step:
+        step: facts
+        rules: "{{ endpoint_facts_rules }}"
+      register: __endpoint_facts_result
+
+    - name: Set the facts as variables
+      ansible.builtin.include_vars:
+        file: "{{ __endpoint_facts_result.file }}"
