@@ -6,6 +6,7 @@ import (
 
 	"keelson/internal/ansible"
 	"keelson/modules/endpointfacts"
+	"keelson/modules/etcdcerts"
 	"keelson/modules/kubeadmjoin"
 	"keelson/modules/yedit"
 )
@@ -16,6 +17,7 @@ const version = "0.1.0"
 func modules() []*ansible.Module {
 	return []*ansible.Module{
 		endpointfacts.Module,
+		etcdcerts.Module,
 		kubeadmjoin.Module,
 		yedit.Module,
 	}

@@ -5,7 +5,7 @@
   roles:
     - keelson.kube.endpoint_facts
   tasks:
-    - name: Explain them  # noqa: run-once[task]
+    - name: Explain them
       run_once: true
       block:
         - name: Lay out the table

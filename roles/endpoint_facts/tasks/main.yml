@@ -2,7 +2,7 @@
 - name: Work out the endpoints
   tags: [facts]
   block:
-    - name: Find the addresses of the members and the control plane  # noqa: run-once[task]
+    - name: Find the addresses of the members and the control plane
       keelson.kube.endpoint_facts_step:
         step: share
       loop: "{{ query('keelson.kube.hosts', 'etcd', 'control_plane') }}"

@@ -1,0 +1,58 @@
+package etcdcerts
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"slices"
+	"time"
+
+	"keelson/internal/pki"
+)
+
+// ClientTLS returns the means for a member to talk to etcd, as its admin.
+func (d Directory) ClientTLS(member string) (*tls.Config, error) {
+	admin, err := d.pair(pairName("admin", member))
+	if err != nil {
+		return nil, err
+	}
+	return d.clientTLS(admin)
+}
+
+// NextClientTLS returns a client of the next CA, which exists in memory alone. An etcd
+// that accepts it has truly been restarted onto the new ca.pem.
+func (d Directory) NextClientTLS() (*tls.Config, error) {
+	next, err := d.pair(nextPair)
+	if err != nil {
+		return nil, err
+	}
+	key, _, err := pki.KeySpec{Type: "ecdsa", Bits: 256}.Generate()
+	if err != nil {
+		return nil, err
+	}
+	profile := pki.Profile{CommonName: "etcd-rotation-check", NotAfter: time.Now().Add(24 * time.Hour)}
+	certificate, err := next.Issue(profile, key.Public(), time.Now())
+	if err != nil {
+		return nil, err
+	}
+	return d.clientTLS(pki.Signer{Certificate: certificate, Key: key})
+}
+
+func (d Directory) pair(name string) (pki.Signer, error) {
+	cert, _, _ := d.read(certFile(name))
+	key, _, _ := d.read(keyFile(name))
+	certs, signer := pki.Decode(slices.Concat(cert, []byte("\n"), key))
+	if pki.Parse(certs) == nil || signer == nil {
+		return pki.Signer{}, fmt.Errorf("%s or its key cannot be read: run keelson.kube.etcd_certs first", d.pathOf(certFile(name)))
+	}
+	return pki.Signer{Certificate: pki.Parse(certs)[0], Key: signer}, nil
+}
+
+func (d Directory) clientTLS(client pki.Signer) (*tls.Config, error) {
+	trusted, _, err := d.read(certFile(caPair))
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(trusted)
+	certificate := &tls.Certificate{Certificate: [][]byte{client.Certificate.Raw}, PrivateKey: client.Key}
+	offer := func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return certificate, nil }
+	return &tls.Config{RootCAs: roots, GetClientCertificate: offer, MinVersion: tls.VersionTLS12}, err
+}

@@ -1,0 +1,18 @@
+---
+- name: Give every host its etcd certificates
+  hosts: "{{ query('keelson.kube.hosts', 'etcd', 'control_plane', 'cluster', pattern=true) }}"
+  gather_facts: false
+  tasks:
+    - name: Converge the certificates
+      ansible.builtin.import_role:
+        name: keelson.kube.etcd_certs
+        # The binary checks the same values, and this would cost every host one more task.
+        rolespec_validate: false
+
+    - name: Publish the summary
+      ansible.builtin.set_stats:
+        aggregate: false
+        data:
+          etcd_certs: "{{ __etcd_certs_plan.summary }}"
+      run_once: true
+      tags: [etcd-secrets]

@@ -1,0 +1,111 @@
+---
+argument_specs:
+  main:
+    short_description: Give every host its etcd certificates
+    description:
+      - Inspects every host, issues what is needed on one member, and installs what differs. It never replaces a CA.
+      - Sets C(etcd_client_cert_serial) and C(etcd_secret_changed), and notifies C(Set etcd_secret_changed).
+      - Settings for the whole cluster, such as names, key types and lifetimes, are the first member's.
+    options:
+      etcd_certs_dir: &dir
+        description: The certificate directory. By default C(etcd_cert_dir), else C(/etc/ssl/etcd/ssl).
+        type: str
+      etcd_certs_owner:
+        description: The owner of the directory and its files. By default C(etcd_owner), else what is there is kept.
+        type: str
+      etcd_certs_group:
+        description: Their group. By default C(etcd_cert_group), else what is there is kept.
+        type: str
+      etcd_certs_dir_mode:
+        description: The directory's mode. By default C(etcd_cert_dir_mode), else it is kept, and a new one gets 0700.
+        type: raw
+      etcd_certs_mode:
+        description: The files' mode. By default C(etcd_cert_dir_mode), else it is kept, and new files follow the directory.
+        type: raw
+      etcd_certs_client:
+        description: Whether a worker talks to etcd, and so needs a pair. By default this follows C(kube_network_plugin).
+        type: bool
+      etcd_certs_alt_names:
+        description: DNS names for every member's certificate. By default C(etcd_cert_alt_names), else those of the etcd Service.
+        type: list
+        elements: str
+      etcd_certs_alt_ips:
+        description: Addresses for every member's certificate. By default C(etcd_cert_alt_ips).
+        type: list
+        elements: str
+      etcd_certs_key_type: &key_type
+        description: Replace keys of any other type. When empty, existing keys stay and new ones are RSA.
+        type: str
+        choices: ["", rsa, ecdsa]
+      etcd_certs_key_size:
+        description: Bits. By default C(certificates_key_size) for RSA, else 2048; 256 for ECDSA.
+        type: int
+      etcd_certs_days: &days
+        description: How long a new certificate lasts. By default C(certificates_duration), else 36500.
+        type: int
+      etcd_certs_ca_days: &ca_days
+        description: How long a new CA lasts. By default C(certificates_duration), else 36500.
+        type: int
+      etcd_certs_renew_days:
+        description: Renew this many days before expiry. By default 30, or a third of the lifetime if that is less.
+        type: int
+      etcd_certs_create_ca:
+        description: Allow making a CA, when every host answers and none has a trace of one.
+        type: bool
+        default: true
+      etcd_certs_ca_file:
+        description: Your own CA's certificate or chain, as a path on any member.
+        type: str
+      etcd_certs_ca_key_file:
+        description: Its key, as a path on any member.
+        type: str
+      etcd_certs_force:
+        description: Replace the certificates and keys of the hosts in the play. C(force_etcd_cert_refresh) is not inherited.
+        type: bool
+        default: false
+      etcd_certs_prune:
+        description: Remove the files of hosts that have left the inventory. This does not revoke them.
+        type: bool
+        default: false
+
+  report:
+    short_description: Print a table of the cluster's certificates, and fail when one is due
+    description:
+      - Changes nothing. The variables of the main entry point say what should be there.
+    options:
+      etcd_certs_dir: *dir
+      etcd_certs_warn_days:
+        description: Fail when a certificate expires within this many days.
+        type: int
+        default: 30
+
+  rotate:
+    short_description: Replace the CA of a live cluster
+    description:
+      - Trusts both CAs, reissues from the new one, then drops the old one. Run again, it resumes; after a finished rotation it starts another.
+      - Needs every host that has a certificate, in one play with C(any_errors_fatal) and no C(serial). The main entry point's variables apply too.
+    options:
+      etcd_certs_dir: *dir
+      etcd_certs_key_type: *key_type
+      etcd_certs_days: *days
+      etcd_certs_ca_days: *ca_days
+      etcd_certs_new_ca_file:
+        description: The new CA's certificate or chain, as a path on any member. When empty, a CA is made.
+        type: str
+      etcd_certs_new_ca_key_file:
+        description: Its key, as a path on any member.
+        type: str
+      etcd_certs_restart_command:
+        description: The shell command that restarts etcd on a member.
+        type: str
+        default: systemctl restart etcd
+      etcd_certs_client_restart_command:
+        description: The shell command that restarts a host's etcd clients, and returns when they serve. Required where kube-apiserver runs.
+        type: str
+      etcd_certs_restart_timeout:
+        description: Seconds to wait for a restart command, and then for the member to be healthy.
+        type: int
+        default: 120
+      etcd_certs_apiserver_manifest:
+        description: The file whose presence shows that a host runs kube-apiserver.
+        type: str
