@@ -1,0 +1,57 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+
+	"keelson/internal/kubeadm/retry"
+)
+
+// ServerURL turns HOST:PORT or an https URL into the form that clients use.
+func ServerURL(address string) (string, error) {
+	bare := strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(address), "https://"), "/")
+	parsed, err := url.Parse("https://" + bare)
+	if err == nil && parsed.Host == bare {
+		if host, port, err := net.SplitHostPort(bare); err == nil && host != "" && port != "" {
+			return parsed.String(), nil
+		}
+	}
+	return "", fmt.Errorf("%q is not an API server's address: write HOST:PORT or https://HOST:PORT, with an IPv6 address in brackets", address)
+}
+
+// Host returns the name or address in a URL, without brackets.
+func Host(server string) string {
+	parsed, err := url.Parse(server)
+	if err != nil {
+		return ""
+	}
+	return parsed.Hostname()
+}
+
+// IsLocal reports whether a URL leads to this host.
+func IsLocal(server string) bool {
+	ip := net.ParseIP(Host(server))
+	if Host(server) == "localhost" || ip.IsLoopback() {
+		return true
+	}
+	own, _ := net.InterfaceAddrs()
+	return slices.ContainsFunc(own, func(address net.Addr) bool {
+		network, ok := address.(*net.IPNet)
+		return ok && network.IP.Equal(ip)
+	})
+}
+
+// First returns the first success among the servers. Those on other hosts are asked first, and one
+// with another CA keeps this host's own from being asked: a stray control plane would vouch for itself.
+func First[T any](servers []string, try func(context.Context, string) (T, error)) (T, error) {
+	remote := slices.DeleteFunc(slices.Clone(servers), IsLocal)
+	found, err := retry.First(remote, try)
+	if err == nil || IsUnknownCA(err) || len(remote) == len(servers) {
+		return found, err
+	}
+	return retry.First(servers, try)
+}

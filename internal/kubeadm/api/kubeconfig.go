@@ -1,0 +1,151 @@
+package api
+
+import (
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+// ErrNoCertificate means that a kubeconfig's user signs in some other way.
+var ErrNoCertificate = errors.New("it names no client certificate")
+
+// Kubeconfig is the current context of a kubeconfig file.
+type Kubeconfig struct {
+	Text   []byte
+	Server string
+	CAs    []*x509.Certificate
+
+	dir  string
+	user map[string]any
+}
+
+type named struct {
+	Name                   string
+	Cluster, Context, User map[string]any
+}
+
+// pick returns the entry of that name, or the first: cluster-info has one nameless cluster and no context.
+func pick(entries []named, name any) named {
+	if len(entries) == 0 {
+		return named{}
+	}
+	return entries[max(0, slices.IndexFunc(entries, func(entry named) bool { return entry.Name == name }))]
+}
+
+// ParseKubeconfig reads a kubeconfig whose relative paths start from dir.
+func ParseKubeconfig(text []byte, dir string) (*Kubeconfig, error) {
+	var file struct {
+		Clusters, Contexts, Users []named
+		Current                   string `yaml:"current-context"`
+	}
+	// The parser's own message can quote the file, which can hold a key.
+	if yaml.Unmarshal(text, &file) != nil {
+		return nil, errors.New("it is not a kubeconfig in valid YAML")
+	}
+	current := pick(file.Contexts, file.Current).Context
+	cluster := pick(file.Clusters, current["cluster"]).Cluster
+	config := &Kubeconfig{Text: text, dir: dir, user: pick(file.Users, current["user"]).User}
+	config.Server, _ = cluster["server"].(string)
+	bundle, err := config.content(cluster, "certificate-authority")
+	if err != nil {
+		return nil, err
+	}
+	if config.CAs = ParseCertificates(bundle); config.Server == "" || len(config.CAs) == 0 {
+		return nil, errors.New("it names no cluster with a server and a CA certificate")
+	}
+	return config, nil
+}
+
+// Certificate loads the user's client certificate and key.
+func (k *Kubeconfig) Certificate() (*tls.Certificate, error) {
+	certificate, certificateErr := k.content(k.user, "client-certificate")
+	key, keyErr := k.content(k.user, "client-key")
+	if err := errors.Join(certificateErr, keyErr); err != nil {
+		return nil, err
+	}
+	if certificate == nil && len(k.user) > 0 {
+		return nil, ErrNoCertificate
+	}
+	pair, err := tls.X509KeyPair(certificate, key)
+	if err != nil {
+		return nil, err
+	}
+	return &pair, nil
+}
+
+// WithServer returns the file's text with another server in place of the current one, and no other byte changed.
+func (k *Kubeconfig) WithServer(server string) []byte {
+	line := regexp.MustCompile(`(\bserver["']?:\s*["']?)` + regexp.QuoteMeta(k.Server) + `(["',}\s]|$)`)
+	return line.ReplaceAll(k.Text, []byte("${1}"+server+"${2}"))
+}
+
+// content returns what a field holds, inline as KEY-data or in the file that KEY names.
+func (k *Kubeconfig) content(fields map[string]any, key string) ([]byte, error) {
+	if inline, _ := fields[key+"-data"].(string); inline != "" {
+		return base64.StdEncoding.DecodeString(inline)
+	}
+	path, _ := fields[key].(string)
+	if path == "" {
+		return nil, nil
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(k.dir, path)
+	}
+	return os.ReadFile(path)
+}
+
+// ParseCertificates returns the certificates of a PEM bundle that can be read.
+func ParseCertificates(bundle []byte) []*x509.Certificate {
+	var certificates []*x509.Certificate
+	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
+		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
+			certificates = append(certificates, certificate)
+		}
+	}
+	return certificates
+}
+
+// Pins returns kubeadm's hash of each CA. It covers the whole public key structure, so it fits any key type.
+func Pins(cas []*x509.Certificate) []string {
+	pins := make([]string, len(cas))
+	for i, ca := range cas {
+		pins[i] = fmt.Sprintf("sha256:%x", sha256.Sum256(ca.RawSubjectPublicKeyInfo))
+	}
+	return pins
+}
+
+// ParsePins puts hashes, as users give them, in the form that [Pins] has.
+func ParsePins(given []string) ([]string, error) {
+	var pins []string
+	for _, pin := range given {
+		if pin = strings.ToLower(pin); !pinFormat.MatchString(pin) {
+			return nil, errors.New("a hash is malformed: each must be sha256: and 64 hexadecimal digits")
+		}
+		pins = append(pins, pin)
+	}
+	return pins, nil
+}
+
+var pinFormat = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+
+// Pinned returns those of the CAs that have one of the pins.
+func Pinned(cas []*x509.Certificate, pins []string) []*x509.Certificate {
+	var pinned []*x509.Certificate
+	for i, pin := range Pins(cas) {
+		if slices.Contains(pins, pin) {
+			pinned = append(pinned, cas[i])
+		}
+	}
+	return pinned
+}

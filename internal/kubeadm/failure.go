@@ -1,0 +1,80 @@
+package kubeadm
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"keelson/internal/kubeadm/retry"
+)
+
+// Failure is a failed run of kubeadm. Every one exits 1, so all that is known comes from its output.
+type Failure struct {
+	Phase string // empty when kubeadm failed before its first phase
+	Cause string
+}
+
+func (f *Failure) Error() string { return f.Cause }
+
+var (
+	phaseError = regexp.MustCompile(`error execution phase ([\w/-]+): `)
+	checkError = regexp.MustCompile(`(?m)^\s*(\[ERROR ([^\]]+)\].*)`)
+	progress   = regexp.MustCompile(`(?m)^\[([a-z-]+)\] `)
+	noise      = regexp.MustCompile(`(?m)^(To see the stack trace|\s*\[WARNING |[IW]\d{4} ).*\n?`)
+)
+
+// passingChecks are the preflight checks that depend on something other than this host's settings.
+var passingChecks = []string{"ImagePull", "CRI", "ExternalEtcdVersion"}
+
+// remedies lists the causes that no retry cures.
+var remedies = []struct{ sign, remedy string }{
+	{"could not find a JWS signature", "The token is unknown or has expired: make a new one."},
+	{"failed to verify JWS signature", "The token's secret half is wrong: check the token."},
+	{"Unauthorized", "The cluster refuses the token: make a new one."},
+	{"are pinned", "The cluster's CA has another hash: check ca_cert_hashes."},
+	{"stable controlPlaneEndpoint", "Set controlPlaneEndpoint in the kubeadm-config ConfigMap."},
+	{"failure loading", "Give certificate_key, or place the cluster's certificates on this host first."},
+	{"is invalid", "Correct or move away what it names."},
+}
+
+func parseFailure(stderr string) error {
+	failure := &Failure{Cause: strings.TrimSpace(noise.ReplaceAllString(stderr, ""))}
+	if at := phaseError.FindStringSubmatchIndex(failure.Cause); at != nil {
+		failure.Phase, failure.Cause = failure.Cause[at[2]:at[3]], strings.TrimSpace(failure.Cause[at[1]:])
+	}
+	if checks := checkError.FindAllStringSubmatch(stderr, -1); checks != nil {
+		return preflightFailure(checks)
+	}
+	for _, known := range remedies {
+		if strings.Contains(failure.Cause, known.sign) {
+			failure.Cause += "\n" + known.remedy
+			return failure
+		}
+	}
+	if failure.Phase == "" {
+		return failure // a bad flag or configuration
+	}
+	return retry.Transient(failure)
+}
+
+func preflightFailure(checks [][]string) error {
+	failure, canPass := &Failure{Phase: "preflight"}, true
+	for _, check := range checks {
+		failure.Cause += check[1] + "\n"
+		canPass = canPass && slices.Contains(passingChecks, check[2])
+	}
+	failure.Cause += "Correct the host, or name the check in ignore_preflight_errors."
+	if canPass {
+		return retry.Transient(failure)
+	}
+	return failure
+}
+
+// interrupted is a run that ended with no error of its own. Its phase is the last that printed anything.
+func interrupted(stdout, cause string) error {
+	failure := &Failure{Cause: cause}
+	if lines := progress.FindAllStringSubmatch(stdout, -1); lines != nil {
+		failure.Phase = lines[len(lines)-1][1]
+	}
+	return retry.Transient(failure)
+}

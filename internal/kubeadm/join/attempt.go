@@ -1,0 +1,159 @@
+package join
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"keelson/internal/kubeadm/api"
+	"keelson/internal/kubeadm/stacked"
+)
+
+// attempt is one try: what was observed for it, and the plan made from that.
+type attempt struct {
+	*joiner
+	host    *host
+	cluster *cluster
+	etcd    *stacked.Cluster
+	shared  map[string][]byte
+	journal *journal
+	plan    plan
+}
+
+func (j *joiner) attempt() error {
+	a, err := j.prepare()
+	if err != nil {
+		return err
+	}
+	if a.plan.StopKubelet {
+		if err := j.systemctl("stop"); err != nil {
+			return err
+		}
+		// It may have got its certificate just before it stopped.
+		if a, err = j.prepare(); err != nil {
+			return err
+		}
+	}
+	return a.apply()
+}
+
+// prepare observes and plans. It changes nothing, and no change is made unless the cluster has answered it.
+func (j *joiner) prepare() (a *attempt, err error) {
+	a = &attempt{joiner: j}
+	if a.host, err = observe(j.Options); err != nil {
+		return nil, inPhase("discovery", err)
+	}
+	if a.cluster, err = discover(j.Options); err != nil {
+		return nil, inPhase("discovery", err)
+	}
+	if a.journal, err = readJournal(j.Layout); err != nil {
+		return nil, err
+	}
+	s := situation{host: a.host, present: exists, leftovers: a.journal.leftovers(), caCertPath: a.cluster.caCertPath(j.Options)}
+	if s.state, _, err = classify(a.host, j.Options); err != nil {
+		return nil, err
+	}
+	if err := a.checkSameCA(s.caCertPath); err != nil {
+		return nil, err
+	}
+	if j.ControlPlane && j.CertificateKey != "" && !j.ExternalCA && !j.skips("control-plane-prepare", "control-plane-prepare/download-certs") {
+		if a.shared, err = a.cluster.download(j.CertificateKey); err != nil {
+			return nil, inPhase("control-plane-prepare/download-certs", err)
+		}
+	}
+	if j.ControlPlane && a.cluster.config.Etcd.External == nil {
+		s.dataDir = a.cluster.config.Etcd.Local.DataDir
+		if a.etcd, s.etcd, err = j.observeEtcd(a.cluster, a.shared); err != nil {
+			return nil, inPhase("check-etcd", err)
+		}
+	}
+	a.plan, err = decide(s, j.Options)
+	return a, err
+}
+
+func (a *attempt) checkSameCA(caCertPath string) error {
+	pins := api.Pins(a.cluster.cas)
+	if cas := a.host.cas; len(cas) > 0 && len(api.Pinned(cas, pins)) == 0 {
+		return otherCluster("the kubeconfig files in " + a.Layout.Kubernetes + " have another CA")
+	}
+	bundle, _ := os.ReadFile(caCertPath)
+	if cas := api.ParseCertificates(bundle); len(cas) > 0 && len(api.Pinned(cas, pins)) == 0 {
+		return otherCluster(caCertPath + " is another CA")
+	}
+	return nil
+}
+
+func (a *attempt) apply() error {
+	if !a.host.bootstrapped() && !a.Check {
+		if err := a.cluster.awaitFreeName(a.Options); err != nil {
+			return inPhase("kubelet-start", err)
+		}
+	}
+	if a.plan.Kubeadm != nil {
+		if err := a.writeConfiguration(); err != nil {
+			return inPhase("configuration", err)
+		}
+	}
+	if err := a.clearTheWay(); err != nil {
+		return err
+	}
+	if a.plan.RestartKubelet {
+		if err := a.systemctl("restart"); err != nil {
+			return err
+		}
+	}
+	if a.plan.Kubeadm != nil {
+		args := append(a.plan.Kubeadm, "--config="+a.ConfigPath)
+		if err := a.act("run kubeadm "+strings.Join(args, " "), func() error { return a.runKubeadm(args) }); err != nil {
+			return err
+		}
+	}
+	if a.Check {
+		return nil
+	}
+	return inPhase("finish", a.finish())
+}
+
+// clearTheWay makes single removals and renames of named files, so a kill between any two loses nothing.
+func (a *attempt) clearTheWay() error {
+	if member := a.plan.RemoveMember; member != nil {
+		if err := a.act(fmt.Sprint("remove the stale etcd member ", member), func() error { return a.etcd.Remove(*member) }); err != nil {
+			return inPhase("check-etcd", err)
+		}
+	}
+	for _, path := range a.plan.MoveAside {
+		aside := path + backupSuffix()
+		if filepath.Dir(path) == a.Layout.manifestDir() {
+			aside = filepath.Join(a.Layout.Kubernetes, filepath.Base(aside)) // the kubelet runs whatever is in that folder
+		}
+		if err := a.act("move "+path+" aside to "+aside, func() error { return os.Rename(path, aside) }); err != nil {
+			return err
+		}
+	}
+	for _, path := range a.plan.Remove {
+		if err := a.act("remove "+path+", which an unfinished join made", func() error { return os.Remove(path) }); err != nil {
+			return err
+		}
+	}
+	if len(a.shared) == 0 {
+		return nil
+	}
+	return a.act(fmt.Sprintf("write the %d shared certificates and keys that this host lacks", len(a.shared)), func() error { return writeShared(a.shared) })
+}
+
+func (a *attempt) runKubeadm(args []string) error {
+	if err := a.journal.begin(products(a.Options, a.cluster)); err != nil {
+		return err
+	}
+	_, failure := a.Kubeadm.Run(args...)
+	if failure != nil && phaseOf(failure) == "preflight" && !a.host.unfinished {
+		return errors.Join(failure, os.Remove(a.journal.path)) // nothing has begun
+	}
+	return errors.Join(failure, a.journal.end())
+}
+
+// backupSuffix ends in "~", as the names of Ansible's own backups do.
+func backupSuffix() string { return time.Now().Format(".2006-01-02@15:04:05.000~") }

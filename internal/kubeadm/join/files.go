@@ -1,0 +1,70 @@
+package join
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+
+	"keelson/internal/kubeadm"
+	"keelson/internal/safefile"
+)
+
+// secretValue matches the secrets of a join configuration or a kubeconfig, an earlier run's too.
+var secretValue = regexp.MustCompile(`(?i)((?:token|certificateKey|key-data)["']?\s*:[ \t]*)\S+|\b[a-z0-9]{6}\.[a-z0-9]{16}\b|(?m:^\s*[0-9a-f]{64}\s*$)`)
+
+func (a *attempt) writeConfiguration() error {
+	minor, err := a.Kubeadm.Minor()
+	if err != nil {
+		return err
+	}
+	if minor < kubeadm.FirstV1beta4 && len(a.Timeouts) > 0 {
+		a.warnf("kubeadm 1.%d takes no timeouts but discovery_timeout, so the others were left out.", minor)
+	}
+	text, err := kubeadm.JoinConfiguration(minor, a.Node, kubeadm.Discovery{
+		Token:      a.Token,
+		File:       a.DiscoveryFile,
+		Endpoint:   strings.TrimPrefix(a.cluster.client.Server, "https://"),
+		Pins:       a.Pins,
+		CACertPath: a.cluster.caCertPath(a.Options),
+	})
+	if err != nil {
+		return err
+	}
+	if a.DiscoveryFile != "" && a.ClusterInfo != nil {
+		if err := a.edit(a.DiscoveryFile, a.ClusterInfo.Text, safefile.Options{NewMode: 0o644}); err != nil {
+			return err
+		}
+	}
+	options := safefile.Options{Attributes: safefile.Attributes{Mode: "0640"}, NewMode: 0o640}
+	if a.Validate {
+		options.Validate = a.Kubeadm.Validate
+	}
+	return a.edit(a.ConfigPath, text, options)
+}
+
+// edit gives a file its content, and keeps a backup of any other that it had.
+func (j *joiner) edit(path string, content []byte, options safefile.Options) error {
+	before, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if bytes.Equal(before, content) {
+		return nil
+	}
+	j.Edits = append(j.Edits, Edit{path, redact(before), redact(content)})
+	return j.act("write "+path, func() error {
+		if len(before) > 0 {
+			backup, err := safefile.Backup(path, backupSuffix())
+			if err != nil {
+				return err
+			}
+			j.Backups = append(j.Backups, backup)
+		}
+		return write(path, content, options)
+	})
+}
+
+func redact(text []byte) string { return secretValue.ReplaceAllString(string(text), "${1}********") }

@@ -1,0 +1,113 @@
+package join
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"keelson/internal/safefile"
+)
+
+// journal is the proof of what a join made. It exists from before the first change until the join is finished.
+type journal struct {
+	// Expected lists the files that were absent when kubeadm started. It is empty once kubeadm has been seen to end.
+	Expected []string `json:"expected"`
+	// Made holds the hash of each file that kubeadm left, so that one replaced since is no longer taken for ours.
+	Made map[string]string `json:"made"`
+
+	path string
+}
+
+func readJournal(layout Layout) (*journal, error) {
+	j := &journal{path: layout.journal(), Made: map[string]string{}}
+	text, err := os.ReadFile(j.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return j, nil
+	} else if err == nil {
+		err = json.Unmarshal(text, j)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w: remove it, and run again", j.path, err)
+	}
+	return j, nil
+}
+
+// begin notes which of the files that kubeadm may write are absent.
+func (j *journal) begin(products []string) error {
+	j.Expected = slices.DeleteFunc(slices.Clone(products), exists)
+	return j.save()
+}
+
+// end notes which of them kubeadm wrote.
+func (j *journal) end() error {
+	for _, path := range j.Expected {
+		if hash := hashOf(path); hash != "" {
+			j.Made[path] = hash
+		}
+	}
+	j.Expected = nil
+	return j.save()
+}
+
+// leftovers lists the files that are safe to remove. When this process was killed beside kubeadm, a whole
+// file may have been placed by someone since, so only the torn ones count: kubeadm reuses the others.
+func (j *journal) leftovers() []string {
+	var paths []string
+	for _, path := range slices.Sorted(maps.Keys(j.Made)) {
+		if hashOf(path) == j.Made[path] {
+			paths = append(paths, path)
+		}
+	}
+	for _, path := range j.Expected {
+		stem, isKey := strings.CutSuffix(path, ".key")
+		if exists(path) && (isEmpty(path) || isKey && isEmpty(stem+".crt")) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+func (j *journal) save() error {
+	text, err := json.Marshal(j)
+	if err != nil {
+		return err
+	}
+	return write(j.path, text, safefile.Options{NewMode: 0o600})
+}
+
+// products lists the files that kubeadm writes and would trip over on another try.
+func products(o *Options, c *cluster) []string {
+	paths := []string{o.Layout.bootstrapConf()}
+	if !o.ControlPlane {
+		return append(paths, c.caCertPath(o))
+	}
+	paths = slices.Concat(paths, o.Layout.controlPlaneManifests(), o.Layout.controlPlaneKubeconfigs())
+	for _, pair := range []string{
+		"apiserver", "apiserver-kubelet-client", "front-proxy-client",
+		"apiserver-etcd-client", "etcd/server", "etcd/peer", "etcd/healthcheck-client",
+	} {
+		stem := filepath.Join(c.config.CertificatesDir, pair)
+		paths = append(paths, stem+".crt", stem+".key")
+	}
+	return paths
+}
+
+func hashOf(path string) string {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(content))
+}
+
+func isEmpty(path string) bool {
+	info, err := os.Stat(path)
+	return err != nil || info.Size() == 0
+}

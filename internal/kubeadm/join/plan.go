@@ -1,0 +1,137 @@
+package join
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"keelson/internal/kubeadm/stacked"
+)
+
+// situation is everything that a plan depends on.
+type situation struct {
+	host       *host
+	state      State
+	present    func(path string) bool
+	leftovers  []string
+	caCertPath string
+	dataDir    string // of a stacked etcd, on a control plane
+	etcd       stacked.Plan
+}
+
+// plan is one attempt, in the order in which it is applied.
+type plan struct {
+	StopKubelet    bool
+	RemoveMember   *stacked.Member
+	MoveAside      []string
+	Remove         []string
+	RestartKubelet bool
+	Kubeadm        []string // its arguments, less --config; none when it has nothing left to do
+}
+
+func decide(s situation, o *Options) (plan, error) {
+	p := plan{RemoveMember: s.etcd.Remove}
+	if s.etcd.MoveAside {
+		// The manifest goes first: on an empty directory, a first member's would found a new cluster.
+		p.MoveAside = only(s.present, o.Layout.manifest("etcd"), filepath.Join(s.dataDir, "member"))
+	}
+	if s.host.bootstrapped() {
+		p.RestartKubelet, p.Kubeadm = true, resume(s, o)
+		return p, nil
+	}
+	p.StopKubelet = s.state == HalfJoined
+	if s.host.identity == nil {
+		if o.ExternalCA && s.present(o.Layout.kubeletConf()) && !s.host.unfinished {
+			return plan{}, errors.New(o.Layout.kubeletConf() + " holds no working certificate, and with an external CA only you can issue one: replace it, and run again")
+		}
+		p.MoveAside = append(p.MoveAside, only(s.present, o.Layout.kubeletConf(), o.Layout.kubeletCert())...)
+	}
+	// With an etcd member added, the files are whole, and the cluster's quorum may rest on them.
+	if s.etcd.Own == nil {
+		p.Remove = s.leftovers
+	}
+	stays := func(path string) bool { return s.present(path) && !slices.Contains(p.Remove, path) }
+	p.Kubeadm = joinArgs(o, donePhases(s, o, stays), explainedChecks(s, o))
+	return p, nil
+}
+
+// resume returns the command that finishes a join whose kubelet is in. kubeadm refuses to run
+// kubelet-start again, because the Node is Ready.
+func resume(s situation, o *Options) []string {
+	if !o.ControlPlane {
+		return nil
+	}
+	own, done := s.etcd.Own, donePhases(s, o, s.present)
+	etcdDone := s.dataDir == "" || own != nil && !own.IsLearner && own.Answers
+	switch {
+	case !etcdDone || !slices.Contains(done, "control-plane-prepare"):
+		return joinArgs(o, append(done, "preflight", "kubelet-start"), nil)
+	case o.wantsMark():
+		return []string{"join", "phase", "control-plane-join", "mark-control-plane"}
+	}
+	return nil
+}
+
+func donePhases(s situation, o *Options, present func(string) bool) []string {
+	var phases []string
+	prepared := slices.Concat(o.Layout.controlPlaneManifests(), o.Layout.controlPlaneKubeconfigs())
+	if o.ControlPlane && len(only(present, prepared...)) == len(prepared) {
+		phases = append(phases, "control-plane-prepare")
+	}
+	if s.etcd.Own != nil {
+		phases = append(phases, "check-etcd") // it would wait on this host's own member
+	}
+	return phases
+}
+
+// explainedChecks names the preflight checks that would fail only on what is known to be harmless.
+// All others still run.
+func explainedChecks(s situation, o *Options) []string {
+	check := func(kind, path string) string { return kind + "-" + strings.ReplaceAll(path, "/", "-") }
+	checks := []string{check("DirAvailable", o.Layout.manifestDir())}
+	files := []string{s.caCertPath, o.Layout.kubeletConf(), o.Layout.bootstrapConf()}
+	if o.ControlPlane {
+		files = slices.Concat(files, o.Layout.controlPlaneManifests(), []string{o.Layout.manifest("etcd")})
+	}
+	for _, path := range only(s.present, files...) {
+		checks = append(checks, check("FileAvailable", path))
+	}
+	if s.dataDir != "" && (s.etcd.MoveAside || s.etcd.Own != nil || !s.present(filepath.Join(s.dataDir, "member"))) {
+		checks = append(checks, check("DirAvailable", s.dataDir))
+	}
+	// The static pods of an earlier try outlive its kubelet.
+	if o.ControlPlane && s.state == HalfJoined && s.host.configured {
+		checks = append(checks, fmt.Sprint("Port-", o.BindPort), "Port-10257", "Port-10259")
+	}
+	if s.etcd.Own != nil {
+		checks = append(checks, "Port-2379", "Port-2380")
+	}
+	return checks
+}
+
+func joinArgs(o *Options, skip, ignore []string) []string {
+	args := []string{"join"}
+	if skip = slices.Concat(o.SkipPhases, skip); len(skip) > 0 {
+		args = append(args, "--skip-phases="+strings.Join(skip, ","))
+	}
+	ignore = slices.Concat(o.IgnorePreflight, ignore)
+	if slices.ContainsFunc(ignore, func(check string) bool { return strings.EqualFold(check, "all") }) {
+		ignore = []string{"all"} // kubeadm refuses "all" beside a name
+	}
+	if len(ignore) > 0 {
+		args = append(args, "--ignore-preflight-errors="+strings.Join(ignore, ","))
+	}
+	return args
+}
+
+func only(keep func(string) bool, paths ...string) []string {
+	var kept []string
+	for _, path := range paths {
+		if keep(path) {
+			kept = append(kept, path)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,99 @@
+---
+argument_specs:
+  main:
+    short_description: Join control-plane hosts and workers to a kubeadm cluster
+    description:
+      - Joins the hosts that have not joined, and finishes joins that stopped half-way, through any live control-plane host.
+      - Needs root and no gathered facts, and works under C(--limit). It does not run C(kubeadm init).
+    options:
+      kubeadm_join_bin_dir:
+        description: The folder that holds kubeadm. Defaults to C(bin_dir), or C(/usr/local/bin).
+        type: str
+      kubeadm_join_config_dir:
+        description: Where the join configuration is written. Defaults to C(kube_config_dir), or C(/etc/kubernetes).
+        type: str
+      kubeadm_join_cert_dir:
+        description: The folder of C(ca.crt). Defaults to C(kube_cert_dir), or the cluster's C(certificatesDir).
+        type: str
+      kubeadm_join_node_name:
+        description: The Node's name. Defaults to C(kube_override_hostname), or the inventory name.
+        type: str
+      kubeadm_join_cri_socket:
+        description: The container runtime's socket. Defaults to C(cri_socket), or what kubeadm detects.
+        type: str
+      kubeadm_join_token:
+        description: A token to use as it is, and not revoke. Defaults to C(kubeadm_token). When empty, one is made.
+        type: raw
+        no_log: true
+      kubeadm_join_token_ttl:
+        description: When a token that was made expires, should the run die before revoking it.
+        type: raw
+        default: 1h
+      kubeadm_join_api_servers:
+        description: API servers to try. When empty, C(kubeadm_discovery_address) and every control-plane host.
+        type: list
+        elements: str
+        default: []
+      kubeadm_join_api_port:
+        description: The port of the control-plane hosts' API servers. Defaults to C(kube_apiserver_port), or 6443.
+        type: int
+      kubeadm_join_file_discovery:
+        description: Use file discovery. Defaults to C(kubeadm_use_file_discovery), or C(remove_anonymous_access).
+        type: bool
+      kubeadm_join_external_ca:
+        description: The certificates were placed beforehand. Defaults to C(kube_external_ca_mode).
+        type: bool
+      kubeadm_join_validate:
+        description: Have kubeadm validate the configuration. Defaults to C(kubeadm_config_validate_enabled), or true.
+        type: bool
+      kubeadm_join_phases_skip:
+        description: Phases of C(kubeadm join) to skip.
+        type: list
+        elements: str
+        default: []
+      kubeadm_join_ignore_preflight_errors:
+        description: Preflight checks to ignore. Defaults to C(kubeadm_ignore_preflight_errors).
+        type: list
+        elements: str
+      kubeadm_join_patches_dir:
+        description: A folder of kubeadm patches. Defaults to C(kubeadm_patches_dir) when C(kubeadm_patches) has any.
+        type: str
+      kubeadm_join_taints:
+        description: The Node's taints. When not set, a control-plane host is tainted unless it is also in C(kube_node).
+        type: list
+        elements: dict
+      kubeadm_join_kubelet_extra_args:
+        description: Flags for the kubelet, named without their dashes.
+        type: dict
+        default: {}
+      kubeadm_join_remove_stale_etcd_member:
+        description: With stacked etcd, remove a dead member that has the joining node's name, if the quorum survives.
+        type: bool
+        default: false
+      kubeadm_join_retries:
+        description: How many more attempts follow a failure that can pass.
+        type: int
+        default: 3
+      kubeadm_join_timeout:
+        description: When to end a run of kubeadm. Every duration is a number of seconds, or text such as C(5m0s).
+        type: raw
+        default: 10m
+      kubeadm_join_api_timeout:
+        description: How long to wait for an API server, for the Node's name to be free, and for the Node to register.
+        type: raw
+        default: 180s
+      kubeadm_join_discovery_timeout:
+        description: kubeadm's discovery timeout. Defaults to C(discovery_timeout), or C(5m0s).
+        type: raw
+      kubeadm_join_kubeadm_timeouts:
+        description: kubeadm's other timeouts, such as C(tlsBootstrap). They need kubeadm 1.31.
+        type: dict
+        default: {}
+      kubeadm_join_wait_ready:
+        description: Wait until each Node is Ready, which needs a pod network.
+        type: bool
+        default: false
+      kubeadm_join_ready_timeout:
+        description: How long to wait for that.
+        type: raw
+        default: 5m
