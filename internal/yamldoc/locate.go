@@ -129,12 +129,13 @@ func (l *locator) properties(n *Node, inFlow bool) {
 			(n.Kind != Map || n.Style == Flow || l.src.SkipComments(next+1) > l.src.LineEnd(next))
 		if wantAnchor && l.src.At(next) == '&' {
 			l.at, wantAnchor = next+1+len(n.Anchor.Name), false
-		} else if wantTag && l.src.At(next) == '!' || bareTag {
-			for l.at, wantTag = next, false; !l.src.BlankAt(l.at); {
-				l.at++
-			}
-		} else {
+			continue
+		}
+		if !bareTag && (!wantTag || l.src.At(next) != '!') {
 			break
+		}
+		for l.at, wantTag = next, false; !l.src.BlankAt(l.at); {
+			l.at++
 		}
 	}
 	if empty && l.at == before {
@@ -182,7 +183,10 @@ func (l *locator) collection(n *Node, parsed *yaml.Node, depth int) {
 		}
 		n.Items[i] = l.node(child, l.slot(n, i), depth+1, inFlow)
 		parsed.Content[i] = nil // the two trees need not be in memory together
-		if n.Kind == Map && i%2 == 0 {
+		if key := n.Items[i]; n.Kind == Map && i%2 == 0 {
+			if key.IsCollection() && l.err == nil {
+				key.Text = string(l.src[key.Body:key.End])
+			}
 			continue
 		}
 		if n.Kind == Map && l.err == nil {

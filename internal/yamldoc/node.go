@@ -68,7 +68,7 @@ type Node struct {
 	Kind  Kind
 	Style Style
 	Span
-	Text   string  // a scalar's text, unescaped
+	Text   string  // a scalar's text, unescaped; the source of a collection that is a key
 	Tag    string  // an explicit tag, such as !vault
 	Items  []*Node // a list's items, or a map's keys and values by turns
 	Anchor *Anchor
@@ -105,8 +105,8 @@ func (n *Node) WithItems(items []*Node) *Node {
 
 // Name is the text by which a path or a JSON object refers to the key n.
 func (n *Node) Name() string {
-	if n = n.Resolved(); n.IsCollection() {
-		return string(n.AppendJSON(nil))
+	if n.Kind == Alias && !n.Target.IsCollection() {
+		return n.Target.Text
 	}
 	return n.Text
 }

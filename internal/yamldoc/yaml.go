@@ -6,6 +6,8 @@ import (
 	"io"
 	"reflect"
 	"regexp"
+	"runtime"
+	"runtime/debug"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -17,6 +19,8 @@ import (
 const slashMask = "\ufdd0\ufdd1"
 
 var version12 = regexp.MustCompile(`(%YAML[ \t]+1\.)2((?:[ \t]+#[^\r\n]*|\s|[\r\n][#%][^\r\n]*)*[\r\n]---)`)
+
+const largeText = 256 << 10
 
 // ParseYAML reads a stream of YAML documents.
 func ParseYAML(text string) (*File, error) {
@@ -30,6 +34,11 @@ func ParseYAML(text string) (*File, error) {
 	}
 	if l.masked = strings.Contains(body, `\/`) && !strings.Contains(body, slashMask); l.masked {
 		body = strings.NewReplacer(`\\`, `\\`, `\/`, slashMask).Replace(body)
+	}
+	if len(text) > largeText {
+		// Most of what a parse allocates lives until it ends, so collect before it and not during it.
+		runtime.GC()
+		defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	}
 	decoder := yaml.NewDecoder(strings.NewReader(body))
 	for {
@@ -89,6 +98,11 @@ func syntaxError(decoder *yaml.Decoder, src Source, err error) error {
 	case context != "":
 		startLine, startColumn := position(state.FieldByName("context_mark"))
 		problem += fmt.Sprintf(" (%s that starts at line %d, column %d)", context, startLine, startColumn)
+	}
+	if at := strings.Index(string(src), "\u00a0"); at >= 0 { // it looks like a space, so nobody would find it
+		if spaceLine, spaceColumn := src.Position(at); line-2 <= spaceLine && spaceLine <= line {
+			problem += fmt.Sprintf("; the no-break space at line %d, column %d may be the cause", spaceLine, spaceColumn)
+		}
 	}
 	return &SyntaxError{line, column, problem}
 }

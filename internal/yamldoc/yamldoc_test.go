@@ -14,7 +14,8 @@ func TestReading(t *testing.T) {
 		"[1.10, 1e3, 1.0e+20, .inf, 2024-01-01, 09, 1.2.3]":  `[1.1,"1e3",1.0e+20,".inf","2024-01-01","09","1.2.3"]`,
 		`[1e3, 123456789012345678901234567890, "\/"]`:        `[1000.0,123456789012345678901234567890,"/"]`,
 		"[!!str 1, !!int '2', !!float 3, !vault x]":          `["1",2,3.0,"x"]`,
-		"{z: 1, 80: 2, on: 3, z: 4, [k]: 5}":                 `{"z":4,"80":2,"on":3,"[\"k\"]":5}`,
+		"{z: 1, 80: 2, on: 3, z: 4, [k]: 5}":                 `{"z":4,"80":2,"on":3,"[k]":5}`,
+		"{{{{ x }}}}":                                        `{"{{{ x }}}":null}`,
 		"[&a {k: 1}, &b {k: 2, j: 2}, {j: 3, <<: [*a, *b]}]": `[{"k":1},{"k":2,"j":2},{"k":1,"j":3}]`,
 		`['\/', "\\/", "\/", a\/]`:                           `["\\/","\\/","/","a\\/"]`,
 		"%YAML 1.2\n# c\n--- |\n %YAML 1.2\n":                `"%YAML 1.2\n"`,
@@ -48,12 +49,12 @@ func TestGuess(t *testing.T) {
 }
 
 func TestAlwaysString(t *testing.T) {
-	for _, text := range strings.Fields("yes y N 1:30 = << 1e3 0o17 09 1_0 .5 -.5 +.inf 0x1F 2024-1-1 ~") {
+	for text := range strings.FieldsSeq("yes y N 1:30 = << 1e3 0o17 09 1_0 .5 -.5 +.inf 0x1F 2024-1-1 ~") {
 		if AlwaysString(text) {
 			t.Errorf("%q needs quotes for some reader", text)
 		}
 	}
-	for _, text := range strings.Fields("10.0.0.1 1.2.3 100m --flag=x .hidden yesterday 1:99") {
+	for text := range strings.FieldsSeq("10.0.0.1 1.2.3 100m --flag=x .hidden yesterday 1:99") {
 		if !AlwaysString(text) {
 			t.Errorf("%q needs no quotes", text)
 		}
@@ -70,6 +71,7 @@ func TestRefusals(t *testing.T) {
 		{"a:\n  b: 1\n c: 2\n", "line 3, column 2: did not find expected key"},
 		{"\ufeffé: b: c\r\n", "line 1, column 5: mapping values are not allowed"},
 		{"a: 1\nb: 'x\n", "quoted scalar that starts at line 2, column 4"},
+		{"a:\u00a01\nb: 2\n", "no-break space at line 1, column 3"},
 		{"a:\n\tb: 1\n", "line 2, column 1: a tab cannot indent"},
 		{"a: 1\nb: *x\n", "line 2, column 4: this alias names no earlier anchor"},
 		{"a: &x 1\n---\nb: *x\n", "line 3, column 4: this alias names no earlier anchor"},

@@ -102,6 +102,9 @@ func (e *Editor) warnf(format string, args ...any) {
 func (w *walk) act(n *yamldoc.Node) (*yamldoc.Node, error) {
 	switch w.Action {
 	case Set:
+		if len(w.Path) == 0 && len(n.Items) > 0 && !w.Value.IsCollection() { // most likely, the key was forgotten
+			return nil, fmt.Errorf("the whole document would become %s; give a key, or a map or list", w.Value.Kind)
+		}
 		return overlay(n, w.withMatchedField(w.Value)), nil
 	case Update:
 		return w.update(n)

@@ -147,7 +147,7 @@ func longestInOrder(candidates []match) []match {
 		ends[k] = i
 	}
 	run := make([]match, len(ends))
-	for k := len(ends) - 1; k >= 0; k-- {
+	for k := range slices.Backward(run) {
 		run[k] = candidates[ends[k]]
 		if k > 0 {
 			ends[k-1] = previous[ends[k]]

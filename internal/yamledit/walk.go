@@ -83,7 +83,7 @@ func (w *walk) intoMap(n *yamldoc.Node, depth int) (*yamldoc.Node, error) {
 		return n, err
 	}
 	if edited != nil {
-		w.warnOfFlatKey(n, depth)
+		w.warnOfFlatKey(n, child, depth)
 	}
 	switch {
 	case at > 0 && edited == nil:
@@ -121,15 +121,15 @@ func lookUp(n *yamldoc.Node, name string, where yamlpath.Path) (value *yamldoc.N
 }
 
 // warnOfFlatKey catches a path such as labels.app.io/name that was meant for the key "app.io/name".
-func (w *walk) warnOfFlatKey(n *yamldoc.Node, depth int) {
+func (w *walk) warnOfFlatKey(n, child *yamldoc.Node, depth int) {
 	keys := []string{w.Path[depth].Key}
 	for end := depth + 1; end < len(w.Path) && w.Path[end].Kind == yamlpath.Key; end++ {
 		keys = append(keys, w.Path[end].Key)
-		flat := strings.Join(keys, ".")
-		if _, count := n.Find(flat); count == 0 {
+		if existing, _ := Get(child, w.Path[depth+1:end+1]); existing != nil {
 			continue
 		}
-		if existing, _ := Get(n, w.Path[depth:end+1]); existing == nil {
+		flat := strings.Join(keys, ".")
+		if _, count := n.Find(flat); count > 0 {
 			meant := slices.Concat(w.Path[:depth], yamlpath.Path{{Key: flat}}, w.Path[end+1:])
 			w.editor.warnf("%s creates nested keys beside the key %q. To edit that key, write %s", w.Path, flat, meant)
 		}

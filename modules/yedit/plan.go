@@ -190,7 +190,8 @@ func (p *plan) edit(a *args, steps []step, doc document) (*yamldoc.Node, error) 
 		}
 	}
 	if listsEdits {
-		p.result = append(changes, ']')
+		changes = append(changes, ']')
+		p.result = changes
 	} else if a.ReturnDocument {
 		p.result = appendDocument(nil, editor.Root)
 	}

@@ -22,6 +22,9 @@ func run(task *ansible.Task, a *args) (result, error) {
 	if a.Src == "" && !isGiven(a.Content) {
 		return r, errors.New("one of src and content is required")
 	}
+	if a.Src != "" && string(a.Content) == `""` { // as an unset variable leaves it
+		a.Content = nil
+	}
 	steps, err := a.steps()
 	if err != nil {
 		return r, err
@@ -63,7 +66,21 @@ type job struct {
 func (j *job) run(r *result) error {
 	writes := j.path != "" && j.State != "list"
 	if writes && !j.task.Check {
-		unlock, err := j.lock()
+		// The lock is on the directory, which is made only for a task that will put a file there.
+		if _, err := os.Stat(filepath.Dir(j.path)); errors.Is(err, fs.ErrNotExist) {
+			p, _, err := j.plan()
+			if err != nil {
+				return err
+			}
+			if p.after == p.before {
+				j.report(p, r)
+				return nil
+			}
+			if err := os.MkdirAll(filepath.Dir(j.path), 0o777); err != nil {
+				return err
+			}
+		}
+		unlock, err := safefile.Lock(j.path)
 		if err != nil {
 			return err
 		}
@@ -73,14 +90,7 @@ func (j *job) run(r *result) error {
 	if err != nil {
 		return err
 	}
-	for _, warning := range p.warnings {
-		j.task.Warnf("%s: %s", cmp.Or(j.path, "content"), warning)
-	}
-	r.Result, r.ModuleResults = p.result, p.result
-	r.Changed = p.after != p.before
-	if r.Changed {
-		j.addDiff(p)
-	}
+	j.report(p, r)
 
 	switch {
 	case !writes, !exists && !r.Changed:
@@ -92,20 +102,6 @@ func (j *job) run(r *result) error {
 		r.Changed = r.Changed || differed
 	}
 	return err
-}
-
-// lock makes the file's directory first, but only for a task that will put a file there.
-func (j *job) lock() (unlock func(), err error) {
-	dir := filepath.Dir(j.path)
-	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-		if p, _, err := j.plan(); err != nil || p.after == p.before {
-			return func() {}, err
-		}
-		if err := os.MkdirAll(dir, 0o777); err != nil {
-			return nil, err
-		}
-	}
-	return safefile.Lock(j.path)
 }
 
 func (j *job) plan() (p *plan, exists bool, err error) {
@@ -191,11 +187,15 @@ func (j *job) enforceAttributes() (differed bool, err error) {
 	return differed, err
 }
 
-func (j *job) addDiff(p *plan) {
+func (j *job) report(p *plan, r *result) {
 	name := cmp.Or(j.path, "content")
-	if !j.ReturnDocument {
-		j.task.AddDiff(name, "", "(changed; return_document is false, so the text is not shown)\n")
-		return
+	for _, warning := range p.warnings {
+		j.task.Warnf("%s: %s", name, warning)
 	}
-	j.task.AddDiff(name, p.before, p.after)
+	r.Changed, r.Result, r.ModuleResults = p.after != p.before, p.result, p.result
+	if r.Changed && j.ReturnDocument {
+		j.task.AddDiff(name, p.before, p.after)
+	} else if r.Changed {
+		j.task.AddDiff(name, "", "(changed; return_document is false, so the text is not shown)\n")
+	}
 }

@@ -1,0 +1,51 @@
+package yedit
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"gopkg.in/yaml.v3"
+)
+
+// BenchmarkEdits reports each time as a ratio, of one edit to a parse and of a hundred edits to one.
+func BenchmarkEdits(b *testing.B) {
+	for _, megabytes := range []int{1, 10} {
+		var text strings.Builder
+		for i := 0; text.Len() < megabytes<<20; i++ {
+			fmt.Fprintf(&text, "app%d:\n  # A comment.\n  image: app:%[1]d\n  replicas: 1\n  ports:\n    - {name: 'web', port: 80}\n", i)
+		}
+		b.Run(fmt.Sprint(megabytes, "MB"), func(b *testing.B) {
+			var parse, one, hundred time.Duration
+			for b.Loop() {
+				start := time.Now()
+				if err := yaml.Unmarshal([]byte(text.String()), new(yaml.Node)); err != nil {
+					b.Fatal(err)
+				}
+				parse += time.Since(start)
+				one += timeEdits(b, text.String(), 1)
+				hundred += timeEdits(b, text.String(), 100)
+			}
+			b.ReportMetric(float64(one)/float64(parse), "edit/parse")
+			b.ReportMetric(float64(hundred)/float64(one), "hundred/edit")
+		})
+	}
+}
+
+func timeEdits(b *testing.B, text string, count int) time.Duration {
+	a := &args{Src: "f.yml", State: "present", Separator: "."}
+	for i := range count {
+		a.Edits = append(a.Edits, editArgs{target: target{Key: fmt.Sprintf("app%d.replicas", i*100), Value: json.RawMessage("2")}})
+	}
+	start := time.Now()
+	steps, err := a.steps()
+	if err == nil {
+		_, err = makePlan(a, steps, text)
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+	return time.Since(start)
+}
