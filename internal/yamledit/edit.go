@@ -160,24 +160,18 @@ func (w *walk) updateMap(n *yamldoc.Node) (*yamldoc.Node, error) {
 	if w.Value.Kind != yamldoc.Map {
 		return nil, fmt.Errorf("%s is a map, so update needs a map as its value, not %s", describe(w.Path), w.Value.Kind)
 	}
-	const duplicated = -1
-	places := make(map[string]int, len(n.Items)/2)
-	for i := 0; i < len(n.Items); i += 2 {
-		if name := n.Items[i].Name(); places[name] == 0 {
-			places[name] = i + 1
-		} else {
-			places[name] = duplicated
+	items, wanted, done := slices.Clone(n.Items), yamldoc.Values(w.Value.Items), map[string]bool{}
+	for pair := range slices.Chunk(items, 2) {
+		if name := pair[0].Name(); wanted[name] != nil {
+			if done[name] {
+				return nil, duplicateError(w.Path, name)
+			}
+			pair[1], done[name] = overlay(pair[1], wanted[name]), true
 		}
 	}
-	items, visible := slices.Clone(n.Items), yamldoc.Values(n.Pairs())
+	inherited := inheritedValues(n)
 	for pair := range slices.Chunk(w.Value.Items, 2) {
-		name := pair[0].Name()
-		switch at := places[name]; {
-		case at == duplicated:
-			return nil, duplicateError(w.Path, name)
-		case at > 0:
-			items[at] = overlay(items[at], pair[1])
-		case visible[name] == nil || !yamldoc.Equal(visible[name], pair[1]):
+		if name := pair[0].Name(); !done[name] && (inherited[name] == nil || !yamldoc.Equal(inherited[name], pair[1])) {
 			items = append(items, pair...)
 		}
 	}

@@ -78,6 +78,11 @@ def run(lab, nodes, masters=(), *args, host_vars=None, **options):
     return lab.play("keelson.kube.node_bootstrap", *args, inventory=inventory, **options)
 
 
+def warnings(result):
+    """ansible-core 2.14 warns of every playbook that is in a collection."""
+    return [warning for warning in result.warnings if "running playbook inside collection" not in warning]
+
+
 def test_converge_left_the_end_state(lab):
     assert state(lab["master"]) == end_state("admin")
     assert state(lab["node"]) == end_state("system")
@@ -97,7 +102,7 @@ def test_a_node_that_has_since_bootstrapped_gets_only_a_new_group_name(lab):
 
     assert state(master) == before["master"]
     assert state(node) == before["node"] | {SYSCONFIG: end_state("system", "infra")[SYSCONFIG]}
-    assert (result.changed, result.warnings) == ({"node"}, [])
+    assert (result.changed, warnings(result)) == ({"node"}, [])
     summary = json.loads(result.output.partition("RUN:")[2])
     assert summary == {"node_bootstrap": {"migrated": 0, "already_migrated": 2, "failed": []}}
 
@@ -110,7 +115,7 @@ def test_check_mode_shows_the_edits_and_no_credential(lab):
     result = run(lab, [node, bare], [master], "--check", "--diff", "-vv")
 
     assert [state(host) for host in hosts] == before
-    assert (result.changed, result.warnings) == ({host.name for host in hosts}, [])
+    assert (result.changed, warnings(result)) == ({host.name for host in hosts}, [])
     assert result.output.count("\n+masterKubeConfig: node.kubeconfig\n") == 3
     assert "SECRET" not in result.output
 
@@ -146,7 +151,7 @@ def test_the_choice_among_kubeconfigs_is_fixed(lab):
     }
     hosts = [lay_out(host, change) for host, change in zip(lab.group("spare"), cases)]
 
-    assert run(lab, hosts).warnings == []
+    assert warnings(run(lab, hosts)) == []
     assert [host.read(f"{NODE}/bootstrap.kubeconfig") for host in hosts] == list(cases.values())
 
 
