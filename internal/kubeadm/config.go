@@ -100,16 +100,12 @@ func extraArgs(minor int, args map[string]string) any {
 	return list
 }
 
-// ErrNoClusterConfiguration means that a text holds other documents only.
-var ErrNoClusterConfiguration = errors.New("it holds no ClusterConfiguration")
-
 // ClusterConfiguration is what a join needs to know of the cluster's own configuration.
 type ClusterConfiguration struct {
-	APIVersion           string `yaml:"apiVersion"`
-	Kind                 string
-	ControlPlaneEndpoint string `yaml:"controlPlaneEndpoint"`
-	CertificatesDir      string `yaml:"certificatesDir"`
-	Etcd                 struct {
+	APIVersion      string `yaml:"apiVersion"`
+	Kind            string
+	CertificatesDir string `yaml:"certificatesDir"`
+	Etcd            struct {
 		Local struct {
 			DataDir string `yaml:"dataDir"`
 		}
@@ -129,7 +125,7 @@ func ParseClusterConfiguration(text []byte) (*ClusterConfiguration, error) {
 		config := &ClusterConfiguration{CertificatesDir: "/etc/kubernetes/pki", document: &yaml.Node{}}
 		config.Etcd.Local.DataDir = "/var/lib/etcd"
 		if err := decoder.Decode(config.document); errors.Is(err, io.EOF) {
-			return nil, ErrNoClusterConfiguration
+			return nil, errors.New("it holds no ClusterConfiguration")
 		} else if err != nil {
 			return nil, fmt.Errorf("it is not valid YAML: %w", err)
 		}

@@ -16,6 +16,8 @@ class ActionModule(InventoryAction):
     module = "kubeadm_join"
 
     def perform(self, args: Data) -> Data:
+        if self._task.check_mode and args["step"] != "inspect":
+            return {"skipped": True}
         steps = {"inspect": self._inspect, "grant": self._grant, "join": self._join, "revoke": self._revoke}
         servers = args["api_servers"] or self._api_servers(args["bind_port"])
         return steps[args["step"]]({**args, "api_servers": servers})

@@ -16,7 +16,10 @@ func ServerURL(address string) (string, error) {
 	bare := strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(address), "https://"), "/")
 	parsed, err := url.Parse("https://" + bare)
 	if err == nil && parsed.Host == bare {
-		if host, port, err := net.SplitHostPort(bare); err == nil && host != "" && port != "" {
+		if parsed.Port() == "" && strings.Contains(address, "https://") {
+			parsed.Host += ":443"
+		}
+		if host, port, err := net.SplitHostPort(parsed.Host); err == nil && host != "" && port != "" {
 			return parsed.String(), nil
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,8 @@ type attempt struct {
 	shared  map[string][]byte
 	journal *journal
 	plan    plan
+
+	configured bool // the join configuration is written
 }
 
 func (j *joiner) attempt() error {
@@ -29,6 +32,10 @@ func (j *joiner) attempt() error {
 		return err
 	}
 	if a.plan.StopKubelet {
+		// A setting that kubeadm refuses must not cost a running kubelet.
+		if err := a.writeConfiguration(); err != nil {
+			return err
+		}
 		if err := j.systemctl("stop"); err != nil {
 			return err
 		}
@@ -36,6 +43,7 @@ func (j *joiner) attempt() error {
 		if a, err = j.prepare(); err != nil {
 			return err
 		}
+		a.configured = true
 	}
 	return a.apply()
 }
@@ -92,9 +100,9 @@ func (a *attempt) apply() error {
 			return inPhase("kubelet-start", err)
 		}
 	}
-	if a.plan.Kubeadm != nil {
+	if a.plan.Kubeadm != nil && !a.configured {
 		if err := a.writeConfiguration(); err != nil {
-			return inPhase("configuration", err)
+			return err
 		}
 	}
 	if err := a.clearTheWay(); err != nil {
@@ -106,7 +114,7 @@ func (a *attempt) apply() error {
 		}
 	}
 	if a.plan.Kubeadm != nil {
-		args := append(a.plan.Kubeadm, "--config="+a.ConfigPath)
+		args := append(slices.Clone(a.plan.Kubeadm), "--config="+a.ConfigPath)
 		if err := a.act("run kubeadm "+strings.Join(args, " "), func() error { return a.runKubeadm(args) }); err != nil {
 			return err
 		}

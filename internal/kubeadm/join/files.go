@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -54,17 +55,34 @@ func (j *joiner) edit(path string, content []byte, options safefile.Options) err
 	if bytes.Equal(before, content) {
 		return nil
 	}
-	j.Edits = append(j.Edits, Edit{path, redact(before), redact(content)})
-	return j.act("write "+path, func() error {
-		if len(before) > 0 {
-			backup, err := safefile.Backup(path, backupSuffix())
-			if err != nil {
-				return err
-			}
-			j.Backups = append(j.Backups, backup)
+	if !j.Check {
+		if err := j.replace(path, content, options); err != nil {
+			return err
 		}
+	}
+	j.Actions = append(j.Actions, "write "+path)
+	j.Edits = append(j.Edits, Edit{path, redact(before), redact(content)})
+	return nil
+}
+
+func (j *joiner) replace(path string, content []byte, options safefile.Options) error {
+	if !exists(path) {
 		return write(path, content, options)
-	})
+	}
+	staged, err := safefile.Stage(path, content, options)
+	if err != nil {
+		return err
+	}
+	defer staged.Discard()
+	backup, err := safefile.Backup(path, backupSuffix())
+	if err != nil {
+		return err
+	}
+	j.Backups = append(j.Backups, backup)
+	if err := staged.Commit(); err != nil {
+		return err
+	}
+	return safefile.SyncDir(filepath.Dir(path))
 }
 
 func redact(text []byte) string { return secretValue.ReplaceAllString(string(text), "${1}********") }

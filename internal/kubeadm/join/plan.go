@@ -32,7 +32,7 @@ type plan struct {
 }
 
 func decide(s situation, o *Options) (plan, error) {
-	p := plan{RemoveMember: s.etcd.Remove}
+	p := plan{RemoveMember: s.etcd.Remove, StopKubelet: s.etcd.MoveAside || s.state == HalfJoined && !s.host.bootstrapped()}
 	if s.etcd.MoveAside {
 		// The manifest goes first: on an empty directory, a first member's would found a new cluster.
 		p.MoveAside = only(s.present, o.Layout.manifest("etcd"), filepath.Join(s.dataDir, "member"))
@@ -41,7 +41,6 @@ func decide(s situation, o *Options) (plan, error) {
 		p.RestartKubelet, p.Kubeadm = true, resume(s, o)
 		return p, nil
 	}
-	p.StopKubelet = s.state == HalfJoined
 	if s.host.identity == nil {
 		if o.ExternalCA && s.present(o.Layout.kubeletConf()) && !s.host.unfinished {
 			return plan{}, errors.New(o.Layout.kubeletConf() + " holds no working certificate, and with an external CA only you can issue one: replace it, and run again")

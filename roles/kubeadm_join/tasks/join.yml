@@ -6,11 +6,10 @@
       {{ __kubeadm_join_found.reason }}
 
 - name: Join with credentials made for this run
-  when: not ansible_check_mode
   vars:
     __kubeadm_join_control_plane: "{{ inventory_hostname in endpoint_facts_cluster.control_plane }}"
   block:
-    - name: Get a token and a certificate key from a live control-plane host  # noqa: run-once[task]
+    - name: Get a token and a certificate key from a live control-plane host
       keelson.kube.kubeadm_join_step:
         step: grant
         api_servers: "{{ kubeadm_join_api_servers }}"
@@ -65,7 +64,7 @@
       when: not __kubeadm_join_control_plane | bool
 
   always:
-    - name: Revoke the token and the uploaded certificates  # noqa: run-once[task]
+    - name: Revoke the token and the uploaded certificates
       keelson.kube.kubeadm_join_step:
         step: revoke
         api_servers: "{{ kubeadm_join_api_servers }}"

@@ -1,0 +1,103 @@
+package join
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"keelson/internal/kubeadm"
+	"keelson/internal/kubeadm/api"
+	"keelson/internal/kubeadm/stacked"
+)
+
+var (
+	layout   = Layout{Kubernetes: "/k", Kubelet: "/l"}
+	worker   = Options{Node: kubeadm.Node{Name: "n"}, Layout: layout}
+	control  = Options{Node: kubeadm.Node{Name: "n", ControlPlane: true, BindPort: 1}, Layout: layout}
+	identity = &tls.Certificate{Leaf: &x509.Certificate{Subject: pkix.Name{CommonName: "system:node:n"}}}
+	prepared = slices.Concat(layout.controlPlaneManifests(), layout.controlPlaneKubeconfigs())
+)
+
+func TestClassify(t *testing.T) {
+	marked := &api.Node{Metadata: api.Metadata{Labels: map[string]string{api.ControlPlaneLabel: ""}}}
+	for name, c := range map[string]struct {
+		host    host
+		options Options
+		want    State // none for an error
+	}{
+		"blank":                        {host{}, worker, NotJoined},
+		"a kubelet's settings alone":   {host{configured: true}, worker, NotJoined},
+		"an external CA's files":       {host{identity: identity, node: marked}, control, NotJoined},
+		"manifests alone":              {host{hasManifests: true}, control, HalfJoined},
+		"kubelet.conf, no certificate": {host{kubelet: &api.Kubeconfig{}, configured: true}, worker, HalfJoined},
+		"no Node":                      {host{identity: identity, configured: true}, worker, HalfJoined},
+		"no mark":                      {host{identity: identity, configured: true, hasManifests: true, node: &api.Node{}}, control, HalfJoined},
+		"an adopted Node's old mark":   {host{identity: identity, configured: true, node: marked, unfinished: true}, control, HalfJoined},
+		"a forced rejoin's leftover":   {host{identity: identity, configured: true, node: &api.Node{}, hasBootstrap: true}, worker, Joined},
+		"a control plane":              {host{identity: identity, configured: true, node: marked}, control, Joined},
+		"a worker, to be promoted":     {host{identity: identity, configured: true, node: &api.Node{}}, control, ""},
+		"another name":                 {host{identity: identity, configured: true}, Options{Node: kubeadm.Node{Name: "m"}}, ""},
+	} {
+		if got, _, err := classify(&c.host, &c.options); got != c.want || (err != nil) != (c.want == "") {
+			t.Errorf("%s: got %q, %v", name, got, err)
+		}
+	}
+}
+
+func TestDecide(t *testing.T) {
+	in := &host{identity: identity, configured: true}
+	const ignore = "join --ignore-preflight-errors=DirAvailable--k-manifests"
+	for name, c := range map[string]struct {
+		situation situation
+		options   Options
+		files     []string
+		want      plan
+		kubeadm   string
+	}{
+		"a new worker": {situation: situation{host: &host{}, state: NotJoined}, options: worker, kubeadm: ignore},
+		"all checks ignored": {
+			situation: situation{host: &host{}}, options: Options{Layout: layout, IgnorePreflight: []string{"Swap", "ALL"}},
+			kubeadm: "join --ignore-preflight-errors=all",
+		},
+		"a worker whose kubelet is in": {situation: situation{host: in, leftovers: []string{"/ca.crt"}}, options: worker, want: plan{RestartKubelet: true}},
+		"a kubelet with no certificate": {
+			situation: situation{host: &host{}, state: HalfJoined, leftovers: []string{"/ca.crt"}}, options: worker, files: []string{"/k/kubelet.conf"},
+			want:    plan{StopKubelet: true, MoveAside: []string{"/k/kubelet.conf"}, Remove: []string{"/ca.crt"}},
+			kubeadm: ignore + ",FileAvailable--k-kubelet.conf",
+		},
+		"an external etcd's data": {situation: situation{host: &host{}}, options: control, files: []string{"/var/lib/etcd/member"}, kubeadm: ignore},
+		"an earlier membership's data": {
+			situation: situation{host: &host{}, dataDir: "/d", etcd: stacked.Plan{MoveAside: true}}, options: control, files: []string{"/d/member", "/k/manifests/etcd.yaml"},
+			want:    plan{StopKubelet: true, MoveAside: []string{"/k/manifests/etcd.yaml", "/d/member"}},
+			kubeadm: ignore + ",FileAvailable--k-manifests-etcd.yaml,DirAvailable--d",
+		},
+		"a member that the quorum may rest on": {
+			situation: situation{host: &host{}, dataDir: "/d", leftovers: []string{"/peer.key"}, etcd: stacked.Plan{Own: &stacked.Member{}}}, options: control,
+			kubeadm: "join --skip-phases=check-etcd --ignore-preflight-errors=DirAvailable--k-manifests,DirAvailable--d,Port-2379,Port-2380",
+		},
+		"only the mark is missing": {
+			situation: situation{host: in}, options: control, files: prepared,
+			want: plan{RestartKubelet: true}, kubeadm: "join phase control-plane-join mark-control-plane",
+		},
+		"a learner to promote": {
+			situation: situation{host: in, dataDir: "/d", etcd: stacked.Plan{Own: &stacked.Member{IsLearner: true, Answers: true}}}, options: control, files: prepared,
+			want: plan{RestartKubelet: true}, kubeadm: "join --skip-phases=control-plane-prepare,check-etcd,preflight,kubelet-start",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.situation.present = func(path string) bool { return slices.Contains(c.files, path) }
+			if c.kubeadm != "" {
+				c.want.Kubeadm = strings.Fields(c.kubeadm)
+			}
+			got, err := decide(c.situation, &c.options)
+			if diff := cmp.Diff(c.want, got); diff != "" || err != nil {
+				t.Error(diff, err)
+			}
+		})
+	}
+}

@@ -1,0 +1,26 @@
+"""With stacked etcd, a join killed at any phase is finished by the next run."""
+
+import itertools
+
+import pytest
+
+from joining import CONTROL_PLANE_PHASES, STACKED_PHASES, WORKER_PHASES, assert_next_run_finishes, members, retire
+
+PHASES = CONTROL_PLANE_PHASES | STACKED_PHASES
+
+
+@pytest.fixture(scope="module", autouse=True)
+def fewer_hosts(lab):
+    retire(lab, lab["cp3"], lab["w2"])
+
+
+# A worker is killed beside each control plane, which costs little more than the control plane alone.
+@pytest.mark.parametrize(("control_plane", "worker"), list(zip(PHASES, itertools.cycle(WORKER_PHASES))))
+def test_a_killed_join_is_finished(lab, control_plane, worker):
+    retire(lab, lab["cp2"], lab["w1"])
+    assert_next_run_finishes(lab, {lab["cp2"]: PHASES[control_plane], lab["w1"]: WORKER_PHASES[worker]})
+    found = members(lab["cp1"]).values()
+    assert sorted((member["name"], member.get("isLearner", False)) for member in found) == [
+        ("cp1", False),
+        ("cp2", False),
+    ]
