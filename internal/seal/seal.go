@@ -74,7 +74,9 @@ func LoadOrCreate(dir string) (*Key, error) {
 }
 
 // Public returns the text that others seal to.
-func (k *Key) Public() string { return base64.StdEncoding.EncodeToString(k.private.PublicKey().Bytes()) }
+func (k *Key) Public() string {
+	return base64.StdEncoding.EncodeToString(k.private.PublicKey().Bytes())
+}
 
 // To seals secret for the host that has the inventory name recipient and gave out public.
 func To(public, purpose, recipient string, secret []byte) (string, error) {

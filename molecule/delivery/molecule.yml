@@ -1,0 +1,4 @@
+---
+platforms:
+  - name: h[1:2]
+    groups: [targets]

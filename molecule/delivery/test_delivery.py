@@ -1,0 +1,180 @@
+"""How the binary reaches a host and runs there, on every supported ansible-core."""
+
+import json
+import shutil
+import subprocess
+import textwrap
+
+import pytest
+
+from lab import ROOT
+from lab.ssh import PASSWORD
+
+CACHE = "/root/.ansible/keelson-0"
+ANSIBLES = {
+    "2.14": "/usr/bin/ansible-playbook",
+    "2.16": ROOT / ".tools/ansible-2.16/bin/ansible-playbook",
+    "2.19": ROOT / ".tools/ansible-2.19/bin/ansible-playbook",
+    "2.20": ROOT / ".tools/dev/bin/ansible-playbook",
+}
+EDIT = "- keelson.kube.yedit: {src: ~/f.yml, key: a, value: 1}"
+
+
+def play_of(tasks):
+    return "- hosts: h1\n  gather_facts: false\n  tasks:\n" + textwrap.indent(textwrap.dedent(tasks), "    ") + "\n"
+
+
+def failure(lab, **variables):
+    result = lab.play(play_of(EDIT), variables=variables, check=False)
+    assert result.failed == {"h1"}
+    return result.output
+
+
+def test_a_cold_task_is_three_sessions_and_a_warm_one_is_one_with_no_python(blank):
+    blank["h1"].run("rm /usr/bin/python3*")
+    counts = [blank.sessions()]
+    for _ in range(2):
+        blank.play(play_of(EDIT), env={"ANSIBLE_PIPELINING": "false"})
+        counts.append(blank.sessions())
+    assert (counts[1] - counts[0], counts[2] - counts[1]) == (3, 1)
+    assert blank["h1"].read("/root/f.yml") == "a: 1\n"
+
+
+@pytest.mark.parametrize("version", ANSIBLES)
+def test_every_way_to_run_a_task(blank, version, tmp_path):
+    h1, h2 = blank.hosts
+    h1.write("/etc/sudoers.d/tty", "Defaults:deploy requiretty\n", 0o440)
+    h1.write("/srv/trap.yml", 'a: "{{ 6 * 7 }}"\n')
+    (tmp_path / "password").write_text("password")
+    vault = [ROOT / ".tools/dev/bin/ansible-vault", "encrypt_string", "--vault-password-file", tmp_path / "password"]
+    vaulted = subprocess.run([*vault, "s3cret-text"], capture_output=True, text=True, check=True, input="").stdout
+    (tmp_path / "vars.yml").write_text(f"vaulted: {vaulted}")
+    tasks = """
+        - keelson.kube.yedit: {src: /srv/f.yml, key: "{{ item }}", value: "{{ item | length }}"}
+          loop: [loop, loops]
+        - keelson.kube.yedit: {src: /srv/f.yml, key: password, value: 1}
+          become: true
+          vars: {ansible_user: guarded}
+        - keelson.kube.yedit: {src: /srv/f.yml, key: "{{ item }}", value: 1}
+          loop: [requiretty, again]
+          become: true
+          vars: {ansible_user: deploy}
+        - keelson.kube.yedit: {src: /srv/f.yml, key: su, value: 1}
+          become: true
+          become_method: su
+          vars: {ansible_user: deploy}
+        - keelson.kube.yedit: {src: "~/{{ item }}.yml", key: unprivileged, value: 1}
+          loop: [sudo, su]
+          become: true
+          become_method: "{{ item }}"
+          become_user: deploy
+          vars: {ansible_user: guarded}
+        - keelson.kube.yedit: {src: /srv/f.yml, key: delegated, value: "{{ inventory_hostname }}"}
+          delegate_to: h2
+        - keelson.kube.yedit: {src: $FOLDER/f.yml, key: environment, value: 1}
+          environment: {FOLDER: /srv}
+        - keelson.kube.yedit: {src: relative.yml, key: a, value: 1}
+        - keelson.kube.yedit: {src: /srv/f.yml, key: async, value: 1}
+          async: 30
+          poll: 1
+        - keelson.kube.yedit: {src: /srv/f.yml, key: checked, value: 1}
+          check_mode: true
+        - keelson.kube.yedit: {src: /srv/secret.yml, key: a, value: ["{{ vaulted }}", "{{ omit }}", 2024-01-01]}
+          no_log: true
+        - keelson.kube.yedit: {src: "{{ local }}/f.yml", key: local, value: 1}
+          delegate_to: localhost
+          vars: {keelson_cache_dir: "{{ local }}"}
+        - keelson.kube.yedit: {src: /srv/trap.yml, state: list, key: a}
+          register: trap
+        - assert: {that: "'6 * 7' in copied"}
+          vars: {copied: "{{ trap.result }}"}
+        """
+    result = blank.play(
+        play_of(tasks),
+        "-vvv",
+        f"--vault-password-file={tmp_path}/password",
+        f"--extra-vars=@{tmp_path}/vars.yml",
+        variables={"ansible_become_password": PASSWORD, "local": str(tmp_path)},
+        executable=ANSIBLES[version],
+    )
+    assert result.warnings == []
+    assert f"[core {version}." in result.output
+    keys = ["password", "requiretty", "again", "su", "environment", "async"]
+    assert h1.read("/srv/f.yml") == "loop: 4\nloops: 5\n" + "".join(f"{key}: 1\n" for key in keys)
+    assert h1.run("stat -c %U /home/deploy/sudo.yml /home/deploy/su.yml").stdout.split() == ["deploy", "deploy"]
+    assert h2.read("/srv/f.yml") == "delegated: h1\n"
+    assert h1.exists("/root/relative.yml")
+    assert (tmp_path / "f.yml").read_text() == "local: 1\n"
+    assert h1.read("/srv/secret.yml").replace('"', "").split() == ["a:", "-", "s3cret-text", "-", "2024-01-01"]
+    assert "s3cret-text" not in result.output
+
+
+@pytest.mark.parametrize("version", ["2.14", "2.16", "2.19"])
+def test_the_roles_run_with_no_warning(lab, version):
+    inventory = lab.inventory()
+    inventory.groups = {"etcd": ["h1"], "kube_control_plane": ["h2"]}
+    for host in lab.hosts:
+        host.run("rm -rf /etc/ssl/etcd")
+    playbook = "".join(
+        f"- import_playbook: keelson.kube.{name}\n" for name in ("endpoint_facts", "etcd_certs", "etcd_certs_report")
+    )
+    playbook += play_of("- assert: {that: ['kube_apiserver_count == 1', 'etcd_client_cert_serial == \"\"']}")
+    variables = {"etcd_cert_dir_mode": 0o750}
+    result = lab.play(playbook, inventory=inventory, variables=variables, executable=ANSIBLES[version])
+    assert (result.warnings, result.changed) == ([], {"h1", "h2"})
+    assert lab["h2"].run("stat -c %a /etc/ssl/etcd/ssl/ca.pem").stdout == "750\n"
+
+
+@pytest.mark.parametrize(
+    "plant", ["su deploy -c 'mkdir -m 700 /tmp/keelson-0'", "mkdir -m 777 /tmp/keelson-0", "ln -s /root /tmp/keelson-0"]
+)
+def test_a_cache_that_another_user_could_fill_is_refused(lab, plant):
+    lab["h1"].run(f"rm -rf /tmp/keelson-0; {plant}")
+    assert "/tmp/keelson-0 cannot be made, or is not this user's own" in failure(lab, keelson_cache_dir="/tmp")
+
+
+def test_a_noexec_or_missing_home_names_the_setting(blank):
+    blank["h1"].run("mkdir -p /root/.ansible; mount -t tmpfs -o noexec tmpfs /root/.ansible")
+    assert "mounted noexec. Set the variable keelson_cache_dir" in failure(blank)
+    assert "no home directory of its own" in failure(blank, ansible_become=True, ansible_become_user="nobody")
+    blank.play(play_of(EDIT), variables={"keelson_cache_dir": "/var/tmp/it's here"})
+    assert blank["h1"].exists("/var/tmp/it's here/keelson-0")
+
+
+def test_old_versions_are_pruned(blank):
+    old = [f"keelson-{digit * 64}" for digit in "1234"]
+    blank["h1"].run(
+        f"mkdir -pm 700 {CACHE}; cd {CACHE}; touch notes;"
+        + "".join(f"touch -d '{age} days ago' {name};" for age, name in enumerate(old, 1))
+    )
+    blank.play(play_of(EDIT))
+    left = {path.name for path in blank["h1"].path(CACHE).iterdir()}
+    assert (len(left), left & {*old, "notes"}) == (4, {*old[:2], "notes"})
+
+
+def pretend_to_be(host, machine):
+    host.write("/usr/local/bin/uname", f"#!/bin/sh\necho Linux {machine}\n", 0o755)
+
+
+def test_an_unknown_architecture_is_named(blank):
+    pretend_to_be(blank["h1"], "riscv64")
+    assert "on amd64 and arm64. This host is Linux riscv64" in failure(blank)
+
+
+def test_an_arm64_host_gets_a_binary_that_works_there(blank):
+    h1 = blank["h1"]
+    pretend_to_be(h1, "aarch64")
+    blank.play(play_of(EDIT), check=False)  # it arrives, but this kernel cannot start it
+    emulated = f"qemu-aarch64 {CACHE}/keelson-*"
+    h1.run(f"{emulated} yedit --src /srv/f.yml --key a.b --value 1")
+    issued = json.loads(h1.run(f"{emulated} etcd_certs --dir /srv/ssl --members a --key-type ecdsa").stdout)["issued"]
+    assert (h1.read("/srv/f.yml"), len(issued)) == ("a:\n  b: 1\n", 3)
+    h1.run("cd /srv/ssl; openssl verify -x509_strict -CAfile ca.pem member-a.pem")
+
+
+def test_the_bare_binary_needs_no_plugin(blank, tmp_path):
+    shutil.copy(ROOT / "bin/keelson", tmp_path / "yedit")
+    env = {"ANSIBLE_LIBRARY": str(tmp_path), "ANSIBLE_COLLECTIONS_PATH": str(tmp_path)}
+    tasks = "- yedit: src=/srv/f.yml key=a value=1\n- {yedit: {src: /srv/f.yml, key: b, value: 1}, check_mode: true}"
+    assert blank.play(play_of(tasks), env=env).recap["h1"].changed == 2
+    assert blank["h1"].read("/srv/f.yml") == "a: 1\n"
