@@ -158,6 +158,7 @@ func (d Directory) stage(change Change, text []byte, dir fs.FileInfo) (*safefile
 // A CA's two files get the same ID. A client keeps nothing of a rotation: the members have that.
 func (d Directory) keepDisplacedCA(bundle Bundle) error {
 	oldKey, _, noKey := d.read(keyFile(caPair))
+	nextKey, _, _ := d.read(keyFile(nextPair))
 	backups := map[string][]byte{}
 	oldPair := func(id string) string { return "ca-old-" + id[:12] }
 	for _, change := range bundle.Changes {
@@ -165,7 +166,9 @@ func (d Directory) keepDisplacedCA(bundle Bundle) error {
 			continue
 		}
 		incoming := describe(bundle.Texts[change.File])
-		if id := describe(oldKey).KeyID; change.File == keyFile(caPair) && id != incoming.KeyID && len(oldKey) > 0 {
+		id := describe(oldKey).KeyID
+		stays := id != "" && (id == incoming.KeyID || id == describe(nextKey).KeyID)
+		if change.File == keyFile(caPair) && !stays && len(oldKey) > 0 {
 			backups[keyFile(oldPair(cmp.Or(id, pki.Digest(oldKey))))] = oldKey
 		}
 		if change.File == certFile(caPair) && (noKey == nil || change.Reason != "rotation") {

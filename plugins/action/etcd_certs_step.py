@@ -98,7 +98,9 @@ class ActionModule(InventoryAction):
             {
                 **self._settings(first, *_POLICY),
                 "ca_file": own_cas[0]["ca_file"] if own_cas else None,
-                "alt_names": [name for given in names for name in (given.split(",") if isinstance(given, str) else given)],
+                "alt_names": [
+                    name for given in names for name in (given.split(",") if isinstance(given, str) else given)
+                ],
                 "hosts": {host: self.endpoint_inputs(host) for host in members},
                 "step": step,
                 "message": message,

@@ -1,0 +1,136 @@
+"""Rotating the CA of a real three-member etcd while a worker writes to it."""
+
+import contextlib
+import threading
+import time
+
+import pytest
+
+from certs import CONVERGE, DIR, assert_sound, differing, make_company_ca, snapshot
+from lab import Etcd
+
+ROTATE = "keelson.kube.etcd_rotate_ca"
+
+
+@pytest.fixture(scope="module")
+def etcd(lab):
+    cluster = Etcd(lab.group("etcd"))
+    cluster.start()
+    return cluster
+
+
+def as_worker(lab, endpoint, command, client=DIR):
+    return lab["w1"].run(
+        f"etcdctl --endpoints={endpoint} --dial-timeout=1s --command-timeout=3s --cacert={DIR}/ca.pem "
+        f"--cert={client}/node-w1.pem --key={client}/node-w1-key.pem {command}",
+        check=False,
+    )
+
+
+@contextlib.contextmanager
+def steady_writes(lab, etcd):
+    """Write throughout. As with any etcd client, a write is refused only when no member takes it."""
+    prefix, taken, refused, stop = f"run{time.monotonic_ns()}/", [], [], threading.Event()
+
+    def write():
+        while not stop.wait(0.1):
+            key = f"{prefix}{len(taken) + len(refused)}"
+            accepted = any(as_worker(lab, url, f"put {key} value").returncode == 0 for url in etcd.endpoints)
+            (taken if accepted else refused).append(key)
+
+    writer = threading.Thread(target=write)
+    writer.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        writer.join()
+    assert refused == []
+    assert len(taken) > 10
+    assert set(etcd.ctl("get", "--prefix", "--keys-only", prefix).stdout.split()) == set(taken)
+
+
+@contextlib.contextmanager
+def a_whole_rotation(lab, etcd):
+    before = snapshot(lab)
+    old_key = lab["e1"].read(f"{DIR}/ca-key.pem")
+    lab["w1"].run(f"rm -rf /root/old; cp -a {DIR} /root/old")
+    with steady_writes(lab, etcd):
+        yield
+    after = snapshot(lab)
+    assert {name for name in before if name not in differing(before, after) and "ca-old" not in name} == {
+        name for name in before if name.endswith("-key.pem") and "/ca-" not in name
+    }
+    assert not [name for name in after if "ca-next" in name]
+    for member, url in zip(etcd.members, etcd.endpoints):
+        assert old_key in [path.read_text() for path in member.path(DIR).glob("ca-old-*-key.pem")]
+        assert before["e1/ca.pem"] in [digest for name, digest in after.items() if f"{member}/ca-old" in name]
+        assert as_worker(lab, url, "get key").returncode == 0
+        assert as_worker(lab, url, "get key", client="/root/old").returncode != 0
+
+
+def refusal(lab, *args, **options):
+    before = snapshot(lab)
+    result = lab.play(ROTATE, *args, check=False, **options)
+    assert result.returncode != 0
+    assert snapshot(lab) == before
+    return result.output
+
+
+def test_check_shows_the_plan(lab, etcd):
+    before = snapshot(lab)
+    output = lab.play(ROTATE, "--check").output
+    assert "trust: add the new CA to ca.pem on 4 hosts; restart etcd on e1, e2, e3" in output
+    assert "reissue: issue 8 certificates" in output
+    assert snapshot(lab) == before
+
+
+def test_it_refuses_to_begin_on_an_unhealthy_cluster(lab, etcd):
+    etcd.stop(lab["e3"])
+    try:
+        assert "only on a healthy cluster, so mend these members first. e3:" in refusal(lab)
+    finally:
+        etcd.start(lab["e3"])
+
+
+def test_it_refuses_to_leave_a_host_or_an_api_server_behind(lab, etcd):
+    assert "reachable: w1" in refusal(lab, "--limit=etcd")
+    lab["e1"].write("/etc/kubernetes/manifests/kube-apiserver.yaml", "")
+    try:
+        assert "e1 runs kube-apiserver" in refusal(lab)
+    finally:
+        lab["e1"].run("rm -r /etc/kubernetes")
+
+
+def test_a_rotation_refuses_no_write(lab, etcd):
+    hook = {"etcd_certs_client_restart_command": f"grep -c BEGIN {DIR}/ca.pem >>/root/restarts"}
+    with a_whole_rotation(lab, etcd):
+        assert lab.play(ROTATE, variables=hook).warnings == []
+    assert [lab[name].read("/root/restarts").split() for name in ("e1", "w1")] == [["2", "2", "1"]] * 2
+    assert not lab["e2"].exists("/root/restarts")
+    assert_sound(lab)
+    assert lab.play(CONVERGE).changed == set()
+
+
+def test_a_rotation_killed_in_each_stage_resumes(lab, etcd):
+    def kill_after(stage, task):
+        play = lab.start(ROTATE, variables=own_ca)
+        play.wait_for(f"Plan the stage {stage}")
+        while task not in play.output.split(f"Plan the stage {stage}")[1]:
+            assert play.process.poll() is None, play.output
+            time.sleep(0.01)
+        play.kill()
+        assert f'stopped in its stage "{stage}"' in " ".join(lab.play(CONVERGE).output.split())
+
+    own_ca = {f"etcd_certs_new_ca_{name}": path for name, path in make_company_ca(lab["e2"]).items()}
+    with a_whole_rotation(lab, etcd):
+        no_restart = {**own_ca, "etcd_certs_restart_command": "true", "etcd_certs_restart_timeout": "1"}
+        assert "e1 does not serve a client of the new CA" in lab.play(ROTATE, variables=no_restart, check=False).output
+        kill_after("trust", "Restart the member e2")
+        kill_after("reissue", "Install what differs")
+        with lab["w1"].unreachable(ssh_only=True):
+            refusal(lab, variables=own_ca)
+        kill_after("drop", "Install what differs")
+        etcd.stop(lab["e3"])  # as when a restart is cut short
+        assert "Plan the stage reissue" not in lab.play(ROTATE, variables=own_ca).output
+    assert lab["w1"].read(f"{DIR}/ca.pem") == lab["e2"].read("/root/ca/issuing.pem")
