@@ -1,0 +1,3 @@
+---
+- name: Issue and renew etcd's certificates
+  ansible.builtin.import_playbook: keelson.kube.etcd_certs

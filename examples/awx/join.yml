@@ -1,0 +1,3 @@
+---
+- name: Join nodes
+  ansible.builtin.import_playbook: keelson.kube.kubeadm_join

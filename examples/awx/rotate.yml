@@ -1,0 +1,3 @@
+---
+- name: Replace etcd's CA
+  ansible.builtin.import_playbook: keelson.kube.etcd_rotate_ca
