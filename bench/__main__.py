@@ -1,0 +1,46 @@
+"""Runs the measurements and prints their ratios. A missed target is printed, and is no failure."""
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from . import modules, playbooks
+from .measure import own_cgroup
+
+MEASUREMENTS = {
+    measurement.__name__: measurement
+    for measurement in (
+        playbooks.task,
+        playbooks.certs,
+        playbooks.endpoints,
+        playbooks.join,
+        modules.issue,
+        modules.check,
+        modules.edit,
+        playbooks.growth,
+        playbooks.fleet,
+    )
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="make bench")
+    parser.add_argument("only", nargs="*", help=f"some of: {', '.join(MEASUREMENTS)}, kubespray")
+    parser.add_argument("--kubespray", type=Path, help="a checkout, to measure as a peer")
+    options = parser.parse_args()
+    known = [*MEASUREMENTS, *(["kubespray"] if options.kubespray else [])]
+    if not set(options.only) <= set(known):
+        parser.error(f"choose from: {', '.join(known)}")
+    if os.geteuid() != 0:
+        sys.exit("The benchmark uses the lab and cgroups, so it needs root.")
+    with own_cgroup():
+        for name in options.only or known:
+            measurement = MEASUREMENTS.get(name, playbooks.kubespray)
+            print(f"\n{name}: {measurement.__doc__}", flush=True)
+            with tempfile.TemporaryDirectory() as folder:
+                measurement(Path(folder) if name in MEASUREMENTS else options.kubespray.resolve())
+
+
+main()

@@ -1,0 +1,125 @@
+"""The binary by itself, beside the least that each job needs and beside other tools."""
+
+import json
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+from lab import ROOT
+
+from .measure import Cost, command, judge, medians
+
+KEELSON = ROOT / "bin/keelson"
+PEERS = ROOT / ".tools/peers/bin/ansible-playbook"
+
+OPENSSL_LOOP = """
+mkdir ssl; cd ssl
+openssl req -x509 -nodes -newkey rsa:2048 -subj /CN=ca -keyout ca-key.pem -out ca.pem
+for n in $(seq 100); do
+  openssl genrsa -out $n-key.pem 2048
+  openssl req -new -key $n-key.pem -subj /CN=$n -out $n.csr
+  openssl x509 -req -in $n.csr -CA ca.pem -CAkey ca-key.pem -out $n.pem
+done
+"""
+COMMUNITY_CRYPTO = """
+- hosts: localhost
+  gather_facts: false
+  vars: {ansible_pipelining: true}
+  tasks:
+    - file: {path: ssl, state: directory}
+    - community.crypto.openssl_privatekey: {path: ssl/ca-key.pem, size: 2048}
+    - community.crypto.x509_certificate: {path: ssl/ca.pem, privatekey_path: ssl/ca-key.pem, provider: selfsigned}
+    - community.crypto.openssl_privatekey: {path: "ssl/{{ item }}-key.pem", size: 2048}
+      with_sequence: count=100
+    - community.crypto.openssl_csr:
+        {path: "ssl/{{ item }}.csr", privatekey_path: "ssl/{{ item }}-key.pem", common_name: "{{ item }}"}
+      with_sequence: count=100
+    - community.crypto.x509_certificate:
+        {path: "ssl/{{ item }}.pem", csr_path: "ssl/{{ item }}.csr", provider: ownca,
+         ownca_path: ssl/ca.pem, ownca_privatekey_path: ssl/ca-key.pem}
+      with_sequence: count=100
+"""
+
+
+def _floor(folder: Path) -> Path:
+    subprocess.run(["go", "build", "-o", folder / "floor", "./bench/floor"], cwd=ROOT, check=True)
+    return folder / "floor"
+
+
+def _certificates(count: int) -> list[str | Path]:
+    return [KEELSON, "etcd_certs", "--dir=ssl", "--members=m", "--nodes=" + ",".join(map(str, range(count - 2)))]
+
+
+def issue(folder: Path) -> None:
+    """Issue a CA and 100 RSA certificates"""
+
+    def afresh(*argv: str | Path) -> Callable[[], Cost]:
+        def run() -> Cost:
+            shutil.rmtree(folder / "ssl", ignore_errors=True)
+            return command(*argv, cwd=folder)
+
+        return run
+
+    (folder / "crypto.yml").write_text(COMMUNITY_CRYPTO)
+    ours, keys = medians(
+        {"etcd_certs": afresh(*_certificates(100)), "Go's key generation alone": afresh(_floor(folder), "keys", "101")}
+    )
+    peers = {"an openssl loop": afresh("sh", "-ec", OPENSSL_LOOP), "community.crypto": afresh(PEERS, "crypto.yml")}
+    openssl, crypto = medians(peers, rounds=1)
+    judge("times less CPU than openssl", openssl.cpu / ours.cpu, at_least=3)
+    judge("times less CPU than community.crypto", crypto.cpu / ours.cpu, at_least=20)
+    judge("times the CPU of key generation alone", ours.cpu / keys.cpu)
+
+
+def check(folder: Path) -> None:
+    """Check 2,000 converged RSA certificates"""
+    # Making 2,000 keys would take minutes. One key serves all: each pair is still read and checked by itself.
+    command(*_certificates(3), cwd=folder)
+    command("openssl", "req", "-x509", "-key=ssl/node-0-key.pem", "-subj=/CN=other", "-out=other.pem", cwd=folder)
+    for number in range(1, 1998):
+        shutil.copy(folder / "ssl/node-0-key.pem", folder / f"ssl/node-{number}-key.pem")
+        shutil.copy(folder / "other.pem", folder / f"ssl/node-{number}.pem")
+    command(*_certificates(2000), cwd=folder)
+    floor = _floor(folder)
+    ours, least = medians(
+        {
+            "etcd_certs": lambda: command(*_certificates(2000), cwd=folder),
+            "parsing and verifying alone": lambda: command(floor, "verify", "ssl", cwd=folder),
+        },
+        rounds=5,
+    )
+    judge("times its time", ours.seconds / least.seconds, at_most=2)
+    judge("MB", ours.megabytes, at_most=100)
+
+
+def edit(folder: Path) -> None:
+    """Edit large YAML files, with the document left out of the result"""
+    entry = "service{0}:  # one of many\n  image: example/app:1.{0}\n  replicas: 1\n  ports:\n    - {{name: http, port: 80}}\n"
+    texts = {size: "".join(entry.format(n) for n in range(size * 9400)) for size in (1, 10)}
+
+    def edits(size: int, count: int) -> Callable[[], Cost]:
+        def run() -> Cost:
+            (folder / "file.yml").write_text(texts[size])
+            listed = [{"key": f"service{n * 90 + 45}.replicas", "value": 2} for n in range(count)]
+            (folder / "args").write_text(json.dumps({"src": "file.yml", "edits": listed, "return_document": False}))
+            return command(KEELSON, "yedit", "args", cwd=folder)
+
+        return run
+
+    floor = _floor(folder)
+    one, hundred, large, parse = medians(
+        {
+            "1 edit to 1 MB": edits(1, 1),
+            "100 edits to 1 MB": edits(1, 100),
+            "1 edit to 10 MB": edits(10, 1),
+            "a yaml.v3 parse of 10 MB": lambda: command(floor, "parse", "file.yml", cwd=folder),
+        },
+        rounds=5,
+    )
+    judge("100 edits, times the time of one", hundred.seconds / one.seconds, at_most=3)
+    judge("10 MB, times the time of a parse", large.seconds / parse.seconds, at_most=3)
+    judge("10 MB, times the memory of a parse", large.megabytes / parse.megabytes, at_most=3)
+    growth = len(texts[10]) / len(texts[1])
+    judge("from 1 MB to 10 MB, time for each byte", large.seconds / one.seconds / growth, at_most=1)
+    judge("from 1 MB to 10 MB, memory for each byte", large.megabytes / one.megabytes / growth, at_most=1)

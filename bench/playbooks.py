@@ -1,0 +1,202 @@
+"""The playbooks over SSH, beside Ansible's own floor."""
+
+import json
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from lab import Cluster, Inventory, Lab, Platform
+
+from .measure import Cost, judge, medians, play
+from .modules import PEERS
+
+CERTS = "keelson.kube.etcd_certs"
+# Key generation has a measurement of its own, and would drown what grows with the inventory.
+QUICK_KEYS = {"etcd_certs_key_type": "ecdsa"}
+
+
+def _play_of(*tasks: dict[str, Any]) -> str:
+    return json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]) + "\n"
+
+
+FLOOR = _play_of({"raw": "true"})
+ENDPOINTS = _play_of({"import_role": {"name": "keelson.kube.endpoint_facts"}})
+
+
+def _inventory(size: int) -> tuple[list[Platform], Inventory]:
+    """Three members, two of them control-plane hosts, and workers that talk to etcd."""
+    parts = [["etcd", "kube_control_plane"]] * 2 + [["etcd"]] + [["kube_node"]] * (size - 3)
+    platforms = [Platform(f"h{number}", groups) for number, groups in enumerate(parts, 1)]
+    inventory = Inventory.of(platforms)
+    inventory.group_vars["all"] = {"kube_network_plugin": "flannel"}
+    return platforms, inventory
+
+
+def _lab(size: int) -> AbstractContextManager[Lab]:
+    return Lab.temporary("bench", *_inventory(size))
+
+
+def _with_addresses(size: int) -> Inventory:
+    platforms, inventory = _inventory(size)
+    inventory.host_vars = {host.name: {"ip": f"10.0.{n // 250}.{n % 250 + 1}"} for n, host in enumerate(platforms)}
+    return inventory
+
+
+def _first_run(lab: Lab, playbook: str, *args: str, **options: Any) -> Callable[[], Cost]:
+    def run() -> Cost:
+        for host in lab.hosts:
+            host.run("rm -rf /etc/ssl/etcd /root/.ansible")
+        return play(lab, playbook, *args, **options)
+
+    return run
+
+
+def task(_folder: Path) -> None:
+    """One warm task that changes a line, as 50 of them less an empty play"""
+    tasks: dict[str, Callable[[int], dict[str, Any]]] = {
+        "yedit": lambda n: {"keelson.kube.yedit": {"src": "/srv/a.yml", "key": "a", "value": n}},
+        "lineinfile": lambda n: {"lineinfile": {"path": "/srv/b", "regexp": "^a:", "line": f"a: {n}", "create": True}},
+        "raw": lambda _: {"raw": "true"},
+    }
+    with Lab.temporary("bench", [Platform("h1")]) as lab:
+
+        def runs(playbook: str) -> Callable[[], Cost]:
+            return lambda: play(lab, playbook)
+
+        lab.play(_play_of(tasks["yedit"](0)))
+        work = {name: runs(_play_of(*map(make, range(1, 51)))) for name, make in tasks.items()}
+        ours, python, raw, empty = medians({**work, "an empty play": runs(_play_of())})
+    net = ours.seconds - empty.seconds
+    judge("times faster than lineinfile", (python.seconds - empty.seconds) / net, at_least=5)
+    judge("times the time of raw", net / (raw.seconds - empty.seconds))
+    judge("sessions a task", ours.sessions / 50, at_most=1)
+
+
+def certs(_folder: Path) -> None:
+    """The etcd_certs playbook on 30 hosts"""
+    with _lab(30) as lab:
+        lab.play(FLOOR)
+        floor, first, again = medians(
+            {
+                "the floor": lambda: play(lab, FLOOR),
+                "first run, cold binary cache": _first_run(lab, CERTS),
+                "converged": lambda: play(lab, CERTS),
+            }
+        )
+    judge("first run, times the floor's CPU", first.cpu / floor.cpu, at_most=10)
+    judge("first run, sessions", first.sessions, at_most=150)
+    judge("converged, times the floor's CPU", again.cpu / floor.cpu, at_most=4)
+    judge("converged, sessions", again.sessions, at_most=36)
+
+
+def endpoints(_folder: Path) -> None:
+    """The endpoint_facts role on 100 hosts whose addresses are in the inventory"""
+    inventory = _with_addresses(100)
+    with _lab(3) as lab:
+        floor, ours = medians(
+            {
+                "one set_fact a host": lambda: play(
+                    lab, _play_of({"set_fact": {"a": "{{ ip }}"}}), inventory=inventory
+                ),
+                "the role": lambda: play(lab, ENDPOINTS, inventory=inventory),
+            }
+        )
+    judge("times its CPU", ours.cpu / floor.cpu, at_most=5)
+
+
+def join(_folder: Path) -> None:
+    """The kubeadm_join playbook on a converged cluster of one control-plane host and three workers"""
+    platforms = [
+        Platform("cp1", ["kube_control_plane"], "1.34"),
+        *(Platform(f"w{n}", ["kube_node"], "1.34") for n in "123"),
+    ]
+    variables = {"loadbalancer_apiserver_localhost": False}
+    with Lab.temporary("bench", platforms) as lab:
+        Cluster(lab["cp1"]).init()
+        lab.play("keelson.kube.kubeadm_join", variables=variables)
+        floor, ours = medians(
+            {
+                "the floor": lambda: play(lab, FLOOR),
+                "converged": lambda: play(lab, "keelson.kube.kubeadm_join", variables=variables),
+            },
+            rounds=5,
+        )
+    judge("times the floor's CPU, the running cluster's included", ours.cpu / floor.cpu, at_most=4)
+
+
+def _per_host(sizes: tuple[int, int], costs: list[list[Cost]], names: list[str]) -> None:
+    for name, small, large in zip(names, *costs, strict=True):
+        limit = None if name == "the floor" else 1.5
+        judge(f"{name}, growth of CPU for each host", large.cpu / sizes[1] / (small.cpu / sizes[0]), at_most=limit)
+
+
+def growth(_folder: Path) -> None:
+    """From 30 to 300 hosts over SSH"""
+    names, costs = ["the floor", "etcd_certs, first run", "etcd_certs, converged", "endpoint_facts"], []
+    for size in (30, 300):
+        with _lab(size) as lab:
+            lab.play(FLOOR)
+            work = [_first_run(lab, playbook, variables=QUICK_KEYS) for playbook in (FLOOR, CERTS)]
+            work += [lambda: play(lab, CERTS, variables=QUICK_KEYS), lambda: play(lab, ENDPOINTS)]
+            costs.append(medians({f"{size}: {name}": run for name, run in zip(names, work, strict=True)}, rounds=1))
+    _per_host((30, 300), costs, names)
+
+
+def fleet(folder: Path) -> None:
+    """From 30 to 1,000 hosts on the local connection; then one more worker, under --limit and over SSH"""
+    names, costs, sessions = ["the floor", "etcd_certs, first run", "etcd_certs, converged", "endpoint_facts"], [], []
+    for size in (30, 1000):
+        inventory = _with_addresses(size)
+        local = {"ansible_connection": "local", "keelson_cache_dir": str(folder)}
+        inventory.group_vars["all"] |= {**QUICK_KEYS, **local, "etcd_cert_dir": f"{folder}/{size}/{{{{ ip }}}}"}
+        with Lab.temporary("bench", [Platform(name) for name in ("h1", "h2", "h3", "new")]) as lab:
+
+            def runs(playbook: str, *args: str, on: Lab = lab, hosts: Inventory = inventory) -> Callable[[], Cost]:
+                return lambda: play(on, playbook, *args, inventory=hosts)
+
+            work = map(runs, (FLOOR, CERTS, CERTS, ENDPOINTS))
+            costs.append(medians({f"{size}: {name}": run for name, run in zip(names, work, strict=True)}, rounds=1))
+            inventory.groups["kube_node"].append("new")
+            for host in lab.hosts:
+                remote = {"ansible_connection": "ssh", "etcd_cert_dir": "/srv/ssl", "keelson_cache_dir": "/srv"}
+                inventory.host_vars.setdefault(host.name, {}).update(remote)
+                for path in folder.glob(f"{size}/{inventory.host_vars[host.name].get('ip')}/*.pem"):
+                    host.path("/srv/ssl").mkdir(exist_ok=True)
+                    host.path(f"/srv/ssl/{path.name}").write_bytes(path.read_bytes())
+            sessions += medians({f"{size}: add a worker": runs(CERTS, "--limit=new")}, rounds=1)
+    _per_host((30, 1000), costs, names)
+    judge("more sessions to add a worker to 1,000 than to 30", sessions[1].sessions - sessions[0].sessions, at_most=0)
+
+
+def kubespray(checkout: Path) -> None:
+    """kubespray's own certificate tasks on 30 hosts"""
+    tasks = [{"import_role": {"name": "etcd", "tasks_from": name}} for name in ("check_certs", "gen_certs_script")]
+    # What its earlier plays and its role's dependencies would have left.
+    scripts = {"file": {"path": "/etc/ssl/etcd", "state": "directory"}, "when": "inventory_hostname == 'h1'"}
+    playbook = json.dumps(
+        [{"hosts": "all", "gather_facts": False, "roles": ["kubespray_defaults"], "tasks": [scripts, *tasks]}]
+    )
+    platforms, inventory = _inventory(30)
+    inventory.groups["k8s_cluster"] = inventory.groups["kube_control_plane"] + inventory.groups["kube_node"]
+    with Lab.temporary("bench", platforms, inventory) as lab:
+        inventory.host_vars = {
+            host.name: {"main_ips": [host.address], "main_access_ips": [host.address]} for host in lab.hosts
+        }
+        inventory.group_vars["all"] |= {"etcd_owner": "root", "ansible_os_family": "Flatcar", "is_fedora_coreos": False}
+        env = {"ANSIBLE_ROLES_PATH": str(checkout / "roles"), "ANSIBLE_ALLOW_BROKEN_CONDITIONALS": "true"}
+        theirs = {"inventory": inventory, "executable": PEERS, "env": env}
+        lab.play(FLOOR)
+        floor, their_first, their_again, first, again = medians(
+            {
+                "the floor": lambda: play(lab, FLOOR),
+                "kubespray, first run": _first_run(lab, playbook + "\n", **theirs),
+                "kubespray, again": lambda: play(lab, playbook + "\n", **theirs),
+                "etcd_certs, first run": _first_run(lab, CERTS),
+                "etcd_certs, again": lambda: play(lab, CERTS),
+            },
+            rounds=1,
+        )
+    judge("first run, times less CPU", their_first.cpu / first.cpu)
+    judge("again, times less CPU", their_again.cpu / again.cpu)
+    judge("kubespray again, times the floor's CPU", their_again.cpu / floor.cpu)
