@@ -3,6 +3,5 @@
 - name: Join the hosts to the cluster
   hosts: "{{ query('keelson.kube.hosts', 'control_plane', 'node', pattern=true) }}"
   gather_facts: false
-  become: true
   roles:
     - keelson.kube.kubeadm_join
