@@ -44,6 +44,12 @@ class Cgroup:
                 if path != self.unified and (path / setting).exists():
                     (path / setting).write_text((path.parent / setting).read_text())
 
+    def weigh(self, processes: int) -> None:
+        """On a busy machine, a v1 group gets the CPU time of one process unless it is given more."""
+        for path in self.v1:
+            if (path / "cpu.shares").exists():
+                (path / "cpu.shares").write_text(str(1024 * processes))
+
     def entering(self) -> list[str]:
         """A command prefix that runs the rest of the command in this group."""
         script = 'while [ "$1" != -- ]; do echo $$ >"$1/cgroup.procs" || exit; shift; done; shift; exec "$@"'

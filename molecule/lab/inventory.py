@@ -8,12 +8,12 @@ from typing import Any
 import yaml
 
 
-@dataclass
+@dataclass(frozen=True)
 class Platform:
     """One host to boot. A Kubernetes version, such as "1.34", makes it a full host."""
 
     name: str
-    groups: list[str] = field(default_factory=list)
+    groups: list[str] = field(default_factory=list, hash=False)
     kubernetes: str = ""
 
 

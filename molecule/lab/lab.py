@@ -136,6 +136,7 @@ class Lab:
 
     def _boot(self) -> None:
         self._cgroup.create()
+        self._cgroup.weigh(processes=8)
         self._sockets.mkdir(mode=0o700, exist_ok=True)
         self._bridge.start()
         ssh.make_credentials(self.folder)
