@@ -164,7 +164,7 @@ def test_a_run_interrupted_after_any_task_is_completed(lab, tmp_path):
         f"tar -cf {tmp_path}/{host.name}-$(date +%s%N) -C {host.path('/')} {FOLDERS};" for host in (node, master)
     )
     run(
-        lab, [node], [master], env={"ANSIBLE_CALLBACK_PLUGINS": str(HERE / "callback_plugins"), "BETWEEN_TASKS": record}
+        lab, [node], [master], env={"ANSIBLE_CALLBACK_PLUGINS": str(HERE / "callbacks"), "BETWEEN_TASKS": record}
     )
 
     spare, resumed = iter(lab.group("spare")), {"node": [], "master": []}
