@@ -13,6 +13,7 @@ import collections
 import gc
 import json
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -49,6 +50,8 @@ def parse(text: str) -> list[Node]:
             node = stack.pop()
             # The mark of a block collection runs on over the comments after it.
             node.end = node.items[-1].end if node.block else event.end_mark.index
+            if stack[-1].kind == "map" and len(stack[-1].items) % 2:  # a key, as in {{ x }}, is named by its text
+                node.text = text[node.start : node.end]
         elif isinstance(event, yaml.NodeEvent):
             node = Node("alias", event.anchor, start=event.start_mark.index, end=event.end_mark.index)
             stack[-1].items.append(node)
@@ -137,6 +140,10 @@ def judge(binary: str, path: Path, text: str, documents: list[Node], index: int,
     intended[index] = edited(documents[index], edit.steps, edit.value)
     if parse(after) != intended:
         return "wrong data"
+    # A block scalar that ends the file with no newline keeps its value only if | becomes |- when a line follows.
+    old, new = (re.sub(r"([|>])-", r"\1", version) for version in (text, after))
+    if edit.kind == "add" and new.startswith(old) and not after.startswith(text):
+        return "exact but for a block scalar's header"
     head, tail = text[: edit.start], text[edit.end :]
     if not (after.startswith(head) and after.endswith(tail) and len(head) + len(tail) <= len(after)):
         return "other bytes changed"

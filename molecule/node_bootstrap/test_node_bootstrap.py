@@ -163,9 +163,7 @@ def test_a_run_interrupted_after_any_task_is_completed(lab, tmp_path):
     record = "".join(
         f"tar -cf {tmp_path}/{host.name}-$(date +%s%N) -C {host.path('/')} {FOLDERS};" for host in (node, master)
     )
-    run(
-        lab, [node], [master], env={"ANSIBLE_CALLBACK_PLUGINS": str(HERE / "callbacks"), "BETWEEN_TASKS": record}
-    )
+    run(lab, [node], [master], env={"ANSIBLE_CALLBACK_PLUGINS": str(HERE / "callbacks"), "BETWEEN_TASKS": record})
 
     spare, resumed = iter(lab.group("spare")), {"node": [], "master": []}
     for name, hosts in resumed.items():
