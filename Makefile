@@ -49,5 +49,5 @@ test-matrix: build ## the long matrix of broken joins
 	tools/scenarios $(filter matrix_%,$(ALL_SCENARIOS))
 
 bench: build ## ONLY="words" picks measurements by name; KUBESPRAY=path adds that peer
-	tools/install system dev peers
+	tools/install system dev peers $(if $(KUBESPRAY),kubespray)
 	PYTHONPATH=molecule python -u -m bench $(if $(KUBESPRAY),--kubespray "$(KUBESPRAY)") $(ONLY)

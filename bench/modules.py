@@ -95,7 +95,8 @@ def check(folder: Path) -> None:
 
 def edit(folder: Path) -> None:
     """Edit large YAML files, with the document left out of the result"""
-    entry = "service{0}:  # one of many\n  image: example/app:1.{0}\n  replicas: 1\n  ports:\n    - {{name: http, port: 80}}\n"
+    entry = "service{0}:  # one of many\n  image: example/app:1.{0}\n  replicas: 1\n"
+    entry += "  ports:\n    - {{name: http, port: 80}}\n"
     texts = {size: "".join(entry.format(n) for n in range(size * 9400)) for size in (1, 10)}
 
     def edits(size: int, count: int) -> Callable[[], Cost]:

@@ -6,10 +6,9 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from lab import Cluster, Inventory, Lab, Platform
+from lab import ROOT, Cluster, Inventory, Lab, Platform
 
 from .measure import Cost, judge, medians, play
-from .modules import PEERS
 
 CERTS = "keelson.kube.etcd_certs"
 # Key generation has a measurement of its own, and would drown what grows with the inventory.
@@ -184,8 +183,10 @@ def kubespray(checkout: Path) -> None:
             host.name: {"main_ips": [host.address], "main_access_ips": [host.address]} for host in lab.hosts
         }
         inventory.group_vars["all"] |= {"etcd_owner": "root", "ansible_os_family": "Flatcar", "is_fedora_coreos": False}
-        env = {"ANSIBLE_ROLES_PATH": str(checkout / "roles"), "ANSIBLE_ALLOW_BROKEN_CONDITIONALS": "true"}
-        theirs = {"inventory": inventory, "executable": PEERS, "env": env}
+        # Its tasks fail from ansible-core 2.19 on, and need ansible.utils, which the peers' bundle has.
+        [bundle] = ROOT.glob(".tools/peers/lib/python3.??/site-packages")
+        env = {"ANSIBLE_ROLES_PATH": str(checkout / "roles"), "ANSIBLE_COLLECTIONS_PATH": str(bundle)}
+        theirs = {"inventory": inventory, "executable": ROOT / ".tools/kubespray/bin/ansible-playbook", "env": env}
         lab.play(FLOOR)
         floor, their_first, their_again, first, again = medians(
             {

@@ -77,6 +77,11 @@ def test_every_way_to_run_a_task(blank, version, tmp_path):
         - keelson.kube.yedit: {src: /srv/f.yml, key: async, value: 1}
           async: 30
           poll: 1
+        - keelson.kube.endpoint_facts:
+          vars: {keelson_control_plane_group: targets, ip: "{{ inventory_hostname }}.example.org"}
+          async: 30
+          poll: 1
+        - assert: {that: "ansible_facts.etcd_member_name == 'etcd1'"}
         - keelson.kube.yedit: {src: /srv/f.yml, key: checked, value: 1}
           check_mode: true
         - keelson.kube.yedit: {src: /srv/secret.yml, key: a, value: ["{{ vaulted }}", "{{ omit }}", 2024-01-01]}
@@ -111,10 +116,9 @@ def test_every_way_to_run_a_task(blank, version, tmp_path):
 
 @pytest.mark.parametrize("version", ["2.14", "2.16", "2.19"])
 def test_the_roles_run_with_no_warning(lab, version):
+    lab.wipe()
     inventory = lab.inventory()
     inventory.groups = {"etcd": ["h1"], "kube_control_plane": ["h2"]}
-    for host in lab.hosts:
-        host.run("rm -rf /etc/ssl/etcd")
     playbook = "".join(
         f"- import_playbook: keelson.kube.{name}\n" for name in ("endpoint_facts", "etcd_certs", "etcd_certs_report")
     )

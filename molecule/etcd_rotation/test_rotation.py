@@ -62,7 +62,7 @@ def a_whole_rotation(lab, etcd):
         name for name in before if name.endswith("-key.pem") and "/ca-" not in name
     }
     assert not [name for name in after if "ca-next" in name]
-    for member, url in zip(etcd.members, etcd.endpoints):
+    for member, url in zip(etcd.members, etcd.endpoints, strict=True):
         assert old_key in [path.read_text() for path in member.path(DIR).glob("ca-old-*-key.pem")]
         assert before["e1/ca.pem"] in [digest for name, digest in after.items() if f"{member}/ca-old" in name]
         assert as_worker(lab, url, "get key").returncode == 0

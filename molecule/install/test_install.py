@@ -83,7 +83,7 @@ def test_the_binaries_branch_works_with_no_go(lab, shell, copy, tmp_path, path_w
 @pytest.mark.parametrize("ansible_doc", ["/usr/bin/ansible-doc", "ansible-doc"])
 def test_ansible_doc_shows_the_modules_and_the_roles(shell, installed, ansible_doc):
     def doc(*words):
-        return shell(ansible_doc, *words, ANSIBLE_COLLECTIONS_PATH=installed)
+        return shell(ansible_doc, *words, ANSIBLE_COLLECTIONS_PATH=installed, ANSIBLE_NOCOLOR=1)
 
     names = [f"keelson.kube.{name}" for name in MODULES]
     assert sorted(json.loads(doc("--json", "--list", "keelson.kube"))) == names

@@ -10,7 +10,7 @@ class ActionModule(InventoryAction):
 
     def perform(self, args: Data) -> Data:
         if "hosts" in args:
-            return self.call_on_controller({"host": self.host, **args})
+            return (self.call_async if self._task.async_val else self.call_on_controller)({"host": self.host, **args})
         host = args.get("host") or self.host
         hosts = {name: self.shared_inputs(name) for name in self.groups.hosts("etcd", "control_plane")}
         if host not in hosts:
@@ -33,4 +33,5 @@ class ActionModule(InventoryAction):
             spool.put("route", self.play_id, self.target, value=answer["route"])
             hosts[self.target]["route"] = answer["route"]
             result = self.call_on_controller(args)
-        return result
+        # A task with async must end in a job on the host.
+        return self.call_async(args) if self._task.async_val else result

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-
 import yaml
 from ansible.errors import AnsibleConnectionFailure
 
@@ -30,12 +28,14 @@ class ActionModule(EndpointFacts):
         return spool.get("endpoint inputs", host) or self.endpoint_inputs(host)
 
     def _share(self, _args: Data) -> Data:
-        """Read one member's or control-plane host's inputs for everyone. Whoever needs it reports any problem."""
+        """Read one member's or control-plane host's inputs for everyone. Only those who need it fail."""
         hosts = {self.target: self.endpoint_inputs(self.target)}
-        with suppress(AnsibleConnectionFailure):
-            self.compute({"step": "address", "host": self.target}, hosts)
+        try:
+            problem = self.compute({"step": "address", "host": self.target}, hosts).get("msg")
+        except AnsibleConnectionFailure as error:
+            problem = f"{self.target} could not be asked for its address: {error.message}"
         spool.put("endpoint inputs", self.target, value=hosts[self.target])
-        return {"changed": False}
+        return {"changed": False, "warnings": [problem] if problem else []}
 
     def _facts(self, args: Data) -> Data:
         result = super().perform(args)

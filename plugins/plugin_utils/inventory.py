@@ -55,13 +55,17 @@ class InventoryAction(BinaryAction):
         return str(self._task.delegate_to or self.host)
 
     @property
+    def _play(self) -> Any:
+        return self._task._parent._play  # 2.14 has no Task.get_play
+
+    @property
     def play_id(self) -> str:
-        return str(self._task.get_play()._uuid)
+        return str(self._play._uuid)
 
     def variables_of(self, host: str) -> Data:
         """Return a host's variables, not yet templated. Unlike hostvars, they include the play's and the roles'."""
         manager = self._task.get_variable_manager()
-        return manager.get_vars(play=self._task.get_play(), host=manager._inventory.get_host(host), task=self._task)
+        return manager.get_vars(play=self._play, host=manager._inventory.get_host(host), task=self._task)
 
     def evaluate(self, host: str, variables: Data, name: str) -> Any:
         """Return one of a host's variables, or None when it has no value."""
@@ -95,7 +99,7 @@ class InventoryAction(BinaryAction):
         spool.put("published", self.host, value={name: value for name, value in facts.items() if name not in theirs})
 
     def _known_route(self, host: str, variables: Data) -> Data:
-        route = {}
+        route: Data = {}
         for family in ("ipv4", "ipv6"):
             default, source = variables.get("ansible_facts", {}).get(f"default_{family}"), "default route, from facts"
             # Evaluating the injected copy of a fact would raise a deprecation warning.
@@ -108,7 +112,7 @@ class InventoryAction(BinaryAction):
 
     @cached_property
     def _role_defaults(self) -> list[Data]:
-        return [role.get_default_vars() for role in self._task.get_play().get_roles()]
+        return [role.get_default_vars() for role in self._play.get_roles()]
 
     def _is_role_default(self, variables: Data, name: str) -> bool:
         return any(name in defaults and defaults[name] == variables[name] for defaults in self._role_defaults)

@@ -18,7 +18,7 @@ base=%(base)s
 case $base in "~"*) [ -O "$HOME" ] || say home "$HOME"; base=$HOME${base#?};; esac
 dir=$base/keelson-$(id -u)
 export KEELSON_WORKDIR="$PWD"
-[ -d "$dir" ] || (umask 077; mkdir -p "$dir"; chmod 00700 "$dir") 2>/dev/null
+[ -d "$dir" ] || (umask 077; mkdir -p "$base" && mkdir "$dir" && chmod 00700 "$dir") 2>/dev/null
 [ ! -L "$dir" ] && cd "$dir" 2>/dev/null || say unusable "$dir"
 case $(ls -ld .) in drwx------*) [ -O . ];; *) false;; esac || say unusable "$dir"
 """
