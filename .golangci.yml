@@ -6,6 +6,8 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
+    modernize:
+      disable: [stringsbuilder]  # it flags loops of three short lines too
     staticcheck:
       # ST1005: errors here are sentences for operators, and may begin with a name such as "Node".
       checks: [all, -ST1005, -ST1000, -ST1003, -ST1020, -ST1021, -ST1022]

@@ -80,7 +80,7 @@ func TestArgumentsAreCoercedAsAnsibleDoes(t *testing.T) {
 
 func TestBadInputFailsWithItsCause(t *testing.T) {
 	for given, want := range map[string]string{
-		`{"nmae": 1}`:                   "unknown argument nmae; the nearest valid one is name",
+		`{"namee": 1}`:                  "unknown argument namee; the nearest valid one is name",
 		`{"rules": [{"prot": 1}]}`:      "unknown argument rules[0].prot; the nearest valid one is rules[0].port",
 		`{"rules": [{}]}`:               "the required argument rules[0].port is missing",
 		`{"count": "five"}`:             `argument count must be a whole number, not "five"`,

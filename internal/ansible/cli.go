@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -96,9 +97,7 @@ func (p Program) runModule(module *Module, words []string) int {
 	if err != nil {
 		return task.report(p.Stdout, nil, err)
 	}
-	for name, raw := range fromFlags {
-		given[name] = raw
-	}
+	maps.Copy(given, fromFlags)
 	result, err := module.execute(task, given)
 	return task.report(p.Stdout, result, err)
 }

@@ -74,7 +74,7 @@ def test_jobs_under_ansible_runner(lab, launch, tmp_path):
     assert launch(renew)[1]["etcd_certs"]["changed_hosts"] == []
     assert launch(renew, "--limit h2", etcd_certs_force="true")[1]["etcd_certs"]["issued"] == 1
     status, artifacts = launch("etcd certificates, report", etcd_certs_warn_days="100")
-    assert (status, artifacts["etcd_certs_report"]["due"]) == ("failed", 4)
+    assert (status, artifacts["etcd_certs_report"]["due"]) == ("failed", 3)  # the forced one lasts longer
     assert artifacts["etcd_certs_report"]["soonest_expiry"] == summary["soonest_expiry"]
 
     recorded = "".join(path.read_text() for path in (tmp_path / "artifacts").rglob("*") if path.is_file())

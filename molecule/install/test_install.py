@@ -92,7 +92,7 @@ def test_ansible_doc_shows_the_modules_and_the_roles(shell, installed, ansible_d
         4
     ] * 4
     roles = [f"keelson.kube.{name}" for name in ("endpoint_facts", "etcd_certs", "kubeadm_join", "node_bootstrap")]
-    assert sorted(json.loads(doc("--json", "--type=role", *roles))) == roles
+    assert re.findall(r'^    "(keelson\S+)": \{', doc("--json", "--type=role", *roles), re.M) == roles
 
 
 def test_the_documented_examples_run(blank):
