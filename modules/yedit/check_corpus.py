@@ -21,7 +21,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import yaml  # type: ignore[import-untyped]
+import yaml
 
 NEW_KEY = "added key"
 VALUES = ["new", {"k": ["yes", 1], "text": "one\ntwo\n"}, "a: b #c", 12345678901234567890123]

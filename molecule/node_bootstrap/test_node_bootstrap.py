@@ -131,14 +131,14 @@ def test_it_checks_before_it_removes_anything(lab):
         "true": "Set openshift_node_group_name",
         "rm ../master/admin.kubeconfig": "has no admin.kubeconfig",
     }
-    hosts = [lay_out(host, damage) for host, damage in zip(lab.group("spare"), cases)]
+    hosts = [lay_out(host, damage) for host, damage in zip(lab.group("spare"), cases, strict=False)]
     before = [state(host) for host in hosts]
 
     unsafe_name = {hosts[-2].name: {"openshift_node_group_name": "two words"}}
     result = run(lab, hosts[:-1], hosts[-1:], host_vars=unsafe_name, check=False)
 
     assert [state(host) for host in hosts] == before
-    for host, message in zip(hosts, cases.values()):
+    for host, message in zip(hosts, cases.values(), strict=True):
         assert message in result.output.partition(f"fatal: [{host.name}]")[2].partition("\nfatal")[0]
 
 
@@ -149,7 +149,7 @@ def test_the_choice_among_kubeconfigs_is_fixed(lab):
         "rm -r system* /etc/docker/*": "token: SECRET-node\n",
         "echo earlier >bootstrap.kubeconfig": "earlier\n",
     }
-    hosts = [lay_out(host, change) for host, change in zip(lab.group("spare"), cases)]
+    hosts = [lay_out(host, change) for host, change in zip(lab.group("spare"), cases, strict=False)]
 
     assert warnings(run(lab, hosts)) == []
     assert [host.read(f"{NODE}/bootstrap.kubeconfig") for host in hosts] == list(cases.values())
