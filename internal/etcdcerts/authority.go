@@ -113,10 +113,11 @@ func (p *planner) issuingCA(certs []*x509.Certificate) (*x509.Certificate, error
 	return issuing, nil
 }
 
+// anyLeafFrom ignores departed hosts' files, which may date from an earlier use of that CA.
 func (p *planner) anyLeafFrom(issuer *x509.Certificate) bool {
 	for _, holder := range p.Holders {
-		for name, file := range holder.Files {
-			if certs := pki.Parse(file.Certs); leafFile.MatchString(name) && len(certs) > 0 && pki.SignedBy(certs[0], issuer) {
+		for _, l := range p.wanted {
+			if certs := pki.Parse(holder.Files[certFile(l.pair)].certs()); len(certs) > 0 && pki.SignedBy(certs[0], issuer) {
 				return true
 			}
 		}

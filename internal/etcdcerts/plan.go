@@ -33,7 +33,8 @@ type Plan struct {
 type planner struct {
 	*Request
 	now      time.Time
-	members  []string          // those that were inspected, sorted
+	members  []string // those that were inspected, sorted
+	wanted   []leaf
 	leavesOf map[string][]leaf // by the host that they name
 
 	current, next, signer *ca
@@ -55,7 +56,7 @@ func NewPlan(r *Request) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &planner{Request: r, now: r.now().Truncate(time.Second), members: r.holderNames(true), leavesOf: map[string][]leaf{}}
+	p := &planner{Request: r, now: r.now().Truncate(time.Second), members: r.holderNames(true), wanted: leaves, leavesOf: map[string][]leaf{}}
 	p.plan = Plan{Changes: map[string][]Change{}, Serials: map[string]string{}, Departed: map[string][]string{}, Failures: map[string][]string{}}
 	for _, l := range leaves {
 		p.leavesOf[l.host] = append(p.leavesOf[l.host], l)

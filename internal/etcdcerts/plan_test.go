@@ -285,3 +285,13 @@ func TestAStageWaitsForEveryHost(t *testing.T) {
 	c.request.Goal, c.request.Absent = Drop, []string{"w2"}
 	c.expectRefusal("reachable: w2")
 }
+
+func TestADepartedHostsOldCertificateDoesNotSkipAStage(t *testing.T) {
+	c, earlier := converged(t), converged(t)
+	for name, from := range map[string]string{"ca-next.pem": "ca.pem", "ca-next-key.pem": "ca-key.pem", "node-gone.pem": "node-w1.pem"} {
+		c.write("e1/"+name, earlier.read("e1/"+from))
+	}
+	plan, err := c.plan()
+	c.must(err)
+	c.expect(Trust, plan.Stage)
+}

@@ -70,6 +70,18 @@ def test_the_inventory_comes_first_and_facts_second(lab):
     ]
 
 
+@pytest.mark.parametrize("ansible", ["/usr/bin/ansible-playbook", "ansible-playbook"])
+def test_an_address_taken_from_a_fact_needs_no_gathering(lab, facts, ansible):
+    inventory = lab.inventory()
+    inventory.group_vars["all"] = {"ip": "{{ ansible_facts.eth0.ipv4.address }}", "etcd_certs_key_type": "ecdsa"}
+    options = {"inventory": inventory, "executable": ansible}
+    values = facts("main_ip, etcd_access_addresses_list", "--limit=w1", **options)
+    assert values == [lab["w1"].address, client_urls(lab)]
+    assert f"+name: {lab['cp3'].address}" in lab.play("keelson.kube.etcd_certs", "--check", "--diff", **options).output
+    inventory.host_vars["w1"] = {"ip": "{{ ansible_facts.eth9.ipv4.address }}"}
+    assert "w1: ip cannot be evaluated" in lab.play(PLAYBOOK, "--limit=w1", check=False, **options).output
+
+
 def test_ipv6_only_from_strings_as_an_ini_file_gives_them(lab, facts):
     strings = {"ipv4_stack": "false", "ipv6_stack": "yes", "loadbalancer_apiserver_localhost": "False"}
     values = facts("main_ip, kube_apiserver_endpoint", variables={**strings, "kube_apiserver_port": "8443"})
@@ -103,8 +115,7 @@ def test_group_names_choose_the_rules_and_can_be_changed(lab, facts):
         "etcd-proxy2",
     ]
     inventory.groups = {"masters": ["cp2"], "others": ["w2"]}
-    inventory.group_vars = {"all": {"keelson_control_plane_group": "masters"}}
-    assert set(lab.play(PLAYBOOK, inventory=inventory).recap) == {"cp2"}
+    assert set(lab.play(PLAYBOOK, "-e", "keelson_control_plane_group=masters", inventory=inventory).recap) == {"cp2"}
 
 
 def test_a_members_text_stays_text(lab, facts):

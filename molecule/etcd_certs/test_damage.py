@@ -50,6 +50,12 @@ def test_members_that_disagree_stop_the_run(lab, converged):
         assert f"{names}: SHA-256 {x509(lab[host], 'ca', '-fingerprint', '-sha256').split('=')[1]}" in output
 
 
+def test_one_member_of_three_does_not_speak_for_the_cluster(lab, converged):
+    lab["w1"].run(f"rm {DIR}/ca.pem")
+    with lab["e2"].unreachable(), lab["e3"].unreachable():
+        assert "bring back e2, e3" in refusal(lab, "--limit=w1")
+
+
 def test_no_ca_is_made_while_a_client_shows_that_there_was_one(lab, converged):
     for host in lab.group("etcd"):
         host.run(f"rm -r {DIR}")

@@ -29,8 +29,9 @@ class ActionModule(EndpointFacts):
 
     def _share(self, _args: Data) -> Data:
         """Read one member's or control-plane host's inputs for everyone. Only those who need it fail."""
-        hosts = {self.target: self.endpoint_inputs(self.target)}
+        hosts: Data = {self.target: None}
         try:
+            hosts[self.target] = self.endpoint_inputs(self.target)
             problem = self.compute({"step": "address", "host": self.target}, hosts).get("msg")
         except AnsibleConnectionFailure as error:
             problem = f"{self.target} could not be asked for its address: {error.message}"

@@ -69,6 +69,8 @@ class ActionModule(InventoryAction):
         # Forcing follows the play, so that --limit narrows it and serial does not repeat it.
         force = self._setting(host, "force") if in_batch and self._goal == "steady" else None
         try:
+            if is_member:
+                self.endpoint_inputs(host)  # gathers any facts that they need, while this host is the target
             result = self.call({**directory, "force": force, "step": "inspect", "message": message})
         except (AnsibleConnectionFailure, AnsibleActionFail) as error:
             if in_batch:

@@ -36,10 +36,6 @@ _list:
 
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: Any = None, pattern: bool = False) -> list[str]:
-        if "inventory_hostname" not in variables and variables["groups"]["all"] and "hostvars" in variables:
-            # A play's "hosts" sees no inventory variables, so any host's stand for those of the group "all".
-            any_host = variables["hostvars"][variables["groups"]["all"][0]]
-            variables = {**{name: any_host[name] for name in any_host if name.startswith("keelson_")}, **variables}
         groups = Groups(variables, self._templar.template)
         if not pattern:
             return groups.hosts(*terms)

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ansible.errors import AnsibleActionFail, AnsibleUndefinedVariable
+from ansible.utils.unsafe_proxy import wrap_var
 
 from . import spool
 from .action import BinaryAction, Data, plain
@@ -16,21 +17,28 @@ from .groups import Groups
 
 
 class _Filtered:
-    """One of the variable manager's caches, with some of each host's entries hidden."""
+    """One of the variable manager's caches, with each host's entries passed through a function."""
 
     def __init__(self, cache: Any, keep: Callable[[str, Mapping[str, Any]], Data]) -> None:
         self._cache, self._keep = cache, keep
 
-    def get(self, host: str, *default: Any) -> Any:
-        found = self._cache.get(host, *default)
-        return found and self._keep(host, found)
+    def get(self, host: str, *default: Any) -> Data:
+        try:
+            return self._keep(host, self._cache.get(host, *default) or {})
+        except KeyError:  # from 2.19, for a host with no facts
+            return self._keep(host, {})
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._cache, name)
 
 
-def _without_cached_facts(_host: str, facts: Mapping[str, Any]) -> Data:
-    return {name: value for name, value in facts.items() if name not in FACTS}
+class UndefinedInput(AnsibleActionFail):
+    """A variable that refers to something that is not defined."""
+
+
+def _without_cached_facts(host: str, facts: Mapping[str, Any]) -> Data:
+    gathered = wrap_var(spool.get("network facts", host) or {})
+    return {**gathered, **{name: value for name, value in facts.items() if name not in FACTS}}
 
 
 def _without_published_facts(host: str, variables: Mapping[str, Any]) -> Data:
@@ -76,10 +84,22 @@ class InventoryAction(BinaryAction):
         except AnsibleUndefinedVariable as error:
             if self._is_role_default(variables, name):
                 return None  # kubespray leaves some defaults undefined on purpose
-            raise AnsibleActionFail(f"{host}: {name} cannot be evaluated: {error.message}") from None
+            raise UndefinedInput(f"{host}: {name} cannot be evaluated: {error.message}") from None
 
     def endpoint_inputs(self, host: str) -> Data:
         """Return what the endpoint rules need to know of a host."""
+        try:
+            return self._read_endpoint_inputs(host)
+        except UndefinedInput:
+            if host != self.target or spool.get("network facts", host) is not None:
+                raise
+        # Many inventories take an address from a fact, as in ip: "{{ ansible_facts.eth1.ipv4.address }}".
+        subset = {"gather_subset": ["!all", "!min", "network"]}
+        gathered = self._execute_module("ansible.legacy.setup", module_args=subset, task_vars=self.task_vars)
+        spool.put("network facts", host, value=plain(gathered.get("ansible_facts", {})))
+        return self._read_endpoint_inputs(host)
+
+    def _read_endpoint_inputs(self, host: str) -> Data:
         with self._hiding_our_facts():
             variables = self.variables_of(host)
             inputs = {name: self.evaluate(host, variables, name) for name in VARIABLES if name in variables}
