@@ -132,6 +132,8 @@ class Host:
 
     def _start_containerd(self) -> None:
         control_plane = "kube_control_plane" in self.platform.groups
+        if self.platform.kubernetes < "1.31":
+            programs.crictl()
         images = programs.images(self.platform.kubernetes, control_plane=control_plane).relative_to(TOOLS)
         self.run(f"""
             systemctl start containerd

@@ -19,14 +19,22 @@ CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 SANDBOX_IMAGE = "lab.invalid/pause:1"
 
 
-@functools.cache
 def etcd() -> Path:
-    """Build etcd. Debian's and conda-forge's are 3.4, which kubeadm refuses."""
-    binary = BUILT / "etcd"
+    """Debian's and conda-forge's etcd are 3.4, which kubeadm refuses."""
+    return _build("etcd", "go.etcd.io/etcd/server/v3")
+
+
+def crictl() -> Path:
+    """kubeadm needs it before 1.31, and neither Debian 12 nor conda-forge has it."""
+    return _build("crictl", "sigs.k8s.io/cri-tools/cmd/crictl")
+
+
+@functools.cache
+def _build(name: str, package: str) -> Path:
     BUILT.mkdir(parents=True, exist_ok=True)
-    build = ["build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", str(binary), "go.etcd.io/etcd/server/v3"]
-    run("flock", BUILT, "env", "CGO_ENABLED=0", "go", "-C", Path(__file__).parent / "etcd-build", *build)
-    return binary
+    build = ["build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", str(BUILT / name), package]
+    run("flock", BUILT, "env", "CGO_ENABLED=0", "go", "-C", Path(__file__).parent / f"{name}-build", *build)
+    return BUILT / name
 
 
 @functools.cache

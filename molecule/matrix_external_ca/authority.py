@@ -32,6 +32,8 @@ def issue(lab: Lab, host: Host) -> None:
     control_plane = "kube_control_plane" in host.platform.groups
     for phase in ("certs all", "kubeconfig all") if control_plane else ("kubeconfig kubelet",):
         host.run(f"kubeadm init phase {phase} --config /tmp/issue.yaml")
+    if not control_plane:  # the phase points the kubelet at an API server on its own host
+        host.run(f"sed -i 's/{host.address}/{lab['cp1'].address}/' /etc/kubernetes/kubelet.conf")
     (vault / "etcd").mkdir(parents=True, exist_ok=True)
     for name in SHARED:
         (vault / name).write_text(host.read(f"{CERTS}/{name}"))

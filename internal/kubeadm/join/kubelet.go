@@ -34,7 +34,7 @@ func (j *joiner) finish() error {
 		} else if err := h.findNode(j.Servers); err != nil {
 			return err
 		} else if h.node == nil {
-			return retry.Transientf("the cluster has no Node named %q", j.Name)
+			return retry.Transientf("the cluster has no Node named %q, whose kubelet points at %s", j.Name, h.kubelet.Server)
 		}
 		return nil
 	})
