@@ -51,6 +51,15 @@ def _first_run(lab: Lab, playbook: str, *args: str, **options: Any) -> Callable[
     return run
 
 
+def _hanging_up_first(lab: Lab, measure: Callable[[], Cost]) -> Callable[[], Cost]:
+    def run() -> Cost:
+        for host in lab.hosts:
+            host.hang_up()
+        return measure()
+
+    return run
+
+
 def task(_folder: Path) -> None:
     """One warm task that changes a line, as 50 of them less an empty play"""
     tasks: dict[str, Callable[[int], dict[str, Any]]] = {
@@ -75,17 +84,18 @@ def task(_folder: Path) -> None:
 def certs(_folder: Path) -> None:
     """The etcd_certs playbook on 30 hosts"""
     with _lab(30) as lab:
-        lab.play(FLOOR)
-        floor, first, again = medians(
-            {
-                "the floor": lambda: play(lab, FLOOR),
-                "first run, cold binary cache": _first_run(lab, CERTS),
-                "converged": lambda: play(lab, CERTS),
-            }
-        )
-    judge("first run, times the floor's CPU", first.cpu / floor.cpu, at_most=10)
+        work = {
+            "the floor": lambda: play(lab, FLOOR),
+            "first run, cold binary cache": _first_run(lab, CERTS),
+            "converged": lambda: play(lab, CERTS),
+        }
+        for connections in ("made in the run", "left open by an earlier run"):
+            print(f"  With SSH connections {connections}:")
+            fresh = {name: _hanging_up_first(lab, run) for name, run in work.items()}
+            floor, first, again = medians(fresh if connections == "made in the run" else work)
+            judge("first run, times the floor's CPU", first.cpu / floor.cpu, at_most=10)
+            judge("converged, times the floor's CPU", again.cpu / floor.cpu, at_most=4)
     judge("first run, sessions", first.sessions, at_most=150)
-    judge("converged, times the floor's CPU", again.cpu / floor.cpu, at_most=4)
     judge("converged, sessions", again.sessions, at_most=36)
 
 

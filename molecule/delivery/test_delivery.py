@@ -7,16 +7,10 @@ import textwrap
 
 import pytest
 
-from lab import ROOT
+from lab import ANSIBLES, ROOT
 from lab.ssh import PASSWORD
 
 CACHE = "/root/.ansible/keelson-0"
-ANSIBLES = {
-    "2.14": "/usr/bin/ansible-playbook",
-    "2.16": ROOT / ".tools/ansible-2.16/bin/ansible-playbook",
-    "2.19": ROOT / ".tools/ansible-2.19/bin/ansible-playbook",
-    "2.20": ROOT / ".tools/dev/bin/ansible-playbook",
-}
 EDIT = "- keelson.kube.yedit: {src: ~/f.yml, key: a, value: 1}"
 
 

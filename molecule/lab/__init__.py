@@ -5,10 +5,11 @@ from .host import Host
 from .inventory import Inventory, Platform
 from .kubernetes import Cluster
 from .lab import Lab
-from .play import Play, Recap, Result
+from .play import ANSIBLES, Play, Recap, Result
 from .system import ROOT, LabError, wait_until
 
 __all__ = [
+    "ANSIBLES",
     "ROOT",
     "Cluster",
     "Etcd",

@@ -16,6 +16,12 @@ from typing import Any
 from .inventory import Inventory
 from .system import TOOLS, LabError, wait_until
 
+ANSIBLES = {
+    "2.14": Path("/usr/bin/ansible-playbook"),  # Debian's
+    "2.16": TOOLS / "ansible-2.16/bin/ansible-playbook",
+    "2.19": TOOLS / "ansible-2.19/bin/ansible-playbook",
+    "2.20": TOOLS / "dev/bin/ansible-playbook",
+}
 RECAP_LINE = re.compile(r"^(\S+)\s+: (ok=\d+(?:\s+\w+=\d+)+)", re.MULTILINE)
 
 

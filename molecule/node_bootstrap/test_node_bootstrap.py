@@ -4,6 +4,10 @@ import subprocess
 import tarfile
 from pathlib import Path
 
+import pytest
+
+from lab import ANSIBLES
+
 HERE = Path(__file__).parent
 NODE = "/etc/origin/node"
 SYSCONFIG = "/etc/sysconfig/atomic-openshift-node"
@@ -105,6 +109,24 @@ def test_a_node_that_has_since_bootstrapped_gets_only_a_new_group_name(lab):
     assert (result.changed, warnings(result)) == ({"node"}, [])
     summary = json.loads(result.output.partition("RUN:")[2])
     assert summary == {"node_bootstrap": {"migrated": 0, "already_migrated": 2, "failed": []}}
+
+
+def test_a_migrated_node_that_was_reconfigured_keeps_its_credentials(lab):
+    node = lab["node"]
+    node.run(f"sed -i s/RotateKubeletClientCertificate=true/Mine=true/ {NODE}/bootstrap-node-config.yaml")
+    node.write(f"{NODE}/certificates/kubelet-client.key", "live")
+    before = state(node)
+    assert "has been migrated, and kubeletArguments.feature-gates in" in run(lab, [node], check=False).output
+    assert state(node) == before
+
+
+@pytest.mark.parametrize("version", ["2.14", "2.16", "2.19"])
+def test_older_ansibles_leave_the_same_end_state(lab, version):
+    lab.wipe("spare1")
+    node = lay_out(lab["spare1"])
+    assert warnings(run(lab, [node], executable=ANSIBLES[version])) == []
+    assert state(node) == end_state("system")
+    lab.wipe("spare1")
 
 
 def test_check_mode_shows_the_edits_and_no_credential(lab):

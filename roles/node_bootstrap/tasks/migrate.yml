@@ -1,4 +1,16 @@
 ---
+# The edits are made in one write, so having only some of them is no sign of an interruption.
+- name: Check that the node has not bootstrapped and been reconfigured since
+  ansible.builtin.assert:
+    that: >-
+      not __node_bootstrap_has_config or __node_bootstrap_named.found == 0
+      or 'kubeletArguments.bootstrap-kubeconfig' in __node_bootstrap_pending.result | map(attribute='key')
+    fail_msg: >-
+      This node has been migrated, and {{ __node_bootstrap_pending.result | map(attribute='key') | join(', ') }} in
+      {{ __node_bootstrap_config }} changed since. Migrating again would delete its live credentials, so nothing was changed.
+      To do it anyway, remove BOOTSTRAP_CONFIG_NAME from {{ node_bootstrap_sysconfig }}.
+    quiet: true
+
 - name: Read which credentials the node uses
   keelson.kube.yedit:
     src: "{{ __node_bootstrap_source }}"
