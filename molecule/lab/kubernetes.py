@@ -24,6 +24,11 @@ KUBELET = {
     "imageGCHighThresholdPercent": 100,
     "evictionHard": {"nodefs.available": "0%", "nodefs.inodesFree": "0%", "imagefs.available": "0%"},
 }
+# Otherwise each restart of an API server waits twice as long as the one before. It needs 1.32.
+QUICK_RESTARTS = {
+    "featureGates": {"KubeletCrashLoopBackOffMax": True},
+    "crashLoopBackOff": {"maxContainerRestartPeriod": "2s"},
+}
 
 
 class Cluster:
@@ -53,7 +58,8 @@ class Cluster:
             pair = f"{etcd.certs}/node-{self.host.name}"
             files = {"caFile": f"{etcd.certs}/ca.pem", "certFile": f"{pair}.pem", "keyFile": f"{pair}-key.pem"}
             cluster["etcd"] = {"external": {"endpoints": etcd.endpoints, **files}}
-        self.host.write(CONFIG, yaml.safe_dump_all([init, cluster | settings, KUBELET]))
+        kubelet = KUBELET if self.host.platform.kubernetes < "1.32" else {**KUBELET, **QUICK_RESTARTS}
+        self.host.write(CONFIG, yaml.safe_dump_all([init, cluster | settings, kubelet]))
         self.host.run(f"kubeadm init --config {CONFIG} --skip-token-print")
 
     def kubectl(self, *args: str, stdin: str = "", check: bool = True) -> subprocess.CompletedProcess[str]:

@@ -18,7 +18,8 @@ from joining import (
     snapshot,
     wrap_kubeadm,
 )
-from lab import Cluster, wait_until
+from lab import ROOT, Cluster, wait_until
+from lab.system import run
 
 CERTS = "/etc/ssl/etcd/ssl"
 
@@ -94,6 +95,19 @@ def test_a_worker_moves_to_the_local_balancer_once_that_serves(lab, cluster, wor
     assert kubelet_server(worker) == "https://localhost:6443"
     assert not join(lab, worker, **settings).changed
     assert_joined(cluster, worker)
+
+
+@pytest.mark.parametrize("version", ["2.14", "2.16", "2.19"])
+def test_older_ansible_joins_with_no_warning(lab, cluster, worker, version):
+    executable = "/usr/bin/ansible-playbook"  # Debian's
+    if version != "2.14":
+        run(ROOT / "tools/install", f"ansible-{version}")
+        executable = ROOT / f".tools/ansible-{version}/bin/ansible-playbook"
+    # As text, since 2.14 warns of every playbook that it finds in a collection.
+    playbook = (ROOT / "playbooks/kubeadm_join.yml").read_text()
+    for changed in ({"w1"}, set()):
+        result = lab.play(playbook, "--limit=cp1,w1", "--user=deploy", "--become", executable=executable)
+        assert (result.changed, result.warnings) == (changed, [])
 
 
 def test_a_preset_token_is_used_and_kept(lab, cluster, worker):

@@ -8,6 +8,7 @@ from joining import (
     assert_joined,
     assert_next_run_finishes,
     credentials,
+    join,
     members,
     retire,
     run_module,
@@ -22,13 +23,23 @@ def test_every_node_has_joined(lab):
 
 
 # Up to 1.32 the kubelet is in before etcd is, so these resume in another way than on 1.34.
-@pytest.mark.parametrize("mark", ["to perform the TLS Bootstrap", "[etcd] Announced", "[mark-control-plane]"])
+@pytest.mark.parametrize("mark", ["to perform the TLS Bootstrap", "[etcd] Announced"])
 def test_a_killed_join_is_finished(lab, mark):
     retire(lab, lab["cp3"], lab["w1"])
     assert_next_run_finishes(lab, {lab["cp3"]: mark, lab["w1"]: "to perform the TLS Bootstrap"})
     assert not members(lab["cp1"])[lab["cp3"].address].get("isLearner")
     for node in Cluster(lab["cp1"]).nodes().values():
         assert "kubeadm.alpha.kubernetes.io/cri-socket" in node["metadata"]["annotations"]
+
+
+def test_a_learner_whose_manifest_was_never_written_is_added_again(lab):
+    host = lab["cp3"]
+    retire(lab, host)
+    host.write("/tmp/patches/etcd+json.json", '[{"op": "remove", "path": "/absent"}]')
+    assert join(lab, host, check=False, kubeadm_join_patches_dir="/tmp/patches", kubeadm_join_retries=0).failed
+    assert members(lab["cp1"])[host.address]["isLearner"]
+    join(lab, host)
+    assert_joined(Cluster(lab["cp1"]), host)
 
 
 @pytest.fixture(scope="module")

@@ -113,6 +113,11 @@ func (a *attempt) apply() error {
 			return err
 		}
 	}
+	if member := a.plan.Promote; member != nil {
+		if err := a.act(fmt.Sprint("promote the etcd member ", member), func() error { return a.etcd.Promote(*member, a.APITimeout) }); err != nil {
+			return inPhase("control-plane-join/etcd", err)
+		}
+	}
 	if a.plan.Kubeadm != nil {
 		args := append(slices.Clone(a.plan.Kubeadm), "--config="+a.ConfigPath)
 		if err := a.act("run kubeadm "+strings.Join(args, " "), func() error { return a.runKubeadm(args) }); err != nil {

@@ -28,6 +28,7 @@ type plan struct {
 	MoveAside      []string
 	Remove         []string
 	RestartKubelet bool
+	Promote        *stacked.Member
 	Kubeadm        []string // its arguments, less --config; none when it has nothing left to do
 }
 
@@ -38,8 +39,7 @@ func decide(s situation, o *Options) (plan, error) {
 		p.MoveAside = only(s.present, o.Layout.manifest("etcd"), filepath.Join(s.dataDir, "member"))
 	}
 	if s.host.bootstrapped() {
-		p.RestartKubelet, p.Kubeadm = true, resume(s, o)
-		return p, nil
+		return resume(p, s, o), nil
 	}
 	if s.host.identity == nil {
 		if o.ExternalCA && s.present(o.Layout.kubeletConf()) && !s.host.unfinished {
@@ -56,21 +56,29 @@ func decide(s situation, o *Options) (plan, error) {
 	return p, nil
 }
 
-// resume returns the command that finishes a join whose kubelet is in. kubeadm refuses to run
-// kubelet-start again, because the Node is Ready.
-func resume(s situation, o *Options) []string {
+// resume finishes a join whose kubelet is in. kubeadm refuses to run kubelet-start again, because the Node is Ready.
+func resume(p plan, s situation, o *Options) plan {
+	p.RestartKubelet = true
 	if !o.ControlPlane {
-		return nil
+		return p
 	}
 	own, done := s.etcd.Own, donePhases(s, o, s.present)
-	etcdDone := s.dataDir == "" || own != nil && !own.IsLearner && own.Answers
-	switch {
-	case !etcdDone || !slices.Contains(done, "control-plane-prepare"):
-		return joinArgs(o, append(done, "preflight", "kubelet-start"), nil)
-	case o.wantsMark():
-		return []string{"join", "phase", "control-plane-join", "mark-control-plane"}
+	added := own != nil && s.present(o.Layout.manifest("etcd"))
+	// Older versions, such as 1.29.4, hang on adding a learner that is already there. So it is promoted
+	// here or, when this join added it and it never started, taken back for kubeadm to add again.
+	if own != nil && own.IsLearner {
+		if added {
+			p.Promote = own
+		} else if own.Name == "" && (s.host.unfinished || o.RemoveStaleMember) {
+			p.RemoveMember = own
+		}
 	}
-	return nil
+	if s.dataDir != "" && !added || !slices.Contains(done, "control-plane-prepare") {
+		p.Kubeadm = joinArgs(o, append(done, "preflight", "kubelet-start"), nil)
+	} else if o.wantsMark() {
+		p.Kubeadm = []string{"join", "phase", "control-plane-join", "mark-control-plane"}
+	}
+	return p
 }
 
 func donePhases(s situation, o *Options, present func(string) bool) []string {

@@ -50,7 +50,7 @@ func TestClassify(t *testing.T) {
 }
 
 func TestDecide(t *testing.T) {
-	in := &host{identity: identity, configured: true}
+	in, learner := &host{identity: identity, configured: true}, &stacked.Member{IsLearner: true}
 	const ignore = "join --ignore-preflight-errors=DirAvailable--k-manifests"
 	for name, c := range map[string]struct {
 		situation situation
@@ -84,8 +84,16 @@ func TestDecide(t *testing.T) {
 			situation: situation{host: in}, options: control, files: prepared,
 			want: plan{RestartKubelet: true}, kubeadm: "join phase control-plane-join mark-control-plane",
 		},
-		"a learner to promote": {
-			situation: situation{host: in, dataDir: "/d", etcd: stacked.Plan{Own: &stacked.Member{IsLearner: true, Answers: true}}}, options: control, files: prepared,
+		"a learner with its manifest": {
+			situation: situation{host: in, dataDir: "/d", etcd: stacked.Plan{Own: learner}}, options: control, files: append([]string{"/k/manifests/etcd.yaml"}, prepared...),
+			want: plan{RestartKubelet: true, Promote: learner}, kubeadm: "join phase control-plane-join mark-control-plane",
+		},
+		"a learner that this join added and never started": {
+			situation: situation{host: &host{identity: identity, configured: true, unfinished: true}, dataDir: "/d", etcd: stacked.Plan{Own: learner}}, options: control, files: prepared,
+			want: plan{RestartKubelet: true, RemoveMember: learner}, kubeadm: "join --skip-phases=control-plane-prepare,check-etcd,preflight,kubelet-start",
+		},
+		"a learner that someone else added": {
+			situation: situation{host: in, dataDir: "/d", etcd: stacked.Plan{Own: learner}}, options: control, files: prepared,
 			want: plan{RestartKubelet: true}, kubeadm: "join --skip-phases=control-plane-prepare,check-etcd,preflight,kubelet-start",
 		},
 	} {

@@ -55,11 +55,22 @@ func Open(hosts []string, credentials api.Credentials) (*Cluster, error) {
 
 // Remove removes a member. etcd refuses for a few seconds after any member reconnects, so a retry can pass.
 func (c *Cluster) Remove(member Member) error {
-	request := map[string]string{"ID": strconv.FormatUint(member.ID, 10)}
-	if err := c.client.Do(context.Background(), http.MethodPost, "/v3/cluster/member/remove", request, nil); err != nil {
+	if err := c.change("remove", member); err != nil {
 		return fmt.Errorf("cannot remove the etcd member %s: %w", member, err)
 	}
 	return nil
+}
+
+// Promote makes a learner a voting member. etcd refuses until it has caught up.
+func (c *Cluster) Promote(member Member, timeout time.Duration) error {
+	return retry.For(timeout, fmt.Sprintf("the etcd learner %s to catch up", member), func() error {
+		return retry.Transient(c.change("promote", member))
+	})
+}
+
+func (c *Cluster) change(verb string, member Member) error {
+	request := map[string]string{"ID": strconv.FormatUint(member.ID, 10)}
+	return c.client.Do(context.Background(), http.MethodPost, "/v3/cluster/member/"+verb, request, nil)
 }
 
 // Listening reports whether something accepts connections on etcd's peer port at an address of this host.
