@@ -3,9 +3,13 @@ package yamldoc
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
+
+// marker matches a first line such as "#cloud-config", which is a comment only to YAML.
+var marker = regexp.MustCompile(`^#[^\s#]`)
 
 // Guess reads text as YAML, unless that would fail or lose characters. Then
 // the text is a string: "a #b", "!pw", "0123" and "1.10" all are.
@@ -21,8 +25,12 @@ func Guess(text string) *Node {
 	case root.IsCollection():
 		// Comments are expected in a document of several lines.
 		trimmed := strings.TrimSpace(text)
-		whole = int(root.End-root.Body) == len(trimmed) || strings.Contains(trimmed, "\n")
-		lossless = whole && trimmed != "-" && hasSimpleKeys(root)
+		if strings.Contains(trimmed, "\n") {
+			lossless = !marker.MatchString(text)
+		} else { // "fd00::", "{name}" and "-" parse only by implying a null
+			lossless = int(root.End-root.Body) == len(trimmed) && !slices.ContainsFunc(root.Items, (*Node).IsBlank)
+		}
+		lossless = lossless && hasSimpleKeys(root)
 	case root.Kind == Int, root.Kind == Float:
 		lossless = root.Canonical() == text
 	case root.Style == SingleQuoted, root.Style == DoubleQuoted:

@@ -41,6 +41,7 @@ func TestGuess(t *testing.T) {
 	for _, text := range []string{
 		"", " ", "!pw", "!pw x", "*x", "&a b", "a #b", "#b", "0123", "1.10", "1:30", "+1", "1_0", " a", "a\nb", "5\n",
 		"{{ x }}", "[", "'a' b", "---", "-", "?", "|", "a: b #c", "%x", "a: b: c", "a\n---\nb",
+		"fd00:10::", "{foo}", "? x", "#cloud-config\npackages: [a]\n",
 	} {
 		if got := Guess(text); got.Kind != String || got.Text != text {
 			t.Errorf("Guess(%q) is %s %q, want the same string", text, got.Kind, got.Text)

@@ -15,6 +15,7 @@ import (
 	"keelson/internal/ansible"
 	"keelson/internal/safefile"
 	"keelson/internal/yamldoc"
+	"keelson/internal/yamledit"
 )
 
 func run(task *ansible.Task, a *args) (result, error) {
@@ -28,6 +29,9 @@ func run(task *ansible.Task, a *args) (result, error) {
 	steps, err := a.steps()
 	if err != nil {
 		return r, err
+	}
+	if a.State == "absent" && len(a.Edits) == 0 && len(steps) == 1 && steps[0].Action == yamledit.Remove && (isGiven(a.Value) || isGiven(a.CurrValue)) {
+		task.Warnf("absent removes all of %s, whatever the value: to remove one value from it, give that as value, with update: true", a.Key)
 	}
 	j := job{args: a, task: task, steps: steps, path: string(a.Src)}
 	if j.options, err = a.writeOptions(); err != nil {
