@@ -9,6 +9,7 @@ ALL_SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/mole
 
 build: ## bin/keelson, the binaries that the plugins send, and a collections path that holds this checkout
 	@command -v go >/dev/null || { echo "Building needs Go 1.26 on the PATH." >&2; exit 1; }
+	@echo "Building for amd64 and arm64. The first time takes a minute or two."
 	python3 plugins/plugin_utils/binaries.py
 	@mkdir -p bin .tools/collections/ansible_collections/keelson
 	@ln -sfn ../../../.. .tools/collections/ansible_collections/keelson/kube

@@ -7,6 +7,7 @@
   tasks:
     - name: Explain them
       run_once: true
+      tags: [facts]
       block:
         - name: Lay out the table
           keelson.kube.endpoint_facts_step:

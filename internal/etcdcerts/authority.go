@@ -107,8 +107,8 @@ func (p *planner) issuingCA(certs []*x509.Certificate) (*x509.Certificate, error
 			return nil, fmt.Errorf("holds both %q and %q (SHA-256 %s): leave only the CA that issues etcd's certificates", issuing.Subject, other.Subject, pki.Fingerprint(other))
 		}
 	}
-	if issuing.Version == 3 && !issuing.IsCA {
-		return nil, fmt.Errorf("holds %q, which is no CA: put the CA's certificate there", issuing.Subject)
+	if issuing.Version == 3 && !issuing.IsCA || issuing.KeyUsage != 0 && issuing.KeyUsage&x509.KeyUsageCertSign == 0 {
+		return nil, fmt.Errorf("holds %q, which may not sign certificates: put the CA's certificate there", issuing.Subject)
 	}
 	return issuing, nil
 }
@@ -148,12 +148,20 @@ func (p *planner) findCAs() (err error) {
 			return err
 		}
 	}
+	if err := p.refuseStrayRotation(); err != nil {
+		return err
+	}
 	if p.Goal != Steady {
 		return p.prepareRotation(given)
 	}
 	if given != nil && p.plan.Stage == Steady && !given.cert.Equal(p.current.cert) {
 		return fmt.Errorf("the cluster's CA (SHA-256 %s) is not the one you named (%s), and a CA is never replaced in passing: stop naming it, or run keelson.kube.etcd_rotate_ca",
 			pki.Fingerprint(p.current.cert), pki.Fingerprint(given.cert))
+	}
+	// Such a ca.pem is most likely the wrong file, and must not displace the clients' copies.
+	if p.plan.Stage == Steady && p.current.cert != nil && p.current.keyID == "" && !p.anyLeafFrom(p.current.cert) {
+		return fmt.Errorf("no host has a certificate from the CA %q (SHA-256 %s), and no member has its key, so nothing was written: "+
+			"check that it is the right CA, and that ca-key.pem or the key file that you named exists and has no passphrase", p.current.cert.Subject, pki.Fingerprint(p.current.cert))
 	}
 	return nil
 }
@@ -194,14 +202,14 @@ func (p *planner) firstCA(given *ca) (*ca, error) {
 	}
 	switch {
 	case len(traces) > 0:
-		return nil, fmt.Errorf("no member has a readable ca.pem, yet this is no new cluster, so no CA is made: restore ca.pem and ca-key.pem on a member, "+
-			"or to start afresh move every host's certificate directory aside. Found: %s", abridge(traces))
+		return nil, fmt.Errorf("no member has a readable ca.pem, yet this is no new cluster, so no CA is made: check that each member's directory is set right, "+
+			"or restore ca.pem and ca-key.pem on a member, or to start afresh move every host's certificate directory aside. Found: %s", abridge(traces))
 	case p.Goal != Steady:
 		return nil, errors.New("the cluster has no CA to rotate: run keelson.kube.etcd_certs first")
 	case p.GivenCA && given == nil:
 		return nil, errors.New("no member has the CA file that you named: put it on one of them")
 	case given == nil && !p.CreateCA:
-		return nil, errors.New("no member has a CA, and making one is not allowed: put yours on a member, or set etcd_certs_create_ca (the module's create_ca)")
+		return nil, errors.New("no member has a CA, and this run may not make one: put yours on a member, or issue certificates with etcd_certs_create_ca (the module's create_ca)")
 	case len(p.Absent) > 0:
 		return nil, &UninspectedError{p.Absent}
 	case given != nil:

@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"slices"
 	"strings"
+	"time"
 
 	"keelson/internal/pki"
 )
@@ -33,6 +34,7 @@ var reissueChecks = []struct {
 	{Forced, func(p *planner, c choice) bool { return p.Force || p.Holders[c.host] != nil && p.Holders[c.host].Force }},
 	{WrongIssuer, func(_ *planner, c choice) bool { return !c.best.accepted }},
 	{Expired, func(p *planner, c choice) bool { return !c.best.cert.NotAfter.After(p.now) }},
+	{NotYetValid, func(p *planner, c choice) bool { return isEarly(c.best.cert, p.now) }},
 	{NameMissing, func(_ *planner, c choice) bool { return len(c.missingNames()) > 0 }},
 	{KeyType, func(p *planner, c choice) bool { return !p.Key.Accepts(pki.SpecOf(c.best.cert.PublicKey)) }},
 	{Expiring, func(p *planner, c choice) bool {
@@ -40,6 +42,18 @@ var reissueChecks = []struct {
 		expiry := c.best.cert.NotAfter
 		return expiry.Before(p.now.AddDate(0, 0, p.RenewDays)) && expiry.Before(p.signer.notAfter())
 	}},
+}
+
+// isEarly allows a minute, since a certificate may just have come from a host whose clock is a little ahead.
+func isEarly(cert *x509.Certificate, now time.Time) bool {
+	return cert.NotBefore.After(now.Add(time.Minute))
+}
+
+// lacksUsage reports whether etcd would refuse the certificate for its extended key usage.
+func (c choice) lacksUsage() bool {
+	has := func(usage x509.ExtKeyUsage) bool { return slices.Contains(c.best.cert.ExtKeyUsage, usage) }
+	return len(c.best.cert.ExtKeyUsage) > 0 && !has(x509.ExtKeyUsageAny) &&
+		(!has(x509.ExtKeyUsageClientAuth) || c.profile.Server && !has(x509.ExtKeyUsageServerAuth))
 }
 
 func (c choice) missingNames() []string {
@@ -98,6 +112,10 @@ func (p *planner) bestPair(l leaf, hosts []string) *candidate {
 	}
 	rank := func(c *candidate) (points int) {
 		if c.accepted {
+			points += 4
+		}
+		// An expired one that can be renewed still counts, as its key is the newest.
+		if !isEarly(c.cert, p.now) && (p.canSign() || c.cert.NotAfter.After(p.now)) {
 			points += 2
 		}
 		if c.cert.Subject.CommonName == l.profile.CommonName { // not another host's pair, copied by mistake

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -65,6 +66,8 @@ type Inspection struct {
 	Files    map[string]*File `json:"files"`
 	Misowned bool             `json:"misowned,omitempty"` // the directory itself
 	Now      time.Time        `json:"now"`
+	Place    string           `json:"place,omitempty"`  // equal for two hosts only when they are one directory
+	InUse    []string         `json:"in_use,omitempty"` // the node files that kube-apiserver reads; see [Directory.NamedIn]
 }
 
 // Inspect reads the directory, which need not exist.
@@ -84,6 +87,7 @@ func (d Directory) Inspect() (Inspection, error) {
 	if err != nil {
 		return found, err
 	}
+	found.Place = place(d.Path)
 	// Under --check an owner may not exist yet. Then everything differs, and installing names the cause.
 	attributes, unknown := d.Files.Numeric()
 	differs, err := d.Self.Enforce(d.Path, true)
@@ -103,6 +107,26 @@ func (d Directory) Inspect() (Inspection, error) {
 	}
 	maps.DeleteFunc(found.Files, func(_ string, file *File) bool { return file == nil })
 	return found, err
+}
+
+func place(dir string) string {
+	var stat syscall.Stat_t
+	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	if err != nil || syscall.Stat(dir, &stat) != nil {
+		return ""
+	}
+	name, _ := os.Hostname()
+	return pki.Digest(fmt.Appendf(boot, "%s %d %d", name, stat.Dev, stat.Ino))
+}
+
+// NamedIn returns the node files of the directory that a manifest mentions.
+func (d Directory) NamedIn(manifest []byte) []string {
+	var names []string
+	for _, match := range regexp.MustCompile(regexp.QuoteMeta(filepath.Clean(d.Path))+`/(node-[^\s"'/]+\.pem)`).FindAllSubmatch(manifest, -1) {
+		names = append(names, string(match[1]))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (d Directory) inspectGivenCA(into map[string]*File) error {

@@ -149,6 +149,12 @@ func (d Directory) stage(change Change, text []byte, dir fs.FileInfo) (*safefile
 	attributes := d.Files
 	if os.Geteuid() == 0 {
 		inherited := safefile.Of(dir)
+		// In root's directory, etcd may read its files only because it owns them.
+		for _, neighbour := range []string{strings.Replace(change.File, "-key.pem", ".pem", 1), keyFile(strings.TrimSuffix(change.File, ".pem")), certFile(caPair)} {
+			if info, err := os.Lstat(d.pathOf(neighbour)); err == nil && inherited.Owner == "0" {
+				inherited.Owner = safefile.Of(info).Owner
+			}
+		}
 		attributes.Owner, attributes.Group = cmp.Or(attributes.Owner, inherited.Owner), cmp.Or(attributes.Group, inherited.Group)
 	}
 	return safefile.StageOverLink(path, text, safefile.Options{Attributes: attributes, NewMode: mode})
@@ -173,6 +179,9 @@ func (d Directory) keepDisplacedCA(bundle Bundle) error {
 		}
 		if change.File == certFile(caPair) && (noKey == nil || change.Reason != "rotation") {
 			text, _, _ := d.read(change.File)
+			if old := describe(text); len(text) > 0 && (old.KeyID != "" || pki.Parse(old.Certs) == nil) {
+				backups[certFile(oldPair(pki.Digest(text)))] = text
+			}
 			for _, cert := range pki.Parse(describe(text).Certs) {
 				if !slices.ContainsFunc(pki.Parse(incoming.Certs), cert.Equal) {
 					backups[certFile(oldPair(pki.KeyID(cert.PublicKey)))] = pki.Encode(cert.Raw)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"keelson/internal/parallel"
@@ -86,11 +87,11 @@ func NewPlan(r *Request) (*Plan, error) {
 		known[certFile(pairName("node", host))], known[keyFile(pairName("node", host))] = true, true
 	}
 	for host, holder := range r.Holders {
-		if holder.Member {
-			p.compare(host, everything, known)
-		} else {
-			p.compare(host, slices.Concat([]wanted{trust}, own[host], p.links(host)), nil)
+		files, kept := everything, known
+		if !holder.Member {
+			files, kept = slices.Concat([]wanted{trust}, own[host], p.links(host)), nil
 		}
+		p.compare(host, slices.Concat(files, p.linksInUse(host, files)), kept)
 	}
 	p.chooseIssuer()
 	slices.Sort(p.plan.Warnings)
@@ -122,6 +123,9 @@ func (p *planner) settle(c choice) []wanted {
 		}
 		if c.best != nil && c.best.accepted {
 			cert.content, key.content, expiry = Content{Certs: c.best.chain}, Content{KeyID: c.best.keyID}, c.best.cert.NotAfter
+			if c.lacksUsage() {
+				p.warnf("%s lacks client usage, or as a member's server usage, so etcd refuses it: force a new one", certFile(c.pair))
+			}
 			if c.pair == pairName("node", c.host) {
 				p.plan.Serials[c.host] = pki.Serial(c.best.cert)
 			}
@@ -160,6 +164,28 @@ func (p *planner) links(host string) []wanted {
 		if pair := pairName("node", other); other != host {
 			links = append(links, wanted{file: keyFile(pair), target: keyFile(own)}, wanted{file: certFile(pair), target: certFile(own)})
 		}
+	}
+	return links
+}
+
+// linksInUse keeps a departed host's names alive where kube-apiserver still reads them. A real file
+// there stays until it would be pruned, or left behind by a rotation.
+func (p *planner) linksInUse(host string, files []wanted) []wanted {
+	if !slices.Contains(p.ControlPlane, host) {
+		return nil
+	}
+	var links []wanted
+	holder, own := p.Holders[host], pairName("node", host)
+	for _, file := range holder.InUse {
+		have := holder.Files[file]
+		if slices.ContainsFunc(files, func(w wanted) bool { return w.file == file }) || have != nil && have.Link == "" && !p.Prune && p.Goal == Steady {
+			continue
+		}
+		link := wanted{file: file, target: certFile(own)}
+		if strings.HasSuffix(file, "-key.pem") {
+			link.target = keyFile(own)
+		}
+		links = append(links, link)
 	}
 	return links
 }

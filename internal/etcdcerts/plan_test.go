@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"keelson/internal/pki"
+	"keelson/internal/safefile"
 )
 
 const days = 24 * time.Hour
@@ -294,4 +296,65 @@ func TestADepartedHostsOldCertificateDoesNotSkipAStage(t *testing.T) {
 	plan, err := c.plan()
 	c.must(err)
 	c.expect(Trust, plan.Stage)
+}
+
+func TestOneMembersStrayRotationDoesNotReplaceTheCA(t *testing.T) {
+	c, other := converged(t), converged(t)
+	for name, from := range map[string]string{"ca.pem": "ca.pem", "ca-next.pem": "ca.pem", "ca-next-key.pem": "ca-key.pem"} {
+		c.write("e3/"+name, other.read("e1/"+from))
+	}
+	c.expectRefusal("the members disagree about ca.pem, so nothing was written. e3: far into a rotation")
+}
+
+func TestACAThatNothingVouchesForIsNotSpread(t *testing.T) {
+	c, other := converged(t), converged(t)
+	for _, member := range members {
+		c.write(member+"/ca.pem", other.read("e1/ca.pem"))
+	}
+	c.expectRefusal("no host has a certificate from the CA")
+}
+
+func TestAKeyInsideCAPemIsKept(t *testing.T) {
+	c, other := converged(t), converged(t)
+	combined := slices.Concat(other.read("e1/ca-key.pem"), other.read("e1/ca.pem"))
+	c.write("w1/ca.pem", combined)
+	c.run()
+	c.expect(string(combined), string(c.read("w1/ca-old-"+pki.Digest(combined)[:12]+".pem")))
+}
+
+func TestACopyThatIsNotValidNowDoesNotWin(t *testing.T) {
+	for name, issued := range map[string]time.Duration{"from a fast clock": 10 * days, "expired, with no CA key": time.Second} {
+		t.Run(name, func(t *testing.T) {
+			c := converged(t)
+			ca, err := c.dir("e1").pair(caPair)
+			c.must(err)
+			key, keyText, err := pki.KeySpec{Type: "ecdsa", Bits: 256}.Generate()
+			c.must(err)
+			now := time.Now().Add(issued)
+			cert, err := ca.Issue(pki.Profile{CommonName: "etcd-node-w1", NotAfter: now.Add(time.Hour)}, key.Public(), now)
+			c.must(err)
+			if issued < days {
+				c.remove("*/ca-key.pem")
+				c.clock = days
+			}
+			good := c.files()
+			c.write("e3/node-w1.pem", pki.Encode(cert.Raw))
+			c.write("e3/node-w1-key.pem", keyText)
+			c.run()
+			c.expect(good, c.files())
+		})
+	}
+}
+
+func TestANewKeyInRootsDirectoryGetsItsNeighboursOwner(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("needs root")
+	}
+	c := converged(t)
+	c.must(os.Chown(c.root+"/w1/node-w1.pem", 123, 0))
+	c.remove("w1/node-w1-key.pem")
+	c.run()
+	info, err := os.Stat(c.root + "/w1/node-w1-key.pem")
+	c.must(err)
+	c.expect("123", safefile.Of(info).Owner)
 }

@@ -109,8 +109,8 @@ func newRow(file string, cert *x509.Certificate, now time.Time, warnDays int) *C
 		row.Problems = []string{Expired}
 	case row.Due:
 		row.Problems = []string{Expiring}
-	case cert.NotBefore.After(now):
-		row.Problems = []string{"not yet valid"}
+	case isEarly(cert, now):
+		row.Problems = []string{NotYetValid}
 	}
 	return row
 }

@@ -99,6 +99,7 @@ const (
 	NameMissing = "name missing"
 	Expired     = "expired"
 	Expiring    = "expiring"
+	NotYetValid = "not yet valid"
 	KeyType     = "key type"
 	Forced      = "forced"
 )

@@ -51,6 +51,22 @@ func (p *planner) observedStage() Stage {
 	return Trust
 }
 
+// refuseStrayRotation stops one member, restored from another time or cluster, from leading the rest to its CA.
+// Past its first stage, a true rotation has reached every member.
+func (p *planner) refuseStrayRotation() error {
+	if p.plan.Stage < Reissue {
+		return nil
+	}
+	for _, member := range p.members {
+		if trusted := pki.Parse(p.Holders[member].Files[certFile(caPair)].certs()); trusted != nil && !slices.ContainsFunc(trusted, p.next.cert.Equal) {
+			ahead := slices.DeleteFunc(slices.Clone(p.members), func(m string) bool { return p.Holders[m].Files[certFile(nextPair)] == nil })
+			return fmt.Errorf("the members disagree about ca.pem, so nothing was written. %s: far into a rotation to SHA-256 %s; %s: SHA-256 %s alone. "+
+				"Move the certificate directory aside on those that are wrong, and run again", abridge(ahead), pki.Fingerprint(p.next.cert), member, pki.Fingerprint(trusted[0]))
+		}
+	}
+	return nil
+}
+
 // prepareRotation begins a rotation, or checks that every host is ready for the stage to come.
 func (p *planner) prepareRotation(given *ca) error {
 	if len(p.Absent) > 0 {
@@ -68,7 +84,7 @@ func (p *planner) prepareRotation(given *ca) error {
 		p.next = p.orderCA(nextPair, "rotation", pki.SpecOf(p.current.cert.PublicKey))
 		return nil
 	case pki.KeyID(given.cert.PublicKey) == pki.KeyID(p.current.cert.PublicKey):
-		return errors.New("the new CA that you named has the key of the cluster's present CA, so there is nothing to rotate: name another")
+		return errors.New("the new CA that you named has the key of the cluster's present CA, so it needs no rotation: copy it over ca.pem on every member, run keelson.kube.etcd_certs, and restart etcd and its clients")
 	case !given.cert.NotAfter.After(p.now):
 		return errors.New("the new CA that you named has expired: name another")
 	default:

@@ -88,6 +88,11 @@ func (a *args) request() (*etcdcerts.Request, error) {
 			return nil, fmt.Errorf("%s is %d: give a number from %d to %d", limit.name, limit.value, limit.least, most)
 		}
 	}
+	for name, mode := range map[string]safefile.Mode{"mode": a.Mode, "dir_mode": a.DirMode} {
+		if bits := mode.Apply(0o600, false); bits&0o400 == 0 || bits&0o002 != 0 {
+			return nil, fmt.Errorf(`%s comes to %04o, which the owner cannot read or anyone can write: give it in quotes and with its leading zero, as "0750"`, name, bits)
+		}
+	}
 	if a.CAKeyFile != "" && a.CAFile == "" {
 		return nil, errors.New("ca_key_file needs ca_file: name the CA's certificate too")
 	}

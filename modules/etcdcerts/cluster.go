@@ -85,8 +85,13 @@ func (c *cluster) complete(request *etcdcerts.Request) error {
 	request.Nodes, request.ControlPlane, request.Known = c.Clients, c.Groups.ControlPlane, c.Groups.Cluster
 	request.Goal = etcdcerts.ParseStage(c.Goal)
 	request.Holders = map[string]*etcdcerts.Holder{}
+	places := map[string]string{}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(members, c.Clients)))) {
 		if found := c.Inspections[name]; found != nil {
+			if twin, taken := places[found.Place]; taken && found.Place != "" {
+				return fmt.Errorf("%s and %s are one directory on one machine, and would undo each other's files: give a machine one name, or each name its own etcd_certs_dir", twin, name)
+			}
+			places[found.Place] = name
 			request.Holders[name] = &etcdcerts.Holder{Inspection: found.Inspection, Member: slices.Contains(members, name), Force: found.Force}
 		} else {
 			request.Absent = append(request.Absent, name)
@@ -114,7 +119,7 @@ func (c *cluster) plan(task *ansible.Task, request *etcdcerts.Request) (*planRep
 	if len(silent) > 0 {
 		task.Warnf("these members did not answer, and will be brought up to date by a later run: %s", strings.Join(silent, ", "))
 	}
-	for _, name := range request.Absent {
+	for _, name := range slices.Concat(members, request.Absent) { // these may have no task of their own to fail
 		if err := failures(plan, name); err != nil {
 			task.Warnf("%v", err)
 		}

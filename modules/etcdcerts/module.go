@@ -42,7 +42,7 @@ var Module = ansible.Define(ansible.Spec{
 
 type issued struct {
 	File    string `json:"file" doc:"The certificate's file."`
-	Reason  string `json:"reason" doc:"One of: missing, unreadable, wrong issuer, key mismatch, name missing, expired, expiring, key type, forced."`
+	Reason  string `json:"reason" doc:"One of: missing, unreadable, wrong issuer, key mismatch, name missing, expired, expiring, not yet valid, key type, forced."`
 	KeyKept bool   `json:"key_kept" doc:"Whether it keeps its key."`
 }
 
@@ -68,6 +68,9 @@ func run(task *ansible.Task, a *args) (result, error) {
 	request, err := a.request()
 	if err != nil {
 		return result{}, err
+	}
+	if request.RenewDays >= request.Days {
+		task.Warnf("renew_days (%d) is not less than days (%d), so every run renews every certificate", request.RenewDays, request.Days)
 	}
 	if a.Step != "" {
 		reply, err := runStep(task, a, request)

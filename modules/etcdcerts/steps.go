@@ -112,11 +112,12 @@ func inspect(dir etcdcerts.Directory, m message, force, withKey bool) (*inspecti
 		}
 		found.SealingKey = key.Public()
 	}
-	_, err := os.Stat(m.Manifest)
+	manifest, err := os.ReadFile(m.Manifest)
 	found.HasAPIServer = err == nil
 	// Without a route the host's address stays unknown, which matters only if the inventory has none.
 	found.Route, _ = endpoints.DefaultRoute()
 	found.Inspection, err = dir.Inspect()
+	found.InUse = dir.NamedIn(manifest)
 	return found, err
 }
 

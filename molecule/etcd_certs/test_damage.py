@@ -56,6 +56,26 @@ def test_one_member_of_three_does_not_speak_for_the_cluster(lab, converged):
         assert "bring back e2, e3" in refusal(lab, "--limit=w1")
 
 
+def test_a_mistake_in_the_inventory_is_not_taken_for_a_default(lab, converged):
+    inventory = lab.inventory()
+    inventory.group_vars["all"] = {"etcd_cert_dir": "{{ typo }}/ssl"}
+    assert "etcd_cert_dir cannot be evaluated" in refusal(lab, inventory=inventory)
+    inventory.group_vars["all"] = {}
+    inventory.host_vars["w1"] = {"ansible_host": "e2"}
+    assert "e2 and w1 are one directory on one machine" in refusal(lab, inventory=inventory)
+
+
+def test_pruning_keeps_the_name_that_the_api_servers_read(lab, converged):
+    inventory = lab.inventory().without("cp2")
+    manifest = f"- --etcd-certfile={DIR}/node-cp2.pem\n- --etcd-keyfile={DIR}/node-cp2-key.pem\n"
+    lab["e1"].write("/etc/ssl/etcd/manifest", manifest)
+    variables = {"etcd_certs_prune": True, "etcd_certs_apiserver_manifest": "/etc/ssl/etcd/manifest"}
+    lab.play(CONVERGE, inventory=inventory, variables=variables)
+    assert snapshot(lab)["e1/node-cp2-key.pem"] == f"-> {DIR}/node-e1-key.pem"
+    assert "e2/node-cp2-key.pem" not in snapshot(lab)
+    assert lab.play(CONVERGE, inventory=inventory, variables=variables).changed == set()
+
+
 def test_no_ca_is_made_while_a_client_shows_that_there_was_one(lab, converged):
     for host in lab.group("etcd"):
         host.run(f"rm -r {DIR}")

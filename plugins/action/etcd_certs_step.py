@@ -31,7 +31,7 @@ class ActionModule(InventoryAction):
     def _setting(self, host: str, name: str) -> Any:
         if host not in self._variables:
             self._variables = {self.host: self.task_vars, host: self.variables_of(host)}
-        value = self.evaluate(host, self._variables[host], "etcd_certs_" + name)
+        value = self.role_setting(host, self._variables[host], "etcd_certs_" + name)
         return None if value == "" else value
 
     def _settings(self, host: str, *names: str) -> Data:
@@ -63,8 +63,10 @@ class ActionModule(InventoryAction):
             return {"changed": False}
         directory = {**self._settings(host, *_DIRECTORY), **(self._own_ca(host) if is_member else {})}
         message: Data = {"seal": self._goal != "report"}
-        if self._goal not in ("steady", "report"):
+        rotating = self._goal not in ("steady", "report")
+        if rotating or host in control_plane:
             message["manifest"] = self._setting(host, "apiserver_manifest")
+        if rotating:
             message["command"] = self._setting(host, "client_restart_command")
         # Forcing follows the play, so that --limit narrows it and serial does not repeat it.
         force = self._setting(host, "force") if in_batch and self._goal == "steady" else None

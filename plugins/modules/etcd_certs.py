@@ -220,7 +220,7 @@ issued:
       returned: success
       type: bool
     reason:
-      description: 'One of: missing, unreadable, wrong issuer, key mismatch, name missing, expired, expiring, key type, forced.'
+      description: 'One of: missing, unreadable, wrong issuer, key mismatch, name missing, expired, expiring, not yet valid, key type, forced.'
       returned: success
       type: str
   description: The certificates that were issued.

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -86,6 +88,22 @@ class InventoryAction(BinaryAction):
                 return None  # kubespray leaves some defaults undefined on purpose
             raise UndefinedInput(f"{host}: {name} cannot be evaluated: {error.message}") from None
 
+    def role_setting(self, host: str, variables: Data, name: str) -> Any:
+        """Return a variable of the task's role, whose defaults may read only variables with a "_" in their names."""
+        template = self._role_defaults[0].get(name)
+        if not isinstance(template, str) or variables.get(name) != template:
+            return self.evaluate(host, variables, name)
+        # Evaluated by themselves, since `| default()` would take a mistake in one of them for "not set".
+        words = re.findall(r"\w+_\w+", re.sub(r"'[^']*'", "", template))
+        sources = {word: self.evaluate(host, variables, word) for word in words if word in variables}
+        # Compiling Jinja is most of what a fork costs, and most hosts' sources are the same.
+        key = ("default", name, json.dumps(sources))
+        known = spool.get(*key)
+        if known is None:
+            known = [self.evaluate(host, variables, name)]
+            spool.put(*key, value=known)
+        return known[0]
+
     def endpoint_inputs(self, host: str) -> Data:
         """Return what the endpoint rules need to know of a host."""
         try:
@@ -132,7 +150,7 @@ class InventoryAction(BinaryAction):
 
     @cached_property
     def _role_defaults(self) -> list[Data]:
-        return [role.get_default_vars() for role in self._play.get_roles()]
+        return [role.get_default_vars() for role in [self._task._role, *self._play.get_roles()] if role]
 
     def _is_role_default(self, variables: Data, name: str) -> bool:
         return any(name in defaults and defaults[name] == variables[name] for defaults in self._role_defaults)

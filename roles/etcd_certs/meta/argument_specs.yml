@@ -67,6 +67,9 @@ argument_specs:
         description: Remove the files of hosts that have left the inventory. This does not revoke them.
         type: bool
         default: false
+      etcd_certs_apiserver_manifest: &manifest
+        description: kube-apiserver's manifest, which shows that a host runs it and which pair it reads.
+        type: str
 
   report:
     short_description: Print a table of the cluster's certificates, and fail when one is due
@@ -106,6 +109,4 @@ argument_specs:
         description: Seconds to wait for a restart command, and then for the member to be healthy.
         type: int
         default: 120
-      etcd_certs_apiserver_manifest:
-        description: The file whose presence shows that a host runs kube-apiserver.
-        type: str
+      etcd_certs_apiserver_manifest: *manifest
