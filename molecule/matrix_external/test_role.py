@@ -151,7 +151,7 @@ def test_a_killed_kubeadm_is_retried_in_the_same_run(lab, cluster):
 
 def test_hosts_of_another_cluster_are_left_alone(lab, cluster, worker):
     stray = lab["cp3"]
-    Cluster(stray).init()
+    Cluster(stray).init(certificatesDir="/etc/kubernetes/pki")  # where a join with no configuration looks
     worker.run(stray.run("kubeadm token create --print-join-command").stdout)
     before = snapshot(stray), snapshot(worker)
     inventory = lab.inventory()
