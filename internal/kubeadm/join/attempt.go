@@ -162,7 +162,7 @@ func (a *attempt) runKubeadm(args []string) error {
 		return err
 	}
 	_, failure := a.Kubeadm.Run(args...)
-	if phase := phaseOf(failure); failure != nil && (phase == "prepare" || phase == "preflight") && !a.host.unfinished {
+	if failure != nil && phaseOf(failure) == "preflight" && !a.host.unfinished {
 		return errors.Join(failure, os.Remove(a.journal.path)) // nothing has begun
 	}
 	return errors.Join(failure, a.journal.end())
