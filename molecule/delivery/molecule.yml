@@ -1,4 +1,5 @@
 ---
 platforms:
-  - name: h[1:2]
-    groups: [targets]
+  - name: h1
+    groups: [first]
+  - name: h2

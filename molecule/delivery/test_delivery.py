@@ -72,7 +72,7 @@ def test_every_way_to_run_a_task(blank, version, tmp_path):
           async: 30
           poll: 1
         - keelson.kube.endpoint_facts:
-          vars: {keelson_control_plane_group: targets, ip: "{{ inventory_hostname }}.example.org"}
+          vars: {keelson_control_plane_group: first, ip: "{{ inventory_hostname }}.example.org"}
           async: 30
           poll: 1
         - assert: {that: "ansible_facts.etcd_member_name == 'etcd1'"}
