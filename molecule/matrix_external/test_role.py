@@ -18,8 +18,7 @@ from joining import (
     snapshot,
     wrap_kubeadm,
 )
-from lab import ROOT, Cluster, wait_until
-from lab.system import run
+from lab import ANSIBLES, ROOT, Cluster, wait_until
 
 CERTS = "/etc/ssl/etcd/ssl"
 
@@ -99,14 +98,10 @@ def test_a_worker_moves_to_the_local_balancer_once_that_serves(lab, cluster, wor
 
 @pytest.mark.parametrize("version", ["2.14", "2.16", "2.19"])
 def test_older_ansible_joins_with_no_warning(lab, cluster, worker, version):
-    executable = "/usr/bin/ansible-playbook"  # Debian's
-    if version != "2.14":
-        run(ROOT / "tools/install", f"ansible-{version}")
-        executable = ROOT / f".tools/ansible-{version}/bin/ansible-playbook"
     # As text, since 2.14 warns of every playbook that it finds in a collection.
     playbook = (ROOT / "playbooks/kubeadm_join.yml").read_text()
     for changed in ({"w1"}, set()):
-        result = lab.play(playbook, "--limit=cp1,w1", "--user=deploy", "--become", executable=executable)
+        result = lab.play(playbook, "--limit=cp1,w1", "--user=deploy", "--become", executable=ANSIBLES[version])
         assert (result.changed, result.warnings) == (changed, [])
 
 
