@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import yaml
 from ansible.errors import AnsibleConnectionFailure
+from ansible.module_utils.common.yaml import SafeDumper
 
 from ..plugin_utils import spool
 from ..plugin_utils.action import Data
 from .endpoint_facts import ActionModule as EndpointFacts
 
 
-class _UnsafeDumper(yaml.SafeDumper):
+class _UnsafeDumper(SafeDumper):
     """include_vars trusts its file, so anything that looks like a template is marked as text."""
 
     def represent_text(self, text: str) -> yaml.Node:

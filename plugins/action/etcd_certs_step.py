@@ -154,6 +154,12 @@ class ActionModule(InventoryAction):
         return result
 
     def _step_install(self) -> Data:
+        result = self._install()
+        # Not in the role's Jinja, where the first filter costs each host's fork half as much again.
+        earlier = self.evaluate(self.host, self.task_vars, "etcd_secret_changed")
+        return {**result, "ever_changed": result.get("secret_changed") or earlier or False}
+
+    def _install(self) -> Data:
         if not spool.get("etcd host", self.target):
             return {"changed": False, "secret_changed": False, "serial": ""}
         outcome: Data = spool.get("etcd outcome", self.target)

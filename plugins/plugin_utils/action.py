@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import gzip
 import json
 import platform
 import subprocess
@@ -106,9 +105,9 @@ class BinaryAction(ActionBase):
         done = self._shell(script, stdin)
         what, detail = launcher.signal(done["stdout"])
         if what == "miss":
-            binary = binaries.path(detail)
-            packed = spool.once("gzip", detail, make=lambda: gzip.compress(binary.read_bytes(), compresslevel=4))
-            what, detail = launcher.signal(self._shell(launcher.install_script(self._cache_dir()), packed)["stdout"])
+            packed = spool.once("gzip", detail, make=lambda: binaries.pack(detail))
+            installed = self._shell(launcher.install_script(self._cache_dir(), packed), packed)
+            what, detail = launcher.signal(installed["stdout"])
             if not what:
                 done = self._shell(script, stdin)
                 what, detail = launcher.signal(done["stdout"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from shlex import quote
 
@@ -32,8 +33,8 @@ exec ./$bin %(words)s
 # The two newest other versions stay, so that controllers on different releases do not evict each other.
 _INSTALL = """\
 umask 077
-gzip -dc >new-$$ && [ "keelson-$(sha256sum <new-$$ | cut -c-64)" = $bin ] || { rm -f new-$$; say damaged "$dir"; }
-chmod 700 new-$$ && { sync new-$$ 2>/dev/null; mv -f new-$$ $bin; } || say damaged "$dir"
+[ "$(tee new-$$.gz | sha256sum)" = "%(digest)s  -" ] && gzip -df new-$$.gz && chmod 700 new-$$ &&
+{ sync new-$$ 2>/dev/null; mv -f new-$$ $bin; } || { rm -f new-$$ new-$$.gz; say damaged "$dir"; }
 ls -t | grep -E '^keelson-[0-9a-f]{64}$' | grep -vx $bin | tail -n +3 | xargs rm -f
 find . -name 'new-[0-9]*' -mmin +60 -exec rm -f {} +
 """
@@ -54,9 +55,9 @@ def run_script(cache_dir: str, *words: str) -> str:
     return _enter(cache_dir) + _RUN % {"words": " ".join(map(quote, words))}
 
 
-def install_script(cache_dir: str) -> str:
-    """Return a script that reads the gzipped binary from standard input."""
-    return _enter(cache_dir) + _INSTALL
+def install_script(cache_dir: str, packed: bytes) -> str:
+    """Return a script that reads the gzipped binary from standard input. Hashing it packed is half the work."""
+    return _enter(cache_dir) + _INSTALL % {"digest": hashlib.sha256(packed).hexdigest()}
 
 
 def signal(stdout: str) -> tuple[str, str]:

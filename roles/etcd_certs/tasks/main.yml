@@ -16,6 +16,6 @@
     - name: Set the facts that other roles read  # noqa: var-naming[no-role-prefix]
       ansible.builtin.set_fact:
         etcd_client_cert_serial: "{{ __etcd_certs_host.serial }}"
-        etcd_secret_changed: "{{ __etcd_certs_host.secret_changed or etcd_secret_changed | default(false) }}"
+        etcd_secret_changed: "{{ __etcd_certs_host.ever_changed }}"
       changed_when: __etcd_certs_host.secret_changed
       notify: Set etcd_secret_changed
