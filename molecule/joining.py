@@ -100,6 +100,17 @@ def assert_next_run_finishes(lab: Lab, marks: dict[Host, str]) -> None:
     assert not join(lab, *marks).changed
 
 
+def assert_a_learner_with_no_manifest_is_finished(lab: Lab, host: Host) -> None:
+    """A kill can come too late for this state, so a patch that cannot apply stops kubeadm there."""
+    retire(lab, host)
+    host.write("/tmp/patches/etcd+json.json", '[{"op": "remove", "path": "/absent"}]')
+    assert join(lab, host, check=False, kubeadm_join_patches_dir="/tmp/patches", kubeadm_join_retries=0).failed
+    assert members(lab["cp1"])[host.address]["isLearner"]
+    assert not host.exists("/etc/kubernetes/manifests/etcd.yaml")
+    join(lab, host)
+    assert_joined(Cluster(lab["cp1"]), host)
+
+
 def etcdctl(host: Host, *args: str) -> str:
     """Run etcdctl against the host's stacked member."""
     files = f"--cacert={CERTS}/etcd/ca.crt --cert={CERTS}/etcd/peer.crt --key={CERTS}/etcd/peer.key"
@@ -158,6 +169,17 @@ def credentials(first: Host) -> dict[str, Any]:
     """The module's arguments for a join, from kubeadm's own commands."""
     words = first.run("kubeadm token create --print-join-command").stdout.split()
     return {"api_servers": [words[2]], "token": words[4], "ca_cert_hashes": [words[6]]}
+
+
+def expire_kubelet_certificate(lab: Lab, host: Host, path: str) -> str:
+    """Give the host an expired certificate with its key, and return the text."""
+    expired = lab["cp1"].run(f"""
+        cd {CERTS}
+        openssl req -newkey rsa:2048 -nodes -keyout /tmp/key -subj /O=system:nodes/CN=system:node:{host.name} |
+            openssl x509 -req -CA ca.crt -CAkey ca.key -days -1
+        cat /tmp/key""")
+    host.write(path, expired.stdout)
+    return expired.stdout
 
 
 def secrets(cluster: Cluster) -> set[str]:

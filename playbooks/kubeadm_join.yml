@@ -3,5 +3,9 @@
 - name: Join the hosts to the cluster
   hosts: "{{ query('keelson.kube.hosts', 'control_plane', 'node', pattern=true) }}"
   gather_facts: false
-  roles:
-    - keelson.kube.kubeadm_join
+  tasks:
+    - name: Converge the nodes
+      ansible.builtin.import_role:
+        name: keelson.kube.kubeadm_join
+        # The binary checks the same values, and this would cost every host one more task.
+        rolespec_validate: false

@@ -181,15 +181,20 @@ func Backup(path, suffix string) (string, error) {
 	if suffix == "" || strings.ContainsRune(suffix, '/') {
 		return "", fmt.Errorf("the backup suffix %q must be part of a file name: not empty, and without a slash", suffix)
 	}
+	return path + suffix, Copy(path, path+suffix)
+}
+
+// Copy copies the file at path, with its attributes.
+func Copy(path, destination string) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return "", err
+		return err
 	}
-	staged, err := stage(path+suffix, path, data, Options{})
+	staged, err := stage(destination, path, data, Options{})
 	if err != nil {
-		return "", err
+		return err
 	}
-	return path + suffix, staged.Commit()
+	return staged.Commit()
 }
 
 // Command makes a validator that runs argv, with each "%s" standing for the file. No shell is involved.

@@ -47,7 +47,7 @@ type args struct {
 	Retries          int                 `arg:"retries" default:"3" doc:"How many more attempts follow a failure that can pass."`
 	RetryDelay       duration            `arg:"retry_delay" default:"5s" doc:"The pause between attempts. Every duration is a number of seconds, or text such as C(5m0s)."`
 	Timeout          duration            `arg:"timeout" default:"10m" doc:"When to end a run of kubeadm, with its children."`
-	APITimeout       duration            `arg:"api_timeout" default:"180s" doc:"How long to wait for an API server, for an old Node of this name to stop being Ready, and for the new one to register."`
+	APITimeout       duration            `arg:"api_timeout" default:"180s" doc:"How long to wait for an API server, for an old Node of this name to stop being Ready, for the new one to register, and for the pods of a resumed control plane."`
 	DiscoveryTimeout duration            `arg:"discovery_timeout" default:"5m0s" doc:"kubeadm's own discovery timeout."`
 	Timeouts         map[string]duration `arg:"kubeadm_timeouts" doc:"kubeadm's other timeouts, such as C(tlsBootstrap). They need kubeadm 1.31."`
 	WaitReady        bool                `arg:"wait_ready" default:"false" doc:"Wait until the Node is Ready, which needs a pod network."`

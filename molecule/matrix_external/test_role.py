@@ -121,6 +121,25 @@ def test_a_failure_is_readable_and_still_revokes_the_token(lab, cluster, worker)
     assert secrets(cluster) == before
 
 
+def test_a_lost_connection_still_revokes_the_token(lab, cluster, worker):
+    before = secrets(cluster)
+    wrap_kubeadm(worker, "touch /tmp/began; sleep 600")
+    inventory = lab.inventory()
+    inventory.host_vars = {"w1": {"bin_dir": WRAPPED}}
+    play = lab.start(PLAYBOOK, "--limit=w1", inventory=inventory)
+    wait_until(lambda: worker.exists("/tmp/began"), "kubeadm to start")
+    assert secrets(cluster) > before
+    with worker.unreachable():
+        assert play.wait(check=False).failed == {"w1"}
+    assert secrets(cluster) == before
+
+
+def test_a_mistake_in_an_inherited_variable_is_not_taken_for_unset(lab, cluster, worker):
+    result = join(lab, worker, check=False, kube_override_hostname="{{ no_such_name }}")
+    assert "kube_override_hostname cannot be evaluated" in result.output
+    assert snapshot(worker) == ""
+
+
 def test_a_run_whose_controller_was_killed_is_waited_for(lab, cluster, worker):
     wrap_kubeadm(worker, 'echo run >>/tmp/runs; sleep 8; exec $real "$@"')
     inventory = lab.inventory()

@@ -5,10 +5,10 @@ import yaml
 
 from joining import (
     WRAPPED,
+    assert_a_learner_with_no_manifest_is_finished,
     assert_joined,
     assert_next_run_finishes,
     credentials,
-    join,
     members,
     retire,
     run_module,
@@ -33,13 +33,7 @@ def test_a_killed_join_is_finished(lab, mark):
 
 
 def test_a_learner_whose_manifest_was_never_written_is_added_again(lab):
-    host = lab["cp3"]
-    retire(lab, host)
-    host.write("/tmp/patches/etcd+json.json", '[{"op": "remove", "path": "/absent"}]')
-    assert join(lab, host, check=False, kubeadm_join_patches_dir="/tmp/patches", kubeadm_join_retries=0).failed
-    assert members(lab["cp1"])[host.address]["isLearner"]
-    join(lab, host)
-    assert_joined(Cluster(lab["cp1"]), host)
+    assert_a_learner_with_no_manifest_is_finished(lab, lab["cp3"])
 
 
 @pytest.fixture(scope="module")

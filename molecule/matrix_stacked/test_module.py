@@ -10,6 +10,7 @@ from joining import (
     WRAPPED,
     assert_joined,
     credentials,
+    expire_kubelet_certificate,
     killed_at,
     place_sentinels,
     retire,
@@ -135,10 +136,8 @@ def test_a_hung_kubeadm_is_ended_with_its_children_and_the_retry_is_reported(lab
     hang = 'echo "[kubelet-start] Waiting"; sleep 1000 & echo $! >/tmp/child; wait'
     wrap_kubeadm(worker, f'[ ! -e /tmp/child ] || exec $real "$@"; {hang}')
     result = run_module(lab, worker, bin_dir=WRAPPED, timeout=15, retry_delay=0, **good)
-    assert result["join_attempts"] == [
-        {"phase": "kubelet-start", "error": "kubeadm did not finish in 15s, and was ended"},
-        {},
-    ]
+    first, *_, last = result["join_attempts"]  # on a slow machine, the real kubeadm can time out too
+    assert (first, last) == ({"phase": "kubelet-start", "error": "kubeadm did not finish in 15s, and was ended"}, {})
     assert not worker.exists("/proc/" + worker.read("/tmp/child").strip())
     assert_joined(cluster, worker)
 
@@ -209,14 +208,9 @@ def test_a_join_begun_by_hand_is_finished(lab, cluster, good, worker):
 
 def test_an_expired_kubelet_certificate_is_moved_aside_and_replaced(lab, cluster, good, worker):
     run_module(lab, worker, **good)
-    expired = lab["cp1"].run("""
-        cd /etc/kubernetes/ssl
-        openssl req -newkey rsa:2048 -nodes -keyout /tmp/key -subj /O=system:nodes/CN=system:node:w1 |
-            openssl x509 -req -CA ca.crt -CAkey ca.key -days -1
-        cat /tmp/key""")
-    worker.write("/var/lib/kubelet/pki/kubelet-client-current.pem", expired.stdout)
+    expired = expire_kubelet_certificate(lab, worker, "/var/lib/kubelet/pki/kubelet-client-current.pem")
     cluster.kubectl("delete", "node", "w1")  # spares the wait for it to stop being Ready
     result = run_module(lab, worker, **good)
     assert (result["state"], result["failed"]) == ("half_joined", False)
-    assert worker.run("cat /var/lib/kubelet/pki/kubelet-client-current.pem.*~").stdout == expired.stdout
+    assert worker.run("cat /var/lib/kubelet/pki/kubelet-client-current.pem.*~").stdout == expired
     assert_joined(cluster, worker)

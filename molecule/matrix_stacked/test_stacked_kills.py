@@ -4,7 +4,15 @@ import itertools
 
 import pytest
 
-from joining import CONTROL_PLANE_PHASES, STACKED_PHASES, WORKER_PHASES, assert_next_run_finishes, members, retire
+from joining import (
+    CONTROL_PLANE_PHASES,
+    STACKED_PHASES,
+    WORKER_PHASES,
+    assert_a_learner_with_no_manifest_is_finished,
+    assert_next_run_finishes,
+    members,
+    retire,
+)
 
 PHASES = CONTROL_PLANE_PHASES | STACKED_PHASES
 
@@ -24,3 +32,7 @@ def test_a_killed_join_is_finished(lab, control_plane, worker):
         ("cp1", False),
         ("cp2", False),
     ]
+
+
+def test_a_learner_whose_manifest_was_never_written_is_finished(lab):
+    assert_a_learner_with_no_manifest_is_finished(lab, lab["cp2"])

@@ -1,15 +1,26 @@
 """The steps of the kubeadm_join role. Not for use outside it.
 
-They hand each other sealing keys and sealed credentials through the spool, so no result holds either.
+Settings are read from the role's variables. The steps hand each other sealing keys and sealed credentials
+through the spool, so no result holds either.
 """
 
 from __future__ import annotations
 
+from typing import Any
+
 from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
+from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..plugin_utils import spool
 from ..plugin_utils.action import Data
 from ..plugin_utils.inventory import InventoryAction
+
+# Module arguments, each from the variable of that name with the role's prefix. Only a join needs these.
+_JOIN = (
+    *("bin_dir", "cert_dir", "cri_socket", "discovery_timeout", "external_ca", "ignore_preflight_errors"),
+    *("kubeadm_timeouts", "kubelet_extra_args", "patches_dir", "remove_stale_etcd_member", "retries", "taints"),
+    *("timeout", "token", "validate"),
+)
 
 
 class ActionModule(InventoryAction):
@@ -19,14 +30,30 @@ class ActionModule(InventoryAction):
         if self._task.check_mode and args["step"] != "inspect":
             return {"skipped": True}
         steps = {"inspect": self._inspect, "grant": self._grant, "join": self._join, "revoke": self._revoke}
-        servers = args["api_servers"] or self._api_servers(args["bind_port"])
-        return steps[args["step"]]({**args, "api_servers": servers})
+        port = self._setting("api_port")
+        servers = self._setting("api_servers") or self._api_servers(port)
+        common = {"api_servers": servers, "bind_port": port, "api_timeout": self._setting("api_timeout")}
+        return steps[args["step"]]({**common, **args})
+
+    def _setting(self, name: str) -> Any:
+        return self.role_setting(self.host, self.task_vars, "kubeadm_join_" + name, secret=name == "token")
+
+    def _node(self) -> Data:
+        """The arguments that say what this host is to become."""
+        return {
+            "control_plane": self.host in self.groups.hosts("control_plane"),
+            "node_name": self._setting("node_name") or self.host,
+            "kubelet_api_server": self.evaluate(self.host, self.task_vars, "kube_apiserver_endpoint"),
+            "skip_phases": self._setting("phases_skip"),
+            "wait_ready": self._setting("wait_ready"),
+            "ready_timeout": self._setting("ready_timeout"),
+        }
 
     def _inspect(self, args: Data) -> Data:
-        control_plane = self.host in self.groups.hosts("control_plane")
-        external_ca = args.pop("external_ca")
-        needs = {"needs_token": not args.pop("token"), "needs_key": control_plane and not external_ca}
-        result = self.call({**args, "control_plane": control_plane})
+        node = self._node()
+        needs_key = node["control_plane"] and not boolean(self._setting("external_ca") or False)
+        needs = {"needs_token": not self._setting("token"), "needs_key": needs_key}
+        result = self.call({**args, **node})
         seal_key = result.pop("seal_key", None)
         spool.put("join recipient", self.host, value=seal_key and {"host": self.host, "seal_key": seal_key, **needs})
         pending = not result.get("failed") and result["state"] != "joined"
@@ -40,7 +67,13 @@ class ActionModule(InventoryAction):
         if "cluster_info" in grant:
             return {"skipped": True}
         recipients = (spool.get("join recipient", host) for host in self.task_vars["ansible_play_batch"])
-        result = self._ask_control_plane({**args, "recipients": list(filter(None, recipients))})
+        theirs = self.variables_of(self.target)
+        bin_dir, config_dir = (
+            self.role_setting(self.target, theirs, f"kubeadm_join_{n}_dir") for n in ("bin", "config")
+        )
+        args |= {"bin_dir": bin_dir, "kubeadm_config": f"{config_dir}/kubeadm-config.yaml"}
+        args |= {"token_ttl": self._setting("token_ttl"), "recipients": list(filter(None, recipients))}
+        result = self._call_or_fail(args)
         if result.get("failed"):
             spool.put("join grant", value={"refusals": [*grant["refusals"], f"{self.target}: {result['msg']}"]})
             return {"skipped": True, "msg": result["msg"]}
@@ -55,8 +88,13 @@ class ActionModule(InventoryAction):
         if "refusals" in grant:
             advice = "No control-plane host could issue credentials. A new cluster needs `kubeadm init` on one first."
             return {"failed": True, "msg": "\n".join([advice, *grant["refusals"]])}
-        args |= {"host": self.host, "sealed": spool.get("join sealed", self.host), **grant}
-        result = self._join_control_plane(args) if args["control_plane"] else self.call(args)
+        args |= {"host": self.host, "sealed": spool.get("join sealed", self.host), **grant, **self._node()}
+        args |= {name: self._setting(name) for name in _JOIN}
+        folder = self._setting("config_dir")
+        args["config_path"] = f"{folder}/kubeadm-" + ("controlplane.yaml" if args["control_plane"] else "client.conf")
+        if boolean(self._setting("file_discovery") or False):
+            args["discovery_file"] = f"{folder}/cluster-info-discovery-kubeconfig.yaml"
+        result = self._join_control_plane(args) if args["control_plane"] else self._call_or_fail(args)
         return {**result, **self._summary(joined=not result.get("failed"))}
 
     def _join_control_plane(self, args: Data) -> Data:
@@ -64,11 +102,9 @@ class ActionModule(InventoryAction):
             raise AnsibleActionFail(f"Not tried, since the control-plane host {unfinished} failed to join before it.")
         if args.get("taints") is None and self.host in self.groups.hosts("node"):
             args["taints"] = []
-        # Noted first, so that losing the connection stops the next host too.
-        spool.put("join unfinished", self.play_id, value=self.host)
-        result = self.call(args)
-        if not result.get("failed"):
-            spool.put("join unfinished", self.play_id, value=None)
+        result = self._call_or_fail(args)
+        if result.get("failed"):
+            spool.put("join unfinished", self.play_id, value=self.host)
         return result
 
     def _revoke(self, args: Data) -> Data:
@@ -76,7 +112,7 @@ class ActionModule(InventoryAction):
         receipt = spool.get("join receipt")
         if not receipt:
             return {"skipped": True}
-        result = self._ask_control_plane({**args, "receipt": receipt})
+        result = self._call_or_fail({**args, "receipt": receipt})
         if not result.get("failed"):
             spool.put("join receipt", value=None)
             return result
@@ -84,7 +120,8 @@ class ActionModule(InventoryAction):
             self._display.warning("No control-plane host could revoke the join token. It is left to expire.")
         return {"skipped": True, "msg": result["msg"]}
 
-    def _ask_control_plane(self, args: Data) -> Data:
+    def _call_or_fail(self, args: Data) -> Data:
+        """A lost connection is a failure: for an unreachable host, Ansible would skip revoking the credentials."""
         try:
             return self.call(args)
         except (AnsibleConnectionFailure, AnsibleActionFail) as error:

@@ -36,7 +36,7 @@ options:
   api_timeout:
     default: 180s
     description:
-      - How long to wait for an API server, for an old Node of this name to stop being Ready, and for the new one to register.
+      - How long to wait for an API server, for an old Node of this name to stop being Ready, for the new one to register, and for the pods of a resumed control plane.
     type: raw
   bin_dir:
     default: /usr/local/bin

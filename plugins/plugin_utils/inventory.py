@@ -88,7 +88,7 @@ class InventoryAction(BinaryAction):
                 return None  # kubespray leaves some defaults undefined on purpose
             raise UndefinedInput(f"{host}: {name} cannot be evaluated: {error.message}") from None
 
-    def role_setting(self, host: str, variables: Data, name: str) -> Any:
+    def role_setting(self, host: str, variables: Data, name: str, *, secret: bool = False) -> Any:
         """Return a variable of the task's role, whose defaults may read only variables with a "_" in their names."""
         template = self._role_defaults[0].get(name)
         if not isinstance(template, str) or variables.get(name) != template:
@@ -96,6 +96,8 @@ class InventoryAction(BinaryAction):
         # Evaluated by themselves, since `| default()` would take a mistake in one of them for "not set".
         words = re.findall(r"\w+_\w+", re.sub(r"'[^']*'", "", template))
         sources = {word: self.evaluate(host, variables, word) for word in words if word in variables}
+        if secret and sources:
+            return self.evaluate(host, variables, name)
         # Compiling Jinja is most of what a fork costs, and most hosts' sources are the same.
         key = ("default", name, json.dumps(sources))
         known = spool.get(*key)

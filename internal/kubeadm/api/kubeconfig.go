@@ -20,6 +20,9 @@ import (
 // ErrNoCertificate means that a kubeconfig's user signs in some other way.
 var ErrNoCertificate = errors.New("it names no client certificate")
 
+// ErrNoCA means that a kubeconfig has a server, and nothing by which to tell whose it is.
+var ErrNoCA = errors.New("it names a server, and no CA certificate that can be read")
+
 // Kubeconfig is the current context of a kubeconfig file.
 type Kubeconfig struct {
 	Text   []byte
@@ -56,13 +59,15 @@ func ParseKubeconfig(text []byte, dir string) (*Kubeconfig, error) {
 	current := pick(file.Contexts, file.Current).Context
 	cluster := pick(file.Clusters, current["cluster"]).Cluster
 	config := &Kubeconfig{Text: text, dir: dir, user: pick(file.Users, current["user"]).User}
-	config.Server, _ = cluster["server"].(string)
+	if config.Server, _ = cluster["server"].(string); config.Server == "" {
+		return nil, errors.New("it names no cluster with a server")
+	}
 	bundle, err := config.content(cluster, "certificate-authority")
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %s", ErrNoCA, err.Error())
 	}
-	if config.CAs = ParseCertificates(bundle); config.Server == "" || len(config.CAs) == 0 {
-		return nil, errors.New("it names no cluster with a server and a CA certificate")
+	if config.CAs = ParseCertificates(bundle); len(config.CAs) == 0 {
+		return nil, ErrNoCA
 	}
 	return config, nil
 }

@@ -39,11 +39,21 @@ type Secret struct {
 // Node is a Kubernetes Node.
 type Node struct {
 	Metadata Metadata
-	Status   struct{ Conditions []Condition }
+	Status   Status
 }
 
-// Condition is one of a Node's conditions.
+// Status is the part of a Node's or a Pod's status that a join looks at.
+type Status struct{ Conditions []Condition }
+
+// Condition is one of those conditions.
 type Condition struct{ Type, Status, Message string }
+
+func (s Status) ready() Condition {
+	if i := slices.IndexFunc(s.Conditions, func(c Condition) bool { return c.Type == "Ready" }); i >= 0 {
+		return s.Conditions[i]
+	}
+	return Condition{Status: "Unknown", Message: "it has not reported yet"}
+}
 
 // ControlPlaneLabel is how kubeadm marks a control-plane Node.
 const ControlPlaneLabel = "node-role.kubernetes.io/control-plane"
@@ -59,12 +69,24 @@ func (n *Node) IsControlPlane() bool {
 
 // Readiness reports whether the Node exists and is Ready, and what its kubelet says about that.
 func (n *Node) Readiness() (ready bool, message string) {
-	if n != nil {
-		if i := slices.IndexFunc(n.Status.Conditions, func(c Condition) bool { return c.Type == "Ready" }); i >= 0 {
-			return n.Status.Conditions[i].Status == "True", n.Status.Conditions[i].Message
-		}
+	if n == nil {
+		return false, "it does not exist"
 	}
-	return false, "it has not reported yet"
+	return n.Status.ready().Status == "True", n.Status.ready().Message
+}
+
+// Reports reports whether the Node exists and a kubelet is keeping its status up to date.
+func (n *Node) Reports() bool { return n != nil && n.Status.ready().Status != "Unknown" }
+
+// StaticPodIsReady reports whether a node's static pod of kube-system is Ready.
+func (c *Client) StaticPodIsReady(ctx context.Context, pod, node string) (bool, error) {
+	var mirror struct{ Status Status }
+	err := c.Get(ctx, "/api/v1/namespaces/kube-system/pods/"+url.PathEscape(pod+"-"+node), &mirror)
+	// A kubelet is forbidden a pod that does not exist yet.
+	if HasStatus(err, http.StatusNotFound) || HasStatus(err, http.StatusForbidden) {
+		return false, nil
+	}
+	return mirror.Status.ready().Status == "True", err
 }
 
 // NodePath is where the Node of that name is.

@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"keelson/internal/kubeadm/api"
 	"keelson/internal/kubeadm/stacked"
@@ -21,6 +19,7 @@ type attempt struct {
 	etcd    *stacked.Cluster
 	shared  map[string][]byte
 	journal *journal
+	minor   int // kubeadm's version
 	plan    plan
 
 	configured bool // the join configuration is written
@@ -32,6 +31,12 @@ func (j *joiner) attempt() error {
 		return err
 	}
 	if a.plan.StopKubelet {
+		// A Ready Node may be this very kubelet's, running on a certificate that kubelet.conf does not name.
+		if !a.host.unfinished {
+			if err := a.awaitFreeName(); err != nil {
+				return err
+			}
+		}
 		// A setting that kubeadm refuses must not cost a running kubelet.
 		if err := a.writeConfiguration(); err != nil {
 			return err
@@ -60,7 +65,12 @@ func (j *joiner) prepare() (a *attempt, err error) {
 	if a.journal, err = readJournal(j.Layout); err != nil {
 		return nil, err
 	}
-	s := situation{host: a.host, present: exists, leftovers: a.journal.leftovers(), caCertPath: a.cluster.caCertPath(j.Options)}
+	s := situation{host: a.host, present: exists, caCertPath: a.cluster.caCertPath(j.Options)}
+	s.leftovers, s.loneKeys = a.journal.leftovers(), a.journal.loneKeys()
+	if s.minor, err = j.Kubeadm.Minor(); err != nil {
+		return nil, err
+	}
+	a.minor = s.minor
 	if s.state, _, err = classify(a.host, j.Options); err != nil {
 		return nil, err
 	}
@@ -94,11 +104,16 @@ func (a *attempt) checkSameCA(caCertPath string) error {
 	return nil
 }
 
+func (a *attempt) awaitFreeName() error {
+	if a.host.bootstrapped() || a.Check {
+		return nil
+	}
+	return inPhase("kubelet-start", a.cluster.awaitFreeName(a.Options))
+}
+
 func (a *attempt) apply() error {
-	if !a.host.bootstrapped() && !a.Check {
-		if err := a.cluster.awaitFreeName(a.Options); err != nil {
-			return inPhase("kubelet-start", err)
-		}
+	if err := a.awaitFreeName(); err != nil {
+		return err
 	}
 	if a.plan.Kubeadm != nil && !a.configured {
 		if err := a.writeConfiguration(); err != nil {
@@ -127,7 +142,7 @@ func (a *attempt) apply() error {
 	if a.Check {
 		return nil
 	}
-	return inPhase("finish", a.finish())
+	return inPhase("finish", a.finish(a.host.bootstrapped()))
 }
 
 // clearTheWay makes single removals and renames of named files, so a kill between any two loses nothing.
@@ -138,11 +153,13 @@ func (a *attempt) clearTheWay() error {
 		}
 	}
 	for _, path := range a.plan.MoveAside {
-		aside := path + backupSuffix()
-		if filepath.Dir(path) == a.Layout.manifestDir() {
-			aside = filepath.Join(a.Layout.Kubernetes, filepath.Base(aside)) // the kubelet runs whatever is in that folder
-		}
+		aside := a.Layout.aside(path)
 		if err := a.act("move "+path+" aside to "+aside, func() error { return os.Rename(path, aside) }); err != nil {
+			return err
+		}
+	}
+	for _, path := range a.plan.BackUp {
+		if err := a.act("back up "+path+", which kubeadm writes again", func() error { return a.backUp(path) }); err != nil {
 			return err
 		}
 	}
@@ -167,6 +184,3 @@ func (a *attempt) runKubeadm(args []string) error {
 	}
 	return errors.Join(failure, a.journal.end())
 }
-
-// backupSuffix ends in "~", as the names of Ansible's own backups do.
-func backupSuffix() string { return time.Now().Format(".2006-01-02@15:04:05.000~") }

@@ -153,7 +153,8 @@ func (c *cluster) awaitFreeName(o *Options) error {
 	return retry.For(o.APITimeout, "the name to be free", func() error {
 		node, err := c.client.Node(context.Background(), o.Name)
 		if ready, _ := node.Readiness(); ready {
-			return retry.Transientf("a Node named %q is still Ready, so another kubelet is using the name: stop that one, or choose another node_name", o.Name)
+			return retry.Transientf("a Node named %q is still Ready, so a kubelet is using the name: stop it, or choose another node_name. "+
+				"If it is this host's own, let %s name its certificate, %s", o.Name, o.Layout.kubeletConf(), o.Layout.kubeletCert())
 		}
 		return err
 	})

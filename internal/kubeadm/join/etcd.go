@@ -31,7 +31,7 @@ func (j *joiner) observeEtcd(c *cluster, downloaded map[string][]byte) (*stacked
 		Address:     j.AdvertiseAddress,
 		HasData:     exists(filepath.Join(c.config.Etcd.Local.DataDir, "member")),
 		HasManifest: exists(j.Layout.manifest("etcd")),
-		Listening:   stacked.Listening(j.AdvertiseAddress),
+		Running:     stacked.Running(j.AdvertiseAddress, c.config.Etcd.Local.DataDir),
 		MayRemove:   j.RemoveStaleMember,
 		SkipsHealth: j.skips("check-etcd"),
 	}

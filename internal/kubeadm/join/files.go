@@ -17,14 +17,10 @@ import (
 var secretValue = regexp.MustCompile(`(?i)((?:token|certificateKey|key-data)["']?\s*:[ \t]*)\S+|\b[a-z0-9]{6}\.[a-z0-9]{16}\b|(?m:^\s*[0-9a-f]{64}\s*$)`)
 
 func (a *attempt) writeConfiguration() error {
-	minor, err := a.Kubeadm.Minor()
-	if err != nil {
-		return err
+	if a.minor < kubeadm.FirstV1beta4 && len(a.Timeouts) > 0 {
+		a.warnf("kubeadm 1.%d takes no timeouts but discovery_timeout, so the others were left out.", a.minor)
 	}
-	if minor < kubeadm.FirstV1beta4 && len(a.Timeouts) > 0 {
-		a.warnf("kubeadm 1.%d takes no timeouts but discovery_timeout, so the others were left out.", minor)
-	}
-	text, err := kubeadm.JoinConfiguration(minor, a.Node, kubeadm.Discovery{
+	text, err := kubeadm.JoinConfiguration(a.minor, a.Node, kubeadm.Discovery{
 		Token:      a.Token,
 		File:       a.DiscoveryFile,
 		Endpoint:   strings.TrimPrefix(a.cluster.client.Server, "https://"),
@@ -74,15 +70,22 @@ func (j *joiner) replace(path string, content []byte, options safefile.Options) 
 		return err
 	}
 	defer staged.Discard()
-	backup, err := safefile.Backup(path, backupSuffix())
-	if err != nil {
+	if err := j.backUp(path); err != nil {
 		return err
 	}
-	j.Backups = append(j.Backups, backup)
 	if err := staged.Commit(); err != nil {
 		return err
 	}
 	return safefile.SyncDir(filepath.Dir(path))
+}
+
+func (j *joiner) backUp(path string) error {
+	backup := j.Layout.aside(path)
+	if err := safefile.Copy(path, backup); err != nil {
+		return err
+	}
+	j.Backups = append(j.Backups, backup)
+	return nil
 }
 
 func redact(text []byte) string { return secretValue.ReplaceAllString(string(text), "${1}********") }

@@ -57,7 +57,7 @@ func (j *journal) end() error {
 }
 
 // leftovers lists the files that are safe to remove. When this process was killed beside kubeadm, a whole
-// file may have been placed by someone since, so only the torn ones count: kubeadm reuses the others.
+// file may have been placed by someone since, so only the empty ones count: kubeadm reuses the others.
 func (j *journal) leftovers() []string {
 	var paths []string
 	for _, path := range slices.Sorted(maps.Keys(j.Made)) {
@@ -66,12 +66,19 @@ func (j *journal) leftovers() []string {
 		}
 	}
 	for _, path := range j.Expected {
-		stem, isKey := strings.CutSuffix(path, ".key")
-		if exists(path) && (isEmpty(path) || isKey && isEmpty(stem+".crt")) {
+		if exists(path) && isEmpty(path) {
 			paths = append(paths, path)
 		}
 	}
 	return paths
+}
+
+// loneKeys lists the keys that kubeadm would trip over, and that it may or may not have written before a kill.
+func (j *journal) loneKeys() []string {
+	return only(func(path string) bool {
+		stem, isKey := strings.CutSuffix(path, ".key")
+		return isKey && !isEmpty(path) && isEmpty(stem+".crt")
+	}, j.Expected...)
 }
 
 func (j *journal) save() error {
@@ -88,7 +95,10 @@ func products(o *Options, c *cluster) []string {
 	if !o.ControlPlane {
 		return append(paths, c.caCertPath(o))
 	}
-	paths = slices.Concat(paths, o.Layout.controlPlaneManifests(), o.Layout.controlPlaneKubeconfigs())
+	if paths = append(paths, o.Layout.controlPlaneManifests()...); o.ExternalCA {
+		return paths
+	}
+	paths = append(paths, o.Layout.controlPlaneKubeconfigs()...)
 	for _, pair := range []string{
 		"apiserver", "apiserver-kubelet-client", "front-proxy-client",
 		"apiserver-etcd-client", "etcd/server", "etcd/peer", "etcd/healthcheck-client",

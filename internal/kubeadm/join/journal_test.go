@@ -62,13 +62,16 @@ func TestOnlyWhatKubeadmMadeAndNobodyChangedIsLeftOver(t *testing.T) {
 	f.wantLeftovers("b")
 }
 
-func TestAfterAKillOnlyTornFilesAreLeftOver(t *testing.T) {
+func TestAfterAKillOnlyEmptyFilesAreLeftOver(t *testing.T) {
 	f := folder{t, Layout{Kubernetes: t.TempDir()}}
 	f.put("theirs.key", "waits for its certificate")
 	f.must(f.reopen().begin(f.paths("theirs.key theirs.crt whole.key whole.crt lone.key lone.crt half.key half.crt empty.conf")))
 	f.put("whole.key whole.crt lone.key half.key", "text")
 	f.put("half.crt empty.conf", "")
-	f.wantLeftovers("lone.key half.key half.crt empty.conf")
+	f.wantLeftovers("half.crt empty.conf")
+	if diff := cmp.Diff(f.paths("lone.key half.key"), f.reopen().loneKeys()); diff != "" {
+		f.Error(diff)
+	}
 }
 
 func TestRedactHidesAnEarlierRunsSecrets(t *testing.T) {

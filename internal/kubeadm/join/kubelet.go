@@ -24,7 +24,7 @@ const (
 var criSocketFlag = regexp.MustCompile(`--container-runtime-endpoint=([^\s"]+)`)
 
 // finish waits for the Node, which kubeadm does not always do, and closes the journal.
-func (j *joiner) finish() error {
+func (j *joiner) finish(resumed bool) error {
 	var h *host
 	err := retry.For(j.APITimeout, "the Node to register; see the kubelet's log", func() (err error) {
 		if h, err = readDisk(j.Layout); err != nil {
@@ -35,11 +35,18 @@ func (j *joiner) finish() error {
 			return err
 		} else if h.node == nil {
 			return retry.Transientf("the cluster has no Node named %q, whose kubelet points at %s", j.Name, h.kubelet.Server)
+		} else if !h.node.Reports() {
+			return retry.Transientf("the kubelet does not report to the Node %q, which is left from earlier", j.Name)
 		}
 		return nil
 	})
 	if err != nil {
 		return err
+	}
+	if resumed && j.ControlPlane && h.hasManifests && !j.skips("wait-control-plane") {
+		if err := j.awaitControlPlane(h); err != nil {
+			return inPhase("wait-control-plane", err)
+		}
 	}
 	if err := j.annotateCRISocket(h); err != nil {
 		return err
@@ -57,17 +64,31 @@ func (j *joiner) finish() error {
 	return j.awaitReady(h)
 }
 
+// awaitControlPlane stands in for kubeadm's last phase, which a resumed join skips and may have failed in.
+func (j *joiner) awaitControlPlane(h *host) error {
+	return retry.For(j.APITimeout, "the control plane on this host", func() error {
+		for _, pod := range controlPlanePods {
+			if ready, err := h.client.StaticPodIsReady(context.Background(), pod, h.name); err != nil {
+				return err
+			} else if !ready {
+				return retry.Transientf("%s is not Ready: see its container's log, and correct %s", pod, j.Layout.manifest(pod))
+			}
+		}
+		return nil
+	})
+}
+
 // annotateCRISocket is the last step of kubelet-start, which a resumed join skips. "kubeadm upgrade" needs
 // the annotation in the versions that pass the socket to the kubelet as a flag.
 func (j *joiner) annotateCRISocket(h *host) error {
-	flags, err := os.ReadFile(j.Layout.kubeletFlags())
+	flags, _ := os.ReadFile(j.Layout.kubeletFlags()) // a kubelet may get its flags in another way
 	socket := criSocketFlag.FindSubmatch(flags)
 	if socket == nil || h.node.Metadata.Annotations[criSocketAnnotation] != "" {
-		return err
+		return nil
 	}
 	patch := map[string]api.Metadata{"metadata": {Annotations: map[string]string{criSocketAnnotation: string(socket[1])}}}
 	return j.act("annotate the Node with its CRI socket", func() error {
-		return h.client.Do(context.Background(), http.MethodPatch, api.NodePath(h.name()), patch, nil)
+		return h.client.Do(context.Background(), http.MethodPatch, api.NodePath(h.name), patch, nil)
 	})
 }
 
@@ -77,7 +98,7 @@ func (j *joiner) pointKubelet(h *host, grace time.Duration) error {
 		return nil
 	}
 	err := retry.For(grace, "an answer", func() error {
-		_, err := api.New(j.KubeletServer, h.credentials()).Node(context.Background(), h.name())
+		_, err := api.New(j.KubeletServer, h.credentials()).Node(context.Background(), h.name)
 		return err
 	})
 	if err != nil {

@@ -96,6 +96,7 @@ func (l Layout) kubeletConf() string   { return l.Kubeconfig("kubelet") }
 func (l Layout) bootstrapConf() string { return l.Kubeconfig("bootstrap-kubelet") }
 func (l Layout) kubeletConfig() string { return filepath.Join(l.Kubelet, "config.yaml") }
 func (l Layout) kubeletFlags() string  { return filepath.Join(l.Kubelet, "kubeadm-flags.env") }
+func (l Layout) kubeletPods() string   { return filepath.Join(l.Kubelet, "pods") }
 func (l Layout) kubeletCert() string {
 	return filepath.Join(l.Kubelet, "pki/kubelet-client-current.pem")
 }
@@ -106,8 +107,21 @@ func (l Layout) Kubeconfig(name string) string { return filepath.Join(l.Kubernet
 
 func (l Layout) manifest(name string) string { return filepath.Join(l.manifestDir(), name+".yaml") }
 
-func (l Layout) controlPlaneManifests() []string {
-	return []string{l.manifest("kube-apiserver"), l.manifest("kube-controller-manager"), l.manifest("kube-scheduler")}
+var controlPlanePods = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}
+
+func (l Layout) controlPlaneManifests() (paths []string) {
+	for _, pod := range controlPlanePods {
+		paths = append(paths, l.manifest(pod))
+	}
+	return paths
+}
+
+// aside is where a file goes that is in the way. It ends in "~", as the names of Ansible's own backups do.
+func (l Layout) aside(path string) string {
+	if filepath.Dir(path) == l.manifestDir() {
+		path = filepath.Join(l.Kubernetes, filepath.Base(path)) // the kubelet runs whatever is in that folder
+	}
+	return path + time.Now().Format(".2006-01-02@15:04:05.000~")
 }
 
 func (l Layout) controlPlaneKubeconfigs() []string {

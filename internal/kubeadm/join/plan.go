@@ -10,12 +10,17 @@ import (
 	"keelson/internal/kubeadm/stacked"
 )
 
+// firstEtcdJoinPhase is the first minor version with the phase etcd-join, which a feature gate puts in the other's place.
+const firstEtcdJoinPhase = 31
+
 // situation is everything that a plan depends on.
 type situation struct {
 	host       *host
 	state      State
 	present    func(path string) bool
 	leftovers  []string
+	loneKeys   []string
+	minor      int // kubeadm's version
 	caCertPath string
 	dataDir    string // of a stacked etcd, on a control plane
 	etcd       stacked.Plan
@@ -26,6 +31,7 @@ type plan struct {
 	StopKubelet    bool
 	RemoveMember   *stacked.Member
 	MoveAside      []string
+	BackUp         []string // what kubeadm will overwrite, and no attempt is known to have made
 	Remove         []string
 	RestartKubelet bool
 	Promote        *stacked.Member
@@ -42,18 +48,30 @@ func decide(s situation, o *Options) (plan, error) {
 		return resume(p, s, o), nil
 	}
 	if s.host.identity == nil {
-		if o.ExternalCA && s.present(o.Layout.kubeletConf()) && !s.host.unfinished {
+		if o.ExternalCA && s.present(o.Layout.kubeletConf()) {
 			return plan{}, errors.New(o.Layout.kubeletConf() + " holds no working certificate, and with an external CA only you can issue one: replace it, and run again")
 		}
 		p.MoveAside = append(p.MoveAside, only(s.present, o.Layout.kubeletConf(), o.Layout.kubeletCert())...)
 	}
 	// With an etcd member added, the files are whole, and the cluster's quorum may rest on them.
 	if s.etcd.Own == nil {
-		p.Remove = s.leftovers
+		p.Remove, p.MoveAside = s.leftovers, append(p.MoveAside, s.loneKeys...)
 	}
 	stays := func(path string) bool { return s.present(path) && !slices.Contains(p.Remove, path) }
-	p.Kubeadm = joinArgs(o, donePhases(s, o, stays), explainedChecks(s, o))
+	done := donePhases(s, o, stays)
+	p.Kubeadm, p.BackUp = joinArgs(o, done, explainedChecks(s, o)), overwrittenManifests(s, o, done)
+	if s.host.configured && !s.host.unfinished {
+		p.BackUp = append(p.BackUp, only(s.present, o.Layout.kubeletConfig(), o.Layout.kubeletFlags())...)
+	}
 	return p, nil
+}
+
+func overwrittenManifests(s situation, o *Options, done []string) []string {
+	if !o.ControlPlane || slices.Contains(done, "control-plane-prepare") {
+		return nil
+	}
+	theirs := func(path string) bool { return s.present(path) && !slices.Contains(s.leftovers, path) }
+	return only(theirs, o.Layout.controlPlaneManifests()...)
 }
 
 // resume finishes a join whose kubelet is in. kubeadm refuses to run kubelet-start again, because the Node is Ready.
@@ -74,7 +92,7 @@ func resume(p plan, s situation, o *Options) plan {
 		}
 	}
 	if s.dataDir != "" && !added || !slices.Contains(done, "control-plane-prepare") {
-		p.Kubeadm = joinArgs(o, append(done, "preflight", "kubelet-start"), nil)
+		p.Kubeadm, p.BackUp = joinArgs(o, append(done, "preflight", "kubelet-start"), nil), overwrittenManifests(s, o, done)
 	} else if o.wantsMark() {
 		p.Kubeadm = []string{"join", "phase", "control-plane-join", "mark-control-plane"}
 	}
@@ -89,6 +107,13 @@ func donePhases(s situation, o *Options, present func(string) bool) []string {
 	}
 	if s.etcd.Own != nil {
 		phases = append(phases, "check-etcd") // it would wait on this host's own member
+	}
+	// Writing a voting member's manifest again would lose its settings, and restart it.
+	if own := s.etcd.Own; own != nil && own.Name != "" && !own.IsLearner && present(o.Layout.manifest("etcd")) {
+		phases = append(phases, "control-plane-join/etcd")
+		if s.minor >= firstEtcdJoinPhase {
+			phases = append(phases, "etcd-join")
+		}
 	}
 	return phases
 }

@@ -2,8 +2,6 @@ package join
 
 import (
 	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
 	"slices"
 	"strings"
 	"testing"
@@ -19,7 +17,7 @@ var (
 	layout   = Layout{Kubernetes: "/k", Kubelet: "/l"}
 	worker   = Options{Node: kubeadm.Node{Name: "n"}, Layout: layout}
 	control  = Options{Node: kubeadm.Node{Name: "n", ControlPlane: true, BindPort: 1}, Layout: layout}
-	identity = &tls.Certificate{Leaf: &x509.Certificate{Subject: pkix.Name{CommonName: "system:node:n"}}}
+	identity = &tls.Certificate{}
 	prepared = slices.Concat(layout.controlPlaneManifests(), layout.controlPlaneKubeconfigs())
 )
 
@@ -30,18 +28,22 @@ func TestClassify(t *testing.T) {
 		options Options
 		want    State // none for an error
 	}{
-		"blank":                        {host{}, worker, NotJoined},
-		"a kubelet's settings alone":   {host{configured: true}, worker, NotJoined},
-		"an external CA's files":       {host{identity: identity, node: marked}, control, NotJoined},
-		"manifests alone":              {host{hasManifests: true}, control, HalfJoined},
-		"kubelet.conf, no certificate": {host{kubelet: &api.Kubeconfig{}, configured: true}, worker, HalfJoined},
-		"no Node":                      {host{identity: identity, configured: true}, worker, HalfJoined},
-		"no mark":                      {host{identity: identity, configured: true, hasManifests: true, node: &api.Node{}}, control, HalfJoined},
-		"an adopted Node's old mark":   {host{identity: identity, configured: true, node: marked, unfinished: true}, control, HalfJoined},
-		"a forced rejoin's leftover":   {host{identity: identity, configured: true, node: &api.Node{}, hasBootstrap: true}, worker, Joined},
-		"a control plane":              {host{identity: identity, configured: true, node: marked}, control, Joined},
-		"a worker, to be promoted":     {host{identity: identity, configured: true, node: &api.Node{}}, control, ""},
-		"another name":                 {host{identity: identity, configured: true}, Options{Node: kubeadm.Node{Name: "m"}}, ""},
+		"blank":                         {host{}, worker, NotJoined},
+		"a kubelet's settings alone":    {host{configured: true}, worker, NotJoined},
+		"an external CA's files":        {host{identity: identity, node: marked}, control, NotJoined},
+		"manifests alone":               {host{hasManifests: true}, control, HalfJoined},
+		"kubelet.conf, no certificate":  {host{kubelet: &api.Kubeconfig{}, configured: true}, worker, HalfJoined},
+		"no Node":                       {host{identity: identity, configured: true}, worker, HalfJoined},
+		"no mark":                       {host{identity: identity, configured: true, hasManifests: true, node: &api.Node{}}, control, HalfJoined},
+		"an adopted Node's old mark":    {host{identity: identity, configured: true, node: marked, unfinished: true}, control, HalfJoined},
+		"a forced rejoin's leftover":    {host{identity: identity, configured: true, node: &api.Node{}, hasBootstrap: true}, worker, Joined},
+		"a control plane":               {host{identity: identity, configured: true, node: marked}, control, Joined},
+		"a worker, to be promoted":      {host{identity: identity, configured: true, node: &api.Node{}}, control, ""},
+		"a worker with an old journal":  {host{identity: identity, configured: true, node: &api.Node{}, unfinished: true}, control, ""},
+		"an expired worker, promoted":   {host{name: "n", configured: true}, control, ""},
+		"half a control plane, demoted": {host{configured: true, hasManifests: true, unfinished: true}, worker, ""},
+		"another name":                  {host{identity: identity, name: "m", configured: true}, worker, ""},
+		"another name, expired":         {host{name: "m", configured: true}, worker, ""},
 	} {
 		if got, _, err := classify(&c.host, &c.options); got != c.want || (err != nil) != (c.want == "") {
 			t.Errorf("%s: got %q, %v", name, got, err)
@@ -79,6 +81,21 @@ func TestDecide(t *testing.T) {
 		"a member that the quorum may rest on": {
 			situation: situation{host: &host{}, dataDir: "/d", leftovers: []string{"/peer.key"}, etcd: stacked.Plan{Own: &stacked.Member{}}}, options: control,
 			kubeadm: "join --skip-phases=check-etcd --ignore-preflight-errors=DirAvailable--k-manifests,DirAvailable--d,Port-2379,Port-2380",
+		},
+		"a key that may be the operator's": {
+			situation: situation{host: &host{}, loneKeys: []string{"/a.key"}}, options: control, want: plan{MoveAside: []string{"/a.key"}}, kubeadm: ignore,
+		},
+		"a kubelet's earlier settings": {
+			situation: situation{host: &host{configured: true}}, options: worker, files: []string{"/l/config.yaml"},
+			want: plan{BackUp: []string{"/l/config.yaml"}}, kubeadm: ignore,
+		},
+		"manifests with no admin.conf": {
+			situation: situation{host: in, leftovers: prepared[1:2]}, options: control, files: prepared[:3],
+			want: plan{RestartKubelet: true, BackUp: []string{prepared[0], prepared[2]}}, kubeadm: "join --skip-phases=preflight,kubelet-start",
+		},
+		"a voting member's manifest": {
+			situation: situation{host: in, minor: 31, dataDir: "/d", etcd: stacked.Plan{Own: &stacked.Member{Name: "n"}}}, options: control, files: []string{"/k/manifests/etcd.yaml"},
+			want: plan{RestartKubelet: true}, kubeadm: "join --skip-phases=check-etcd,control-plane-join/etcd,etcd-join,preflight,kubelet-start",
 		},
 		"only the mark is missing": {
 			situation: situation{host: in}, options: control, files: prepared,

@@ -124,9 +124,10 @@ type phaseError struct {
 
 func (e phaseError) Unwrap() error { return e.error }
 
+// inPhase keeps the phase of an error that has one.
 func inPhase(phase string, err error) error {
-	if err == nil {
-		return nil
+	if _, placed := errors.AsType[phaseError](err); err == nil || placed {
+		return err
 	}
 	return phaseError{err, phase}
 }

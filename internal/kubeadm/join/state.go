@@ -40,6 +40,7 @@ func otherCluster(evidence string) error {
 type host struct {
 	kubelet  *api.Kubeconfig     // nil when kubelet.conf is missing or unreadable
 	identity *tls.Certificate    // the kubelet's certificate, when it has one that works
+	name     string              // in its certificate, even an expired one
 	cas      []*x509.Certificate // of the cluster that its kubeconfig files are for
 	node     *api.Node           // asked for with identity
 	client   *api.Client         // the server that answered
@@ -57,15 +58,22 @@ func (h *host) credentials() api.Credentials {
 	return api.Credentials{CAs: h.cas, Certificate: h.identity}
 }
 
-func (h *host) name() string {
-	return strings.TrimPrefix(h.identity.Leaf.Subject.CommonName, "system:node:")
+// isWorker reports whether the kubelet has been in the cluster with no control plane beside it.
+// A control plane's join writes its manifests before it starts the kubelet.
+func (h *host) isWorker() bool {
+	expired := h.name != "" && h.identity == nil
+	return h.configured && !h.hasManifests && (expired || h.node != nil && !h.node.IsControlPlane())
 }
 
 // classify gives the state and the reason for it. No file proves a join: only the Node does.
 func classify(h *host, o *Options) (State, string, error) {
 	switch {
-	case h.identity != nil && o.Name != "" && h.name() != o.Name:
-		return "", "", fmt.Errorf("this host's kubelet is known to the cluster as %q, not as %q, and was left alone: set node_name to that name", h.name(), o.Name)
+	case h.name != "" && o.Name != "" && h.name != o.Name:
+		return "", "", fmt.Errorf("this host's kubelet is known to the cluster as %q, not as %q, and was left alone: set node_name to that name", h.name, o.Name)
+	case o.wantsMark() && h.isWorker():
+		return "", "", errors.New("this host has joined as a worker, and was left alone: to make it a control plane, take it out of the cluster first")
+	case !o.ControlPlane && h.unfinished && h.configured && h.hasManifests:
+		return "", "", errors.New("this host has begun to join as a control plane, and was left alone: finish that join, or take it out of the cluster first")
 	case h.unfinished:
 		return HalfJoined, "an earlier join did not finish", nil
 	case !h.bootstrapped() && (h.configured && h.kubelet != nil || h.hasManifests || h.hasBootstrap):
@@ -74,8 +82,6 @@ func classify(h *host, o *Options) (State, string, error) {
 		return NotJoined, "the kubelet has not joined any cluster", nil
 	case h.node == nil:
 		return HalfJoined, "the kubelet has a certificate, and the cluster has no Node for it", nil
-	case o.wantsMark() && !h.node.IsControlPlane() && !h.hasManifests:
-		return "", "", errors.New("this host has joined as a worker, and was left alone: to make it a control plane, take it out of the cluster first")
 	case o.wantsMark() && !h.node.IsControlPlane():
 		return HalfJoined, "its Node is not marked as a control plane", nil
 	}
@@ -100,6 +106,10 @@ func observe(o *Options) (*host, error) {
 		}
 		h.identity, err = nil, nil
 	}
+	// A kubelet that is at work has its configuration, though perhaps not where kubeadm puts it.
+	if ready, _ := h.node.Readiness(); ready && !h.unfinished && exists(o.Layout.kubeletPods()) {
+		h.configured = true
+	}
 	return h, err
 }
 
@@ -110,7 +120,7 @@ func (h *host) findNode(servers []string) error {
 	}
 	ask := func(ctx context.Context, server string) (answer, error) {
 		client := api.New(server, h.credentials())
-		node, err := client.Node(ctx, h.name())
+		node, err := client.Node(ctx, h.name)
 		return answer{node, client}, err
 	}
 	found, err := api.First(servers, ask)
@@ -133,6 +143,9 @@ func readDisk(layout Layout) (*host, error) {
 		if errors.Is(err, fs.ErrPermission) {
 			return nil, fmt.Errorf("%w: run this task as root", err)
 		}
+		if path == layout.kubeletConf() && errors.Is(err, api.ErrNoCA) {
+			return nil, cannotTell(err)
+		}
 		if h.kubelet = config; config != nil {
 			h.cas = config.CAs
 		}
@@ -142,9 +155,16 @@ func readDisk(layout Layout) (*host, error) {
 	}
 	var err error
 	if h.identity, err = h.kubelet.Certificate(); errors.Is(err, api.ErrNoCertificate) || errors.Is(err, fs.ErrPermission) {
-		return nil, fmt.Errorf("cannot tell whether this host has joined, so it was left alone: %s: %w", layout.kubeletConf(), err)
+		return nil, cannotTell(fmt.Errorf("%s: %w", layout.kubeletConf(), err))
+	}
+	if h.identity != nil {
+		h.name = strings.TrimPrefix(h.identity.Leaf.Subject.CommonName, "system:node:")
 	}
 	return h, nil
+}
+
+func cannotTell(cause error) error {
+	return fmt.Errorf("cannot tell whether this host has joined, so it was left alone: %w: correct that file, or move it away to join afresh", cause)
 }
 
 // ReadKubeconfig reads a kubeconfig file.

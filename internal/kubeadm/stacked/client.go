@@ -8,12 +8,18 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"keelson/internal/kubeadm/api"
 	"keelson/internal/kubeadm/retry"
@@ -47,6 +53,7 @@ func Open(hosts []string, credentials api.Credentials) (*Cluster, error) {
 				return struct{}{}, api.New(url, credentials).Get(ctx, "/version", nil)
 			})
 			cluster.Members[i].Answers = err == nil
+			cluster.Members[i].Local = slices.ContainsFunc(member.PeerURLs, api.IsLocal)
 		})
 	}
 	probes.Wait()
@@ -73,8 +80,14 @@ func (c *Cluster) change(verb string, member Member) error {
 	return c.client.Do(context.Background(), http.MethodPost, "/v3/cluster/member/"+verb, request, nil)
 }
 
-// Listening reports whether something accepts connections on etcd's peer port at an address of this host.
-func Listening(address string) bool {
+// Running reports whether an etcd holds the lock on the data, or something accepts connections on the peer port.
+func Running(address, dataDir string) bool {
+	if database, err := os.Open(filepath.Join(dataDir, "member/snap/db")); err == nil {
+		defer database.Close()
+		if errors.Is(unix.Flock(int(database.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK) {
+			return true
+		}
+	}
 	connection, err := net.DialTimeout("tcp", net.JoinHostPort(address, peerPort), time.Second)
 	if err == nil {
 		connection.Close()

@@ -5,6 +5,7 @@
 package stacked
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -22,6 +23,7 @@ type Member struct {
 	ClientURLs []string `json:"clientURLs"`
 	IsLearner  bool     `json:"isLearner"`
 	Answers    bool     `json:"-"`
+	Local      bool     `json:"-"` // at any address of this host
 }
 
 func (m Member) String() string {
@@ -41,7 +43,7 @@ type Host struct {
 	Name, Address string
 	HasData       bool // its data directory holds a member's data
 	HasManifest   bool
-	Listening     bool // something listens on its peer port
+	Running       bool // an etcd is using its data directory or its peer port
 	MayRemove     bool // the user allows the removal of its stale member
 	SkipsHealth   bool // the user skips kubeadm's check of the other members
 }
@@ -64,7 +66,7 @@ func Decide(members []Member, host Host) (Plan, error) {
 			plan.Own = &member
 		case member.Name == host.Name:
 			plan.Remove = &member
-		case here:
+		case here || member.Local:
 			return Plan{}, fmt.Errorf("the etcd member %s has this host's address under another name: %s", member, removeByHand(member))
 		default:
 			others = append(others, member)
@@ -83,8 +85,8 @@ func Decide(members []Member, host Host) (Plan, error) {
 	// A member that never started has written nothing, unless its manifest is starting it just now.
 	plan.MoveAside = plan.Own == nil && (host.HasData || host.HasManifest) ||
 		plan.Own != nil && plan.Own.Name == "" && host.HasData && !host.HasManifest
-	if plan.MoveAside && host.Listening {
-		return Plan{}, fmt.Errorf("an etcd that is no member of this cluster is running on %s, and its data was left alone: stop it, and run again", host.Address)
+	if plan.MoveAside && host.Running {
+		return Plan{}, errors.New("an etcd that is no member of this cluster is running on this host, and its data was left alone: stop it, and run again")
 	}
 	return plan, nil
 }

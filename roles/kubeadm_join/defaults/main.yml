@@ -3,7 +3,7 @@
 kubeadm_join_bin_dir: "{{ bin_dir | default('/usr/local/bin') }}"
 kubeadm_join_config_dir: "{{ kube_config_dir | default('/etc/kubernetes') }}"
 kubeadm_join_cert_dir: "{{ kube_cert_dir | default('') }}"
-kubeadm_join_node_name: "{{ kube_override_hostname | default(inventory_hostname, true) }}"
+kubeadm_join_node_name: "{{ kube_override_hostname | default('') }}"
 kubeadm_join_cri_socket: "{{ cri_socket | default('') }}"
 kubeadm_join_token: "{{ kubeadm_token | default('') }}"
 kubeadm_join_token_ttl: 1h

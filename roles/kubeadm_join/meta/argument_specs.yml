@@ -79,7 +79,7 @@ argument_specs:
         type: raw
         default: 10m
       kubeadm_join_api_timeout:
-        description: How long to wait for an API server, for the Node's name to be free, and for the Node to register.
+        description: How long to wait for an API server, for the Node's name to be free, for the Node to register, and for a resumed control plane.
         type: raw
         default: 180s
       kubeadm_join_discovery_timeout:

@@ -4,5 +4,3 @@ galaxy_info:
   description: Join control-plane hosts and workers to a kubeadm cluster
   license: Apache-2.0
   min_ansible_version: "2.14"
-dependencies:
-  - role: keelson.kube.endpoint_facts
