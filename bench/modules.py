@@ -14,7 +14,7 @@ KEELSON = ROOT / "bin/keelson"
 PEERS = ROOT / ".tools/peers/bin/ansible-playbook"
 
 OPENSSL_LOOP = """
-mkdir ssl; cd ssl
+PATH=$0:$PATH; mkdir ssl; cd ssl
 openssl req -x509 -nodes -newkey rsa:2048 -subj /CN=ca -keyout ca-key.pem -out ca.pem
 for n in $(seq 100); do
   openssl genrsa -out $n-key.pem 2048
@@ -65,9 +65,12 @@ def issue(folder: Path) -> None:
     ours, keys = medians(
         {"etcd_certs": afresh(*_certificates(100)), "Go's key generation alone": afresh(_floor(folder), "keys", "101")}
     )
-    peers = {"an openssl loop": afresh("sh", "-ec", OPENSSL_LOOP), "community.crypto": afresh(PEERS, "crypto.yml")}
-    openssl, crypto = medians(peers, rounds=1)
-    judge("times less CPU than openssl", openssl.cpu / ours.cpu, at_least=3)
+    # Releases of OpenSSL differ threefold in making a key, so both the system's and a recent one are rivals.
+    for bin_dir in (Path("/usr/bin"), PEERS.parent):
+        version = " ".join(subprocess.check_output([bin_dir / "openssl", "version"], text=True).split()[:2])
+        [loop] = medians({f"a loop of {version}": afresh("sh", "-ec", OPENSSL_LOOP, bin_dir)})
+        judge(f"times less CPU than {version}", loop.cpu / ours.cpu, at_least=3)
+    [crypto] = medians({"community.crypto": afresh(PEERS, "crypto.yml")}, rounds=1)
     judge("times less CPU than community.crypto", crypto.cpu / ours.cpu, at_least=20)
     judge("times the CPU of key generation alone", ours.cpu / keys.cpu)
 

@@ -115,15 +115,14 @@ def endpoints(_folder: Path) -> None:
 
 
 def join(_folder: Path) -> None:
-    """The kubeadm_join playbook on a converged cluster of one control-plane host and three workers"""
-    platforms = [
-        Platform("cp1", ["kube_control_plane"], "1.34"),
-        *(Platform(f"w{n}", ["kube_node"], "1.34") for n in "123"),
-    ]
+    """The kubeadm_join playbook on a converged cluster of one control-plane host and 29 workers"""
+    workers = [Platform(f"w{n}", ["kube_node"], "1.34") for n in range(1, 30)]
     variables = {"loadbalancer_apiserver_localhost": False}
-    with Lab.temporary("bench", platforms) as lab:
+    with Lab.temporary("bench", [Platform("cp1", ["kube_control_plane"], "1.34"), *workers]) as lab:
         Cluster(lab["cp1"]).init()
         lab.play("keelson.kube.kubeadm_join", variables=variables)
+        for host in lab.group("kube_node"):  # their idling would count as the work of both rivals
+            host.run("systemctl stop kubelet; systemctl stop containerd")
         floor, ours = medians(
             {
                 "the floor": lambda: play(lab, FLOOR),
@@ -131,7 +130,7 @@ def join(_folder: Path) -> None:
             },
             rounds=5,
         )
-    judge("times the floor's CPU, the running cluster's included", ours.cpu / floor.cpu, at_most=4)
+    judge("times the floor's CPU, the running control plane's included", ours.cpu / floor.cpu, at_most=4)
 
 
 def _per_host(sizes: tuple[int, int], costs: list[list[Cost]], names: list[str]) -> None:
