@@ -11,6 +11,7 @@ from lab import ROOT, Cluster, Inventory, Lab, Platform
 from .measure import Cost, judge, medians, play
 
 CERTS = "keelson.kube.etcd_certs"
+JOIN = "keelson.kube.kubeadm_join"
 # Key generation has a measurement of its own, and would drown what grows with the inventory.
 QUICK_KEYS = {"etcd_certs_key_type": "ecdsa"}
 
@@ -120,17 +121,21 @@ def join(_folder: Path) -> None:
     variables = {"loadbalancer_apiserver_localhost": False}
     with Lab.temporary("bench", [Platform("cp1", ["kube_control_plane"], "1.34"), *workers]) as lab:
         Cluster(lab["cp1"]).init()
-        lab.play("keelson.kube.kubeadm_join", variables=variables)
+        lab.play(JOIN, variables=variables)
         for host in lab.group("kube_node"):  # their idling would count as the work of both rivals
             host.run("systemctl stop kubelet; systemctl stop containerd")
-        floor, ours = medians(
+        addressed = lab.inventory()
+        addressed.host_vars = {host.name: {"ip": host.address} for host in lab.hosts}
+        floor, given, asked = medians(
             {
                 "the floor": lambda: play(lab, FLOOR),
-                "converged": lambda: play(lab, "keelson.kube.kubeadm_join", variables=variables),
+                "addresses in the inventory": lambda: play(lab, JOIN, variables=variables, inventory=addressed),
+                "each host asked for its address": lambda: play(lab, JOIN, variables=variables),
             },
             rounds=5,
         )
-    judge("times the floor's CPU, the running control plane's included", ours.cpu / floor.cpu, at_most=4)
+    judge("addresses given, times the floor's CPU", given.cpu / floor.cpu, at_most=4)
+    judge("addresses asked, times the floor's CPU", asked.cpu / floor.cpu, at_most=4)
 
 
 def _per_host(sizes: tuple[int, int], costs: list[list[Cost]], names: list[str]) -> None:

@@ -10,7 +10,7 @@ import pytest
 from lab import ANSIBLES, ROOT
 from lab.ssh import PASSWORD
 
-CACHE = "/root/.ansible/keelson-0"
+CACHE = "/root/.ansible/keelson"
 EDIT = "- keelson.kube.yedit: {src: ~/f.yml, key: a, value: 1}"
 
 

@@ -40,7 +40,7 @@ class ActionModule(EndpointFacts):
         return {"changed": False, "warnings": [problem] if problem else []}
 
     def _facts(self, args: Data) -> Data:
-        result = super().perform(args)
+        result = super().perform({**args, "rules": self.evaluate(self.host, self.task_vars, "endpoint_facts_rules")})
         if result.get("failed"):
             return result
         # They become variables through include_vars: unlike set_fact, it keeps integers on every Ansible.

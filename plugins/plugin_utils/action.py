@@ -116,14 +116,15 @@ class BinaryAction(ActionBase):
         return done
 
     def _shell(self, script: str, stdin: bytes) -> Data:
-        command = f"{self._compute_environment_string()} /bin/sh -c {quote(script)}".lstrip()
+        environment, shell = self._compute_environment_string(), f"/bin/sh -c {quote(script)}"
         needs_tty = ("needs tty", self._task.delegate_to or self.task_vars["inventory_hostname"])
         if self._can_pipe() and not spool.get(*needs_tty):
-            done: Data = self._low_level_execute_command(command, in_data=stdin)
+            # exec spares a fork, and the `sleep 0` that Ansible appends for the sake of terminals.
+            done: Data = self._low_level_execute_command(f"{environment or 'exec'} {shell}", in_data=stdin)
             if done["rc"] == 0 or "must have a tty" not in done["stderr"]:
                 return done
             spool.put(*needs_tty, value=True)  # sudo refused before it ran anything
-        return self._shell_with_staged_input(command, stdin)
+        return self._shell_with_staged_input(f"{environment} {shell}", stdin)
 
     def _can_pipe(self) -> bool:
         become = self._connection.become

@@ -16,8 +16,10 @@ _ENTER = """\
 say() { echo "KEELSON:$1:$2"; exit 0; }
 case $(uname -sm) in %(cases)s *) say platform "$(uname -sm)";; esac
 base=%(base)s
-case $base in "~"*) [ -O "$HOME" ] || say home "$HOME"; base=$HOME${base#?};; esac
-dir=$base/keelson-$(id -u)
+case $base in
+"~"*) [ -O "$HOME" ] || say home "$HOME"; base=$HOME${base#?}; dir=$base/keelson;;
+*) dir=$base/keelson-$(id -u);;
+esac
 export KEELSON_WORKDIR="$PWD"
 [ -d "$dir" ] || (umask 077; mkdir -p "$base" && mkdir "$dir" && chmod 00700 "$dir") 2>/dev/null
 [ ! -L "$dir" ] && cd "$dir" 2>/dev/null || say unusable "$dir"

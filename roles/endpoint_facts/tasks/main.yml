@@ -12,7 +12,6 @@
     - name: Apply the rules
       keelson.kube.endpoint_facts_step:
         step: facts
-        rules: "{{ endpoint_facts_rules }}"
       register: __endpoint_facts_result
 
     - name: Set the facts as variables
