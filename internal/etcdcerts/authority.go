@@ -35,6 +35,10 @@ func (c *ca) notAfter() time.Time {
 
 func (c *ca) signed(cert *x509.Certificate) bool { return c != nil && pki.SignedBy(cert, c.cert) }
 
+func (c *ca) hasKeyOf(cert *x509.Certificate) bool {
+	return c != nil && c.cert != nil && pki.KeyID(c.cert.PublicKey) == pki.KeyID(cert.PublicKey)
+}
+
 // existing returns cert as a CA, with its key if any member has that.
 func (p *planner) existing(cert *x509.Certificate) *ca {
 	if cert == nil {
@@ -151,6 +155,9 @@ func (p *planner) findCAs() (err error) {
 	if err := p.refuseStrayRotation(); err != nil {
 		return err
 	}
+	if err := p.refuseMinorityCA(); err != nil {
+		return err
+	}
 	if p.Goal != Steady {
 		return p.prepareRotation(given)
 	}
@@ -162,6 +169,27 @@ func (p *planner) findCAs() (err error) {
 	if p.plan.Stage == Steady && p.current.cert != nil && p.current.keyID == "" && !p.anyLeafFrom(p.current.cert) {
 		return fmt.Errorf("no host has a certificate from the CA %q (SHA-256 %s), and no member has its key, so nothing was written: "+
 			"check that it is the right CA, and that ca-key.pem or the key file that you named exists and has no passphrase", p.current.cert.Subject, pki.Fingerprint(p.current.cert))
+	}
+	return nil
+}
+
+// refuseMinorityCA stops a member that was recycled from another cluster from replacing
+// the clients' CA while a member that could contradict it is silent.
+func (p *planner) refuseMinorityCA() error {
+	trusts := func(host string) bool {
+		return slices.ContainsFunc(pki.Parse(p.Holders[host].Files[certFile(caPair)].certs()), func(cert *x509.Certificate) bool {
+			return p.current.hasKeyOf(cert) || p.next.hasKeyOf(cert)
+		})
+	}
+	vouching := slices.DeleteFunc(slices.Clone(p.members), func(member string) bool { return !trusts(member) })
+	if len(p.members) == len(p.Members) || 2*len(vouching) > len(p.Members) {
+		return nil
+	}
+	for _, host := range p.holderNames(false) {
+		if pki.Parse(p.Holders[host].Files[certFile(caPair)].certs()) != nil && !trusts(host) {
+			return fmt.Errorf("%s has another ca.pem than %s, and too few members answered to settle which is right, so nothing was written: "+
+				"bring back the others, or move the certificate directory aside on the host that is wrong", host, abridge(vouching))
+		}
 	}
 	return nil
 }
@@ -202,7 +230,7 @@ func (p *planner) firstCA(given *ca) (*ca, error) {
 	}
 	switch {
 	case len(traces) > 0:
-		return nil, fmt.Errorf("no member has a readable ca.pem, yet this is no new cluster, so no CA is made: check that each member's directory is set right, "+
+		return nil, fmt.Errorf("no member has a readable ca.pem, yet this is no new cluster, so no CA is made: run again if another run was at work, or check that each member's directory is set right, "+
 			"or restore ca.pem and ca-key.pem on a member, or to start afresh move every host's certificate directory aside. Found: %s", abridge(traces))
 	case p.Goal != Steady:
 		return nil, errors.New("the cluster has no CA to rotate: run keelson.kube.etcd_certs first")

@@ -68,10 +68,10 @@ func (c choice) missingNames() []string {
 // newest, such as a missing name, never brings back an older pair and its retired key.
 func (p *planner) choose(l leaf) (choice, error) {
 	sources := p.members
-	chosen := choice{leaf: l, best: p.bestPair(l, sources)}
-	if owner := p.Holders[l.host]; chosen.best == nil && !p.canSign() && owner != nil && !owner.Member {
-		chosen.best = p.bestPair(l, []string{l.host}) // the last copy of what cannot be made again
+	if owner := p.Holders[l.host]; !p.canSign() && owner != nil && !owner.Member {
+		sources = append(slices.Clone(sources), l.host) // its own may be the last or the newest of what cannot be made again
 	}
+	chosen := choice{leaf: l, best: p.bestPair(l, sources)}
 	if chosen.best == nil {
 		chosen.reason = Missing
 		for _, host := range sources {
@@ -118,7 +118,7 @@ func (p *planner) bestPair(l leaf, hosts []string) *candidate {
 		if !isEarly(c.cert, p.now) && (p.canSign() || c.cert.NotAfter.After(p.now)) {
 			points += 2
 		}
-		if c.cert.Subject.CommonName == l.profile.CommonName { // not another host's pair, copied by mistake
+		if name := c.cert.Subject.CommonName; name == l.profile.CommonName || !p.canSign() && !p.subjects[name] { // not another host's pair, copied by mistake
 			points++
 		}
 		return points

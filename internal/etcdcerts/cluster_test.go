@@ -21,7 +21,8 @@ type cluster struct {
 	*testing.T
 	root    string
 	request Request
-	clock   time.Duration // added to every host's
+	clock   time.Duration  // added to every host's
+	adjust  func(*Request) // changes what the planner is told
 }
 
 var members, clients = []string{"e1", "e2", "e3"}, []string{"cp", "w1"}
@@ -91,6 +92,9 @@ func (c *cluster) plan() (*Plan, error) {
 		c.must(err)
 		found.Now = found.Now.Add(c.clock)
 		request.Holders[host] = &Holder{Inspection: found, Member: slices.Contains(members, host)}
+	}
+	if c.adjust != nil {
+		c.adjust(&request)
 	}
 	return NewPlan(&request)
 }

@@ -149,10 +149,13 @@ func (d Directory) stage(change Change, text []byte, dir fs.FileInfo) (*safefile
 	attributes := d.Files
 	if os.Geteuid() == 0 {
 		inherited := safefile.Of(dir)
-		// In root's directory, etcd may read its files only because it owns them.
+		// In root's directory, etcd may read its files only through their owner or group.
 		for _, neighbour := range []string{strings.Replace(change.File, "-key.pem", ".pem", 1), keyFile(strings.TrimSuffix(change.File, ".pem")), certFile(caPair)} {
 			if info, err := os.Lstat(d.pathOf(neighbour)); err == nil && inherited.Owner == "0" {
 				inherited.Owner = safefile.Of(info).Owner
+				if inherited.Group == "0" {
+					inherited.Group = safefile.Of(info).Group
+				}
 			}
 		}
 		attributes.Owner, attributes.Group = cmp.Or(attributes.Owner, inherited.Owner), cmp.Or(attributes.Group, inherited.Group)
@@ -177,7 +180,7 @@ func (d Directory) keepDisplacedCA(bundle Bundle) error {
 		if change.File == keyFile(caPair) && !stays && len(oldKey) > 0 {
 			backups[keyFile(oldPair(cmp.Or(id, pki.Digest(oldKey))))] = oldKey
 		}
-		if change.File == certFile(caPair) && (noKey == nil || change.Reason != "rotation") {
+		if change.File == certFile(caPair) && (noKey == nil || len(nextKey) > 0 || change.Reason != "rotation") {
 			text, _, _ := d.read(change.File)
 			if old := describe(text); len(text) > 0 && (old.KeyID != "" || pki.Parse(old.Certs) == nil) {
 				backups[certFile(oldPair(pki.Digest(text)))] = text

@@ -26,6 +26,7 @@ type Plan struct {
 
 	Serials  map[string]string   `json:"-"` // of each host's node certificate, where that stays
 	Departed map[string][]string `json:"-"` // each host's files that nobody needs
+	Idle     map[string]bool     `json:"-"` // the files of hosts that are in the inventory, and need none
 	Failures map[string][]string `json:"-"` // each host's certificates that are bad, and cannot be issued
 	Warnings []string            `json:"-"`
 	Expiry   time.Time           `json:"-"` // the soonest, once the plan is carried out
@@ -37,6 +38,7 @@ type planner struct {
 	members  []string // those that were inspected, sorted
 	wanted   []leaf
 	leavesOf map[string][]leaf // by the host that they name
+	subjects map[string]bool   // their common names
 
 	current, next, signer *ca
 	accepted              []*ca
@@ -57,10 +59,11 @@ func NewPlan(r *Request) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &planner{Request: r, now: r.now().Truncate(time.Second), members: r.holderNames(true), wanted: leaves, leavesOf: map[string][]leaf{}}
-	p.plan = Plan{Changes: map[string][]Change{}, Serials: map[string]string{}, Departed: map[string][]string{}, Failures: map[string][]string{}}
+	p := &planner{Request: r, now: r.now().Truncate(time.Second), members: r.holderNames(true), wanted: leaves, leavesOf: map[string][]leaf{}, subjects: map[string]bool{}}
+	p.plan = Plan{Changes: map[string][]Change{}, Serials: map[string]string{}, Departed: map[string][]string{}, Idle: map[string]bool{}, Failures: map[string][]string{}}
 	for _, l := range leaves {
 		p.leavesOf[l.host] = append(p.leavesOf[l.host], l)
+		p.subjects[l.profile.CommonName] = true
 	}
 	if err := p.findCAs(); err != nil {
 		return nil, err
@@ -82,6 +85,9 @@ func NewPlan(r *Request) (*Plan, error) {
 			own[c.host] = pair
 		}
 	}
+	if err := p.checkOrders(); err != nil {
+		return nil, err
+	}
 	known := map[string]bool{}
 	for _, host := range r.Known {
 		known[certFile(pairName("node", host))], known[keyFile(pairName("node", host))] = true, true
@@ -91,7 +97,13 @@ func NewPlan(r *Request) (*Plan, error) {
 		if !holder.Member {
 			files, kept = slices.Concat([]wanted{trust}, own[host], p.links(host)), nil
 		}
-		p.compare(host, slices.Concat(files, p.linksInUse(host, files)), kept)
+		files = slices.Concat(files, p.linksInUse(host, files))
+		if pair := own[host]; len(pair) > 0 && pair[0].content.isEmpty() {
+			for i := range files {
+				files[i].target = "" // a link would lead nowhere, and what it replaces may work
+			}
+		}
+		p.compare(host, files, kept)
 	}
 	p.chooseIssuer()
 	slices.Sort(p.plan.Warnings)
@@ -135,6 +147,18 @@ func (p *planner) settle(c choice) []wanted {
 		p.plan.Expiry = expiry
 	}
 	return []wanted{key, cert}
+}
+
+// checkOrders finds a company CA's limits before anything is written. Only members' certificates have names.
+func (p *planner) checkOrders() error {
+	for _, order := range p.plan.Orders {
+		if order.Profile.Server && p.signer.cert != nil {
+			if err := pki.CheckAllowed(p.signer.cert, order.Profile, p.now); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (p *planner) cannotIssue(c choice) {
@@ -223,7 +247,9 @@ func (p *planner) compare(host string, files []wanted, known map[string]bool) {
 		switch {
 		case file == keyFile(caPair):
 			p.warnf("%s is no member, yet holds ca-key.pem: remove it by hand, if the members have theirs", host)
-		case !leafFile.MatchString(file) || known[file]:
+		case !leafFile.MatchString(file):
+		case known[file]:
+			p.plan.Idle[file] = true
 		case p.Prune:
 			add(file, Remove, "departed", wanted{})
 		default:
@@ -254,50 +280,4 @@ func (p *planner) ownFault(holder *Holder, w wanted) string {
 		return WrongIssuer
 	}
 	return "superseded"
-}
-
-// chooseIssuer picks the member that has to collect the fewest keys, and finds a source for each key.
-func (p *planner) chooseIssuer() {
-	if len(p.plan.Changes) == 0 {
-		return
-	}
-	needed := map[string]bool{}
-	for _, changes := range p.plan.Changes {
-		for _, change := range changes {
-			needed[change.Content.KeyID] = true
-		}
-	}
-	if len(p.plan.Orders) > 0 {
-		p.plan.SignerCert, p.plan.SignerKey = p.signer.contents()
-		needed[p.plan.SignerKey.KeyID] = true
-	}
-	for _, order := range p.plan.AllOrders() {
-		needed[order.KeepKey] = true
-	}
-	delete(needed, "")
-	held := map[string]map[string]string{}
-	for host, holder := range p.Holders {
-		held[host] = map[string]string{}
-		for _, name := range slices.Sorted(maps.Keys(holder.Files)) {
-			if id := holder.Files[name].KeyID; needed[id] && name != certFile(givenPair) {
-				held[host][id] = name
-			}
-		}
-	}
-	// Two runs that would both make a CA must meet at one member's lock.
-	if p.plan.Issuer = p.members[0]; p.plan.NewCA == nil {
-		p.plan.Issuer = slices.MaxFunc(p.members, func(a, b string) int { return len(held[a]) - len(held[b]) })
-	}
-	p.plan.Keys = map[string]map[string]string{}
-	for _, host := range slices.Concat([]string{p.plan.Issuer}, p.members, p.holderNames(false)) {
-		for id, file := range held[host] {
-			if !needed[id] {
-				continue
-			}
-			if p.plan.Keys[host] == nil {
-				p.plan.Keys[host] = map[string]string{}
-			}
-			p.plan.Keys[host][id], needed[id] = file, false
-		}
-	}
 }

@@ -23,7 +23,8 @@ type Certificate struct {
 	DaysLeft int      `json:"days_left" doc:"Whole days until then."`
 	Problems []string `json:"problems" doc:"What is wrong with it."`
 	Hosts    []string `json:"hosts"`
-	Due      bool     `json:"due" doc:"Whether it expires inside the warning window."`
+	Due      bool     `json:"due" doc:"Whether it is wanted, and expires inside the warning window."`
+	Unwanted bool     `json:"-"` // no run would renew it
 }
 
 // Report describes every certificate that is there or should be, soonest expiry first.
@@ -44,6 +45,12 @@ func Report(r *Request, plan *Plan, warnDays int) []Certificate {
 			}
 			for _, cert := range certs {
 				row := newRow(name, cert, now, warnDays)
+				if row.Unwanted = plan.Idle[name] || slices.Contains(problems[name], "departed"); row.Unwanted {
+					row.Due = false
+				}
+				if plan.Idle[name] {
+					row.Problems = []string{"not needed"}
+				}
 				row.Problems = append(row.Problems, problems[name]...)
 				slices.Sort(row.Problems)
 				row.Problems = slices.Compact(row.Problems)

@@ -87,8 +87,18 @@ func (p *planner) prepareRotation(given *ca) error {
 		return errors.New("the new CA that you named has the key of the cluster's present CA, so it needs no rotation: copy it over ca.pem on every member, run keelson.kube.etcd_certs, and restart etcd and its clients")
 	case !given.cert.NotAfter.After(p.now):
 		return errors.New("the new CA that you named has expired: name another")
+	case p.anyLeafFrom(given.cert): // it would pass for a sign that the first stage is over
+		return errors.New("a host already has a certificate from the new CA that you named, which etcd does not trust yet: move it away, or run keelson.kube.etcd_certs first")
 	default:
 		p.next = given
+		for _, l := range p.wanted {
+			if !l.profile.Server {
+				continue
+			}
+			if err := pki.CheckAllowed(given.cert, l.profile, p.now); err != nil {
+				return err
+			}
+		}
 	}
 	if p.next.keyID == "" {
 		return errors.New("no member has the new CA's key: name it, or restore ca-next-key.pem")

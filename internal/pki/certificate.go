@@ -17,8 +17,8 @@ import (
 	"time"
 )
 
-// skew is how far a certificate is backdated, so that a host whose clock is behind accepts it.
-const skew = time.Hour
+// Skew is how far a certificate is backdated, so that a host whose clock is behind accepts it.
+const Skew = time.Hour
 
 // Profile is what a certificate says.
 type Profile struct {
@@ -69,6 +69,24 @@ func (s Signer) Issue(profile Profile, public crypto.PublicKey, now time.Time) (
 	return certificate, nil
 }
 
+// CheckAllowed returns the error that issuing would, without the CA's key: a copy of the CA with another key signs.
+func CheckAllowed(ca *x509.Certificate, profile Profile, now time.Time) error {
+	key, _, err := KeySpec{"ecdsa", 256}.Generate()
+	if err != nil {
+		return err
+	}
+	template := *ca
+	template.SerialNumber, template.PublicKey, template.SignatureAlgorithm = nil, nil, x509.UnknownSignatureAlgorithm
+	template.IsCA, template.BasicConstraintsValid = true, true // a version 1 certificate has neither
+	standIn, err := create(&template, &template, key.Public(), key)
+	if err != nil {
+		return err
+	}
+	profile.NotAfter = ca.NotAfter
+	_, err = Signer{standIn, key}.Issue(profile, key.Public(), now)
+	return err
+}
+
 func create(template, parent *x509.Certificate, public crypto.PublicKey, key crypto.Signer) (*x509.Certificate, error) {
 	der, err := x509.CreateCertificate(rand.Reader, template, parent, public, key)
 	if err != nil {
@@ -84,7 +102,7 @@ func (p Profile) template(now time.Time) *x509.Certificate {
 	template := &x509.Certificate{
 		SerialNumber:          new(big.Int).SetBytes(serial),
 		Subject:               pkix.Name{CommonName: p.CommonName},
-		NotBefore:             now.Add(-skew),
+		NotBefore:             now.Add(-Skew),
 		NotAfter:              p.NotAfter,
 		KeyUsage:              x509.KeyUsageDigitalSignature,
 		BasicConstraintsValid: true,
@@ -104,7 +122,7 @@ func (p Profile) template(now time.Time) *x509.Certificate {
 func IssuedAt(certificate *x509.Certificate) time.Time {
 	if serial := certificate.SerialNumber.Bytes(); len(serial) == 19 {
 		stamp := time.Unix(0, int64(binary.BigEndian.Uint64(serial)))
-		if stamp.Add(-skew).Unix() == certificate.NotBefore.Unix() {
+		if stamp.Add(-Skew).Unix() == certificate.NotBefore.Unix() {
 			return stamp
 		}
 	}

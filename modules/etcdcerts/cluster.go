@@ -197,7 +197,7 @@ func (c *cluster) report(task *ansible.Task, request *etcdcerts.Request, warnDay
 			row[1], row[2], row[3] = cert.Expires[:len(time.DateOnly)], strconv.Itoa(cert.DaysLeft), cert.Key
 		}
 		rows = append(rows, row)
-		if cert.Due && !slices.Contains(cert.Problems, "departed") {
+		if cert.Due {
 			totals.Due++
 		}
 		if len(cert.Problems) > 0 {

@@ -131,7 +131,7 @@ func report(task *ansible.Task, request *etcdcerts.Request, warnDays int) (_ []e
 		}
 	}
 	certificates := etcdcerts.Report(request, plan, warnDays)
-	if i := slices.IndexFunc(certificates, func(c etcdcerts.Certificate) bool { return c.Expires != "" }); i >= 0 {
+	if i := slices.IndexFunc(certificates, func(c etcdcerts.Certificate) bool { return c.Expires != "" && !c.Unwanted }); i >= 0 {
 		expiry = certificates[i].Expires
 	}
 	return certificates, expiry, refusal

@@ -72,7 +72,7 @@ func unhealthy(dir etcdcerts.Directory, m message) (map[string]string, error) {
 	faults := map[string]string{}
 	for name, url := range m.URLs {
 		// A few seconds let an election that the last restart set off come to its end.
-		if err := etcdhealth.Wait(url, config, 3*time.Second); err != nil {
+		if err := etcdhealth.Wait(etcdhealth.Member{URL: url, TLS: config}.Check, 3*time.Second); err != nil {
 			faults[name] = err.Error()
 		}
 	}
@@ -117,11 +117,14 @@ func restart(dir etcdcerts.Directory, m message, patience time.Duration) error {
 	if err != nil {
 		return err
 	}
+	// After the first stage the old process serves such a client too, and a command may return before etcd stops.
+	member := etcdhealth.Member{URL: m.URLs[m.Host], TLS: config}
+	before := member.Started()
 	if err := runCommand(m.Command, patience); err != nil {
 		return err
 	}
-	if err := etcdhealth.Wait(m.URLs[m.Host], config, patience); err != nil {
-		return fmt.Errorf("%s does not serve a client of the new CA %s after its restart: check that etcd_certs_restart_command restarts etcd, "+
+	if err := etcdhealth.Wait(func() error { return member.CheckRestarted(before) }, patience); err != nil {
+		return fmt.Errorf("%s has not restarted and served a client of the new CA within %s: check that etcd_certs_restart_command restarts etcd, "+
 			"and that etcd trusts this directory's ca.pem, then run the rotation again: %w", m.Host, patience, err)
 	}
 	return nil

@@ -135,7 +135,7 @@ def test_two_first_runs_at_once_make_one_ca(empty):
     reversed_members.groups["etcd"].reverse()
     plays = [empty.start(CONVERGE), empty.start(CONVERGE, inventory=reversed_members)]
     results = [play.wait(check=False) for play in plays]
-    assert all(result.returncode == 0 or "perhaps by another run" in result.output for result in results)
+    assert all(result.returncode == 0 or "another run" in result.output for result in results)
     assert 0 in [result.returncode for result in results]
     assert not [name for name in snapshot(empty) if "ca-old" in name]
     assert_sound(empty)

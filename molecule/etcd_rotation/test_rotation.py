@@ -125,12 +125,13 @@ def test_a_rotation_killed_in_each_stage_resumes(lab, etcd):
     own_ca = {f"etcd_certs_new_ca_{name}": path for name, path in make_company_ca(lab["e2"]).items()}
     with a_whole_rotation(lab, etcd):
         no_restart = {**own_ca, "etcd_certs_restart_command": "true", "etcd_certs_restart_timeout": "1"}
-        assert "e1 does not serve a client of the new CA" in lab.play(ROTATE, variables=no_restart, check=False).output
+        assert "e1 has not restarted and served a client" in lab.play(ROTATE, variables=no_restart, check=False).output
         kill_after("trust", "Restart the member e2")
         kill_after("reissue", "Install what differs")
         with lab["w1"].unreachable(ssh_only=True):
             refusal(lab, variables=own_ca)
         kill_after("drop", "Install what differs")
+        assert "the same process is still running" in lab.play(ROTATE, variables=no_restart, check=False).output
         etcd.stop(lab["e3"])  # as when a restart is cut short
         assert "Plan the stage reissue" not in lab.play(ROTATE, variables=own_ca).output
     assert lab["w1"].read(f"{DIR}/ca.pem") == lab["e2"].read("/root/ca/issuing.pem")

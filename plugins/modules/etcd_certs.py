@@ -149,7 +149,7 @@ certificates:
       returned: success
       type: int
     due:
-      description: Whether it expires inside the warning window.
+      description: Whether it is wanted, and expires inside the warning window.
       returned: success
       type: bool
     expires:
