@@ -58,6 +58,10 @@ def test_a_converged_run_is_one_session_a_host_and_creates_nothing(lab, cluster)
     assert secrets(cluster) == before
 
 
+def test_the_role_passes_its_own_validation_with_no_earlier_play(lab):
+    assert not lab.play("- {hosts: w1, gather_facts: false, roles: [keelson.kube.kubeadm_join]}\n").changed
+
+
 def test_check_predicts_a_new_worker_and_limit_joins_it_with_no_secret_shown(lab, cluster):
     worker = lab["w1"]
     retire(lab, worker)

@@ -8,7 +8,7 @@ kubeadm_join_cri_socket: "{{ cri_socket | default('') }}"
 kubeadm_join_token: "{{ kubeadm_token | default('') }}"
 kubeadm_join_token_ttl: 1h
 kubeadm_join_api_servers: []
-kubeadm_join_api_port: "{{ kube_apiserver_port | default(6443 if loadbalancer_apiserver is defined else apiserver_access_port) }}"
+kubeadm_join_api_port: "{{ kube_apiserver_port | default(6443 if loadbalancer_apiserver is defined else apiserver_access_port | default(6443)) }}"
 kubeadm_join_file_discovery: "{{ kubeadm_use_file_discovery | default(remove_anonymous_access | default(false)) }}"
 kubeadm_join_external_ca: "{{ kube_external_ca_mode | default(false) }}"
 kubeadm_join_validate: "{{ kubeadm_config_validate_enabled | default(true) }}"
