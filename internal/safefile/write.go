@@ -158,16 +158,24 @@ func writeError(target string, err error) error {
 	return fmt.Errorf("cannot write %s: %w", target, err)
 }
 
+// Vet looks up the owner and group, and validates data in a private directory. It is for a
+// caller that must change something before the write, and could not take that back.
+func (o Options) Vet(data []byte) error {
+	if _, err := o.Numeric(); err != nil || o.Validate == nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "keelson")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	_, err = stage(filepath.Join(dir, "new"), "", data, Options{Validate: o.Validate})
+	return err
+}
+
 func overwrite(target string, data []byte, options Options) error {
-	if options.Validate != nil {
-		dir, err := os.MkdirTemp("", "keelson")
-		if err != nil {
-			return err
-		}
-		defer os.RemoveAll(dir)
-		if _, err := stage(filepath.Join(dir, "new"), "", data, Options{Validate: options.Validate}); err != nil {
-			return err
-		}
+	if err := options.Vet(data); err != nil {
+		return err
 	}
 	if err := os.WriteFile(target, data, 0o600); err != nil {
 		return err

@@ -49,6 +49,12 @@ func run(task *ansible.Task, a *args) (result, error) {
 func (a *args) writeOptions() (options safefile.Options, err error) {
 	options.Attributes = safefile.Attributes{Owner: a.Owner, Group: a.Group, Mode: a.Mode}
 	options.Unsafe = a.UnsafeWrites
+	switch _, name := filepath.Split(string(a.Src)); {
+	case a.Src != "" && (name == "" || name == "." || name == ".."):
+		return options, fmt.Errorf("%s names a directory; give a file", a.Src)
+	case a.Backup && strings.Contains(a.BackupExt, "/"):
+		return options, errors.New("backup_ext is the end of a file name, so it cannot hold a slash")
+	}
 	if a.Validate != "" {
 		words, err := shellquote.Split(a.Validate)
 		if err != nil || !strings.Contains(a.Validate, "%s") {
@@ -69,22 +75,28 @@ type job struct {
 
 func (j *job) run(r *result) error {
 	writes := j.path != "" && j.State != "list"
-	if writes && !j.task.Check {
-		// The lock is on the directory, which is made only for a task that will put a file there.
-		if _, err := os.Stat(filepath.Dir(j.path)); errors.Is(err, fs.ErrNotExist) {
-			p, _, err := j.plan()
-			if err != nil {
-				return err
-			}
-			if p.after == p.before {
-				j.report(p, r)
-				return nil
-			}
-			if err := os.MkdirAll(filepath.Dir(j.path), 0o777); err != nil {
-				return err
-			}
+	_, err := os.Stat(filepath.Dir(j.path))
+	newDir := errors.Is(err, fs.ErrNotExist)
+	// The lock is on the directory, which is made only for a task that will put a file there.
+	// Removing it after a failure would pull it from under the writers that wait for the lock.
+	if writes && newDir {
+		p, _, err := j.plan()
+		if err != nil {
+			return err
 		}
-		unlock, err := safefile.Lock(j.path)
+		if p.after == p.before || j.task.Check {
+			j.report(p, r)
+			return nil
+		}
+		if err := j.options.Vet([]byte(p.after)); err != nil {
+			return err
+		}
+		if err := os.MkdirAll(filepath.Dir(j.path), 0o777); err != nil {
+			return err
+		}
+	}
+	if writes {
+		unlock, err := j.lock()
 		if err != nil {
 			return err
 		}
@@ -96,16 +108,26 @@ func (j *job) run(r *result) error {
 	}
 	j.report(p, r)
 
-	switch {
-	case !writes, !exists && !r.Changed:
-	case r.Changed && !j.task.Check:
+	rewrites := writes && r.Changed && !j.task.Check
+	if writes && exists {
+		differed, err := j.enforceAttributes(j.task.Check || rewrites)
+		if r.Changed = r.Changed || differed; err != nil {
+			return err
+		}
+	}
+	if rewrites {
 		r.BackupFile, err = j.write(p.after, exists)
-	case exists:
-		var differed bool
-		differed, err = j.enforceAttributes()
-		r.Changed = r.Changed || differed
 	}
 	return err
+}
+
+// lock waits for nobody in check mode, but fails for the same paths.
+func (j *job) lock() (unlock func(), err error) {
+	if j.task.Check {
+		_, err = safefile.Resolve(j.path)
+		return func() {}, err
+	}
+	return safefile.Lock(j.path)
 }
 
 func (j *job) plan() (p *plan, exists bool, err error) {
@@ -124,6 +146,10 @@ func (j *job) plan() (p *plan, exists bool, err error) {
 		p.result, p.warnings = []byte("null"), append(p.warnings, "the file does not exist")
 	case !j.Create && (j.State == "present" || p.after != ""):
 		err = errors.New("the file does not exist, and create is false")
+	case j.task.Check && p.after != "":
+		if _, unknown := j.options.Numeric(); unknown != nil { // an earlier task may be the one to create it
+			p.warnings = append(p.warnings, unknown.Error())
+		}
 	}
 	return p, false, err
 }
@@ -174,15 +200,15 @@ func (j *job) backupSuffix() string {
 	}
 }
 
-func (j *job) enforceAttributes() (differed bool, err error) {
+func (j *job) enforceAttributes(dryRun bool) (differed bool, err error) {
 	info, err := os.Stat(j.path)
 	if err != nil {
 		return false, err
 	}
-	if differed, err = j.options.Enforce(j.path, j.task.Check); differed {
+	if differed, err = j.options.Enforce(j.path, dryRun); differed {
 		had := safefile.Of(info)
 		wanted, _ := j.options.Numeric() // Enforce has looked these up
-		mode := uint32(info.Mode().Perm())
+		mode := had.Mode.Apply(0, false)
 		j.task.AddDiff(j.path+" (attributes)",
 			fmt.Sprintf("owner: %s\ngroup: %s\nmode: %04o\n", had.Owner, had.Group, mode),
 			fmt.Sprintf("owner: %s\ngroup: %s\nmode: %04o\n",
