@@ -2,6 +2,7 @@ package yedit
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -61,8 +62,11 @@ func makePlan(a *args, steps []step, existing string) (*plan, error) {
 	switch {
 	case a.Src == "":
 		p.before = text
-	case isGiven(a.Content) && len(doc.file.Documents) == 1:
+	case isGiven(a.Content) && len(filled(doc.file)) == 1:
 		err = p.layOverFile(a, root)
+	case isGiven(a.Content) && isGiven(a.Document) && len(steps) == 0:
+		err = errors.New("content has several documents, so it would replace the whole file; " +
+			"give only the one that document picks, or leave document out")
 	case isGiven(a.Content):
 		err = p.replaceStream(a)
 	}
@@ -71,10 +75,11 @@ func makePlan(a *args, steps []step, existing string) (*plan, error) {
 
 func (a *args) parse(text string) (*yamldoc.File, error) {
 	extension := strings.ToLower(filepath.Ext(string(a.Src)))
+	saysYAML := extension == ".yml" || extension == ".yaml" || a.Src == "" || a.ContentType == "yaml" && extension != ".json"
 	switch {
 	case a.ContentType == "json", a.ContentType == "" && extension == ".json":
 		return yamldoc.ParseJSON(text)
-	case extension != ".json" && slices.Contains([]string{"{}", "[]"}, strings.TrimSpace(text)):
+	case saysYAML && slices.Contains([]string{"{}", "[]"}, strings.TrimSpace(text)):
 		return yamldoc.ParseYAML(text) // what removing a YAML file's last entry leaves
 	}
 	return yamldoc.Parse(text)
@@ -111,25 +116,31 @@ func (p *plan) open(a *args, text string) (doc document, err error) {
 	if doc.file, err = a.parse(text); err != nil {
 		return doc, err
 	}
+	candidates := filled(doc.file)
 	// With content, a single document is itself the one that is meant for the file.
-	if isGiven(a.Document) && (len(doc.file.Documents) > 1 || !isGiven(a.Content) || a.Src == "") {
+	if isGiven(a.Document) && (len(candidates) > 1 || !isGiven(a.Content) || a.Src == "") {
 		doc.index, err = a.pick(doc.file)
 		return doc, err
 	}
-	var filled []int
-	for i, root := range doc.file.Documents {
-		if !root.IsBlank() {
-			filled = append(filled, i)
-		}
-	}
-	if len(filled) > 0 {
-		doc.index = filled[0]
-	}
-	if len(filled) > 1 && (a.Key != "" || a.Edits != nil || !isGiven(a.Content)) {
+	doc.index = candidates[0]
+	if len(candidates) > 1 && (a.Key != "" || a.Edits != nil || !isGiven(a.Content)) {
 		p.warnings = append(p.warnings, fmt.Sprintf(
-			"there are %d documents, and the first was used. Set document to choose one", len(filled)))
+			"there are %d documents, and the first was used. Set document to choose one", len(candidates)))
 	}
 	return doc, nil
+}
+
+// filled returns the places of the documents that are not empty, or else of the first.
+func filled(file *yamldoc.File) (places []int) {
+	for i, root := range file.Documents {
+		if !root.IsBlank() {
+			places = append(places, i)
+		}
+	}
+	if places == nil {
+		return []int{0}
+	}
+	return places
 }
 
 func (a *args) pick(file *yamldoc.File) (int, error) {
@@ -205,7 +216,8 @@ func (p *plan) layOverFile(a *args, root *yamldoc.Node) error {
 	if err != nil {
 		return err
 	}
-	doc := document{file: file}
+	candidates := filled(file)
+	doc := document{file, candidates[0]}
 	switch {
 	case strings.TrimSpace(p.before) == "":
 		return nil
@@ -213,9 +225,9 @@ func (p *plan) layOverFile(a *args, root *yamldoc.Node) error {
 		if doc.index, err = a.pick(file); err != nil {
 			return err
 		}
-	case slices.ContainsFunc(file.Documents[1:], func(n *yamldoc.Node) bool { return !n.IsBlank() }):
+	case len(candidates) > 1:
 		return fmt.Errorf("content is one document, but the file has %d; set document to the one that it replaces",
-			len(file.Documents))
+			len(candidates))
 	}
 	if root.IsBlank() && !doc.root().IsBlank() {
 		return fmt.Errorf("content is empty; to empty the file, give %q", "{}")
