@@ -212,15 +212,15 @@ func (n *Node) Detached() *Node {
 	return detached
 }
 
-// Equal reports whether a and b hold the same data, whatever the order of
-// their keys. A tag counts only if both have one: JSON cannot carry tags, and
+// Equal reports whether a holds the data that b asks for, whatever the order of
+// their keys. A tag counts only if b has one: JSON cannot carry tags, and
 // a !vault value that is read and then set again must stay as it is.
 func Equal(a, b *Node) bool {
 	a, b = a.Resolved(), b.Resolved()
 	switch {
 	case a == b:
 		return true
-	case a.Kind != b.Kind, a.Tag != b.Tag && a.Tag != "" && b.Tag != "":
+	case a.Kind != b.Kind, b.Tag != "" && a.Tag != b.Tag:
 		return false
 	case a.Kind == List:
 		return slices.EqualFunc(a.Items, b.Items, Equal)

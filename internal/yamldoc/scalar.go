@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // The implicit types of YAML 1.1, as Ansible's parser has them. Only the digits of
@@ -40,10 +41,17 @@ func PlainKind(text string) Kind {
 		return Int
 	case floatPattern.MatchString(text):
 		return Float
-	case timestampPattern.MatchString(text):
+	case timestampPattern.MatchString(text) && isOnCalendar(text):
 		return Timestamp
 	}
 	return String
+}
+
+// isOnCalendar is false for 1234-56-78, which Ansible fails to load unless it is quoted.
+func isOnCalendar(timestamp string) bool {
+	fields := strings.FieldsFunc(timestamp, func(r rune) bool { return r < '0' || r > '9' })
+	when, err := time.Parse("2006 1 2 15 4 5", strings.Join(append(fields, "0", "0", "0")[:6], " "))
+	return err == nil && when.Year() > 0
 }
 
 // AlwaysString reports whether readers of YAML 1.1 and 1.2 all type the

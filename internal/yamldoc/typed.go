@@ -27,8 +27,9 @@ func Guess(text string) *Node {
 		trimmed := strings.TrimSpace(text)
 		if strings.Contains(trimmed, "\n") {
 			lossless = !marker.MatchString(text)
-		} else { // "fd00::", "{name}" and "-" parse only by implying a null
-			lossless = int(root.End-root.Body) == len(trimmed) && !slices.ContainsFunc(root.Items, (*Node).IsBlank)
+		} else { // "fd00::", "{name}", "-" and "user: &pw" parse only by implying a value
+			implied := func(n *Node) bool { return n.Body == n.End }
+			lossless = int(root.End-root.Body) == len(trimmed) && !slices.ContainsFunc(root.Items, implied)
 		}
 		lossless = lossless && hasSimpleKeys(root)
 	case root.Kind == Int, root.Kind == Float:
@@ -62,8 +63,10 @@ func Typed(given *Node, typeName string) (*Node, error) {
 	switch {
 	case strings.Contains(typeName, "str"):
 		return asString(given), nil
-	case given.Kind != String:
+	case given.Kind == Null:
 		return given, nil
+	case given.Kind != String:
+		return given, checkKind(given, typeName)
 	case typeName == "":
 		return Guess(given.Text), nil
 	case strings.Contains(typeName, "bool"):
@@ -81,10 +84,14 @@ func Typed(given *Node, typeName string) (*Node, error) {
 	if len(file.Documents) > 1 || !hasSimpleKeys(root) {
 		return nil, errors.New("it must be one document, whose keys are scalars")
 	}
-	if want, known := typeKinds[typeName]; known && !slices.Contains(want, root.Kind) {
-		return nil, fmt.Errorf("it reads as %s, not as %s", root.Kind, want[0])
+	return root.Detached(), checkKind(root, typeName)
+}
+
+func checkKind(n *Node, typeName string) error {
+	if want, known := typeKinds[typeName]; known && !slices.Contains(want, n.Kind) {
+		return fmt.Errorf("it reads as %s, not as %s", n.Kind, want[0])
 	}
-	return root.Detached(), nil
+	return nil
 }
 
 var typeKinds = map[string][]Kind{

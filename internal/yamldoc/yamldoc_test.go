@@ -32,6 +32,7 @@ func TestReading(t *testing.T) {
 func TestGuess(t *testing.T) {
 	for text, want := range map[string]Kind{
 		"5": Int, "-5": Int, "1.5": Float, "yes": Bool, "null": Null, "2024-01-01": Timestamp,
+		"2024-2-29t1:02:03.4 -5": Timestamp, "a: ''": Map,
 		"a: 1": Map, "[1]": List, "# c\na: 1\n": Map, "123456789012345678901234567890": Int,
 	} {
 		if got := Guess(text).Kind; got != want {
@@ -41,7 +42,8 @@ func TestGuess(t *testing.T) {
 	for _, text := range []string{
 		"", " ", "!pw", "!pw x", "*x", "&a b", "a #b", "#b", "0123", "1.10", "1:30", "+1", "1_0", " a", "a\nb", "5\n",
 		"{{ x }}", "[", "'a' b", "---", "-", "?", "|", "a: b #c", "%x", "a: b: c", "a\n---\nb",
-		"fd00:10::", "{foo}", "? x", "#cloud-config\npackages: [a]\n",
+		"fd00:10::", "{foo}", "? x", "#cloud-config\npackages: [a]\n", "user: &pw", "user: !pw",
+		"1234-56-78", "2023-02-29", "0000-01-01", "2024-01-01 25:00:00",
 	} {
 		if got := Guess(text); got.Kind != String || got.Text != text {
 			t.Errorf("Guess(%q) is %s %q, want the same string", text, got.Kind, got.Text)
@@ -50,7 +52,7 @@ func TestGuess(t *testing.T) {
 }
 
 func TestAlwaysString(t *testing.T) {
-	for text := range strings.FieldsSeq("yes y N 1:30 = << 1e3 0o17 09 1_0 .5 -.5 +.inf 0x1F 2024-1-1 ~") {
+	for text := range strings.FieldsSeq("yes y N 1:30 = << 1e3 0o17 09 1_0 .5 -.5 +.inf 0x1F 2024-1-1 1234-56-78 ~") {
 		if AlwaysString(text) {
 			t.Errorf("%q needs quotes for some reader", text)
 		}

@@ -37,6 +37,8 @@ var cases = []struct {
 	{"alias keeps its data", "a: &x 1\nb: *x\n", set, "", "{a: 2, b: 1}", "a: &x 2\nb: 1\n"},
 	{"tag goes with its value", "a: !vault |\n  00\nb: 1\n", set, "a", "x", "a: x\nb: 1\n"},
 	{"tag survives its own text", "a: !vault |\n  00\nb: 1\n", set, "", `{a: "00\n", b: 2}`, "a: !vault |\n  00\nb: 2\n"},
+	{"tag is added", "a: x\nb: [z]\n", set, "", "{a: !Ref x, b: [!Ref z]}", "a: !Ref x\nb: [!Ref z]\n"},
+	{"no such date", "a: 1\n", set, "a", "[2024-02-30]", "a:\n  - \"2024-02-30\"\n"},
 	{"merge override", "a: &x {k: 1}\nb:\n  <<: *x\n", set, "b.k", "2", "a: &x {k: 1}\nb:\n  <<: *x\n  k: 2\n"},
 	{"merge kept", "a: &x {k: 1}\nb:\n  <<: *x\n", set, "b", "{k: 1, j: 2}", "a: &x {k: 1}\nb:\n  <<: *x\n  j: 2\n"},
 	{"duplicates elsewhere", "a: 1\na: 2\nb: 1\n", set, "b", "2", "a: 1\na: 2\nb: 2\n"},

@@ -12,7 +12,7 @@ import (
 type target struct {
 	Key             string          `arg:"key" doc:"The path to a value, such as C(a.b[0].c), C(labels[\"a.io/b\"]) or C(containers[name=etcd].image). Empty means the whole document."`
 	Value           json.RawMessage `arg:"value" doc:"The value. A string is read as YAML, unless that would fail or lose characters."`
-	ValueType       string          `arg:"value_type" doc:"How to read the value. C(str) keeps it a string. C(bool), C(int), C(float), C(list) and C(dict) demand that type. C(yaml) and C(json) demand that it parses."`
+	ValueType       string          `arg:"value_type" doc:"How to read the value. C(str) keeps it a string. C(int), C(float), C(list) and C(dict) demand that type. C(bool), C(yaml) and C(json) demand that a string reads as such."`
 	Index           *int            `arg:"index" doc:"The place in a list to update, insert at or remove. Negative counts from the end."`
 	CurrValue       json.RawMessage `arg:"curr_value" excludes:"index" doc:"The item of a list that an update replaces."`
 	CurrValueFormat string          `arg:"curr_value_format" choices:"yaml,json,str" doc:"How to read a string in C(curr_value). The default is C(yaml)."`

@@ -123,7 +123,7 @@ options:
         type: raw
       value_type:
         description:
-          - How to read the value. C(str) keeps it a string. C(bool), C(int), C(float), C(list) and C(dict) demand that type. C(yaml) and C(json) demand that it parses.
+          - How to read the value. C(str) keeps it a string. C(int), C(float), C(list) and C(dict) demand that type. C(bool), C(yaml) and C(json) demand that a string reads as such.
         type: str
     type: list
   group:
@@ -199,7 +199,7 @@ options:
     type: raw
   value_type:
     description:
-      - How to read the value. C(str) keeps it a string. C(bool), C(int), C(float), C(list) and C(dict) demand that type. C(yaml) and C(json) demand that it parses.
+      - How to read the value. C(str) keeps it a string. C(int), C(float), C(list) and C(dict) demand that type. C(bool), C(yaml) and C(json) demand that a string reads as such.
     type: str
 short_description: Edit a YAML or JSON file, changing only the bytes that it must
 """
