@@ -78,7 +78,7 @@ func (e *Editor) Apply(edit Edit) (changed bool, err error) {
 func (w *walk) settleAliases(root *yamldoc.Node) (*yamldoc.Node, error) {
 	for {
 		linked, err := relink(root, map[*yamldoc.Anchor]*yamldoc.Node{})
-		if err != nil || linked == root || w.Action != Set && w.Action != Update || w.Current != nil {
+		if err != nil || linked == root || w.Action != Set && w.Action != Update || w.Current != nil || !w.Value.IsCollection() {
 			return linked, err
 		}
 		if root, err = w.descend(linked, 0); err != nil {

@@ -188,17 +188,21 @@ func (w *walk) matchingItem(step yamlpath.Step) *yamldoc.Node {
 
 // withMatchedField adds name: etcd to a map set at [name=etcd], so that the next run finds it.
 func (w *walk) withMatchedField(value *yamldoc.Node) *yamldoc.Node {
-	if len(w.Path) == 0 || value.Kind != yamldoc.Map {
+	if last := len(w.Path) - 1; last >= 0 && w.Path[last].Kind == yamlpath.Match {
+		return withField(value, w.matchingItem(w.Path[last]))
+	}
+	return value
+}
+
+// withField adds to value the part that it lacks of field, a chain of maps with one key each.
+func withField(value, field *yamldoc.Node) *yamldoc.Node {
+	if value.Kind != yamldoc.Map || field.Kind != yamldoc.Map {
 		return value
 	}
-	step := w.Path[len(w.Path)-1]
-	if step.Kind != yamlpath.Match {
-		return value
+	if at, count := value.Find(field.Items[0].Text); count > 0 {
+		return withItem(value, at, withField(value.Items[at], field.Items[1]))
 	}
-	if _, count := value.Find(step.Field[0].Key); count > 0 {
-		return value
-	}
-	return value.WithItems(slices.Concat(w.matchingItem(step).Items, value.Items))
+	return value.WithItems(slices.Concat(field.Items, value.Items))
 }
 
 // pick finds the item of a list that step names.
@@ -220,8 +224,19 @@ func pick(list *yamldoc.Node, step yamlpath.Step, where yamlpath.Path) (at int, 
 	return at, found, nil
 }
 
+// matches reads a duplicated field as a program that loads it does, or setting would add the item again.
 func matches(item *yamldoc.Node, step yamlpath.Step) bool {
-	field, _ := Get(item, step.Field)
+	field := item.Resolved()
+	for _, part := range step.Field {
+		if field == nil || field.Kind != yamldoc.Map {
+			return false
+		}
+		next, _, duplicated := lookUp(field, part.Key, nil)
+		if duplicated != nil {
+			next = yamldoc.Values(field.Pairs())[part.Key]
+		}
+		field = next.Resolved()
+	}
 	return field != nil && !field.IsCollection() && (field.Text == step.Value || field.Canonical() == step.Value)
 }
 
