@@ -15,6 +15,8 @@ const (
 	MaxDepth = 200
 	// MaxExpansion bounds the bytes that aliases add when a file is loaded.
 	MaxExpansion = 64 << 20
+	// MaxJSON bounds the text that [Node.AppendJSON] completes.
+	MaxJSON = 128 << 20
 )
 
 // ErrTooLarge refuses a text of more than MaxSize.

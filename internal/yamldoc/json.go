@@ -98,8 +98,11 @@ func (r *jsonReader) items(n *Node, depth int) error {
 }
 
 // AppendJSON appends the data of n. Dates, infinities and tagged scalars become strings.
+// It gives up once out is longer than [MaxJSON], since aliases multiply what an edit adds to their anchor.
 func (n *Node) AppendJSON(out []byte) []byte {
 	switch n = n.Resolved(); {
+	case len(out) > MaxJSON:
+		return out
 	case n.Kind == Map:
 		out = append(out, '{')
 		for i, pairs := 0, n.Pairs(); i < len(pairs); i += 2 {

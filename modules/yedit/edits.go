@@ -6,15 +6,16 @@ import (
 	"errors"
 	"fmt"
 
+	"keelson/internal/ansible"
 	"keelson/internal/yamldoc"
 	"keelson/internal/yamledit"
 	"keelson/internal/yamlpath"
 )
 
-// step is an edit, with its key as the user spelled it.
+// step is an edit, with its arguments as the user gave them.
 type step struct {
 	yamledit.Edit
-	key string
+	given target
 }
 
 func isGiven(raw json.RawMessage) bool { return raw != nil && string(raw) != "null" }
@@ -45,9 +46,24 @@ func (a *args) steps() ([]step, error) {
 		if edit.Action == yamledit.Remove && len(edit.Path) == 0 && a.Src == "" {
 			edit = yamledit.Edit{Value: &yamldoc.Node{Kind: yamldoc.Map}} // no file is at stake
 		}
-		steps[i] = step{edit, given.Key}
+		steps[i] = step{edit, given.target}
 	}
 	return steps, nil
+}
+
+// warnOfIgnored names what the Python module ignores too, where a whole list may be lost by it.
+func (a *args) warnOfIgnored(task *ansible.Task, steps []step) {
+	if len(a.Edits) > 0 && (a.Key != "" || a.action() != "set" || a.Index != nil || a.ValueType != "") {
+		task.Warnf("key, value_type, index, update, append and insert have no effect beside edits: give them in each edit")
+	}
+	for _, s := range steps {
+		switch given := s.given; {
+		case s.Action == yamledit.Remove && (isGiven(given.Value) || isGiven(given.CurrValue)):
+			task.Warnf("absent removes all of %s, whatever the value: to remove one value from it, give that as value, with update", given.Key)
+		case s.Action == yamledit.Set && (given.Index != nil || isGiven(given.CurrValue)):
+			task.Warnf("this sets all of %s, whatever index or curr_value says: to replace one item of it, use update", given.Key)
+		}
+	}
 }
 
 func (a *args) inEdit(i int, err error) error {

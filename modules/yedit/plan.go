@@ -14,8 +14,8 @@ import (
 	"keelson/internal/yamlsplice"
 )
 
-// maxResult bounds a result, which holds the whole document once for each edit.
-const maxResult = 128 << 20
+var errLargeResult = fmt.Errorf("the result would pass the limit of %d MiB; "+
+	"set return_document: false, or list a smaller part", yamldoc.MaxJSON>>20)
 
 // plan is the outcome of a task, worked out from the file's text alone.
 type plan struct {
@@ -165,6 +165,9 @@ func (p *plan) list(a *args, doc document) error {
 	default:
 		p.result = value.AppendJSON(nil)
 	}
+	if len(p.result) > yamldoc.MaxJSON {
+		return errLargeResult
+	}
 	return err
 }
 
@@ -191,20 +194,20 @@ func (p *plan) edit(a *args, steps []step, doc document) (*yamldoc.Node, error) 
 		if len(changes) > 1 {
 			changes = append(changes, ',')
 		}
-		changes = yamldoc.AppendQuoted(append(changes, `{"key":`...), step.key)
+		changes = yamldoc.AppendQuoted(append(changes, `{"key":`...), step.given.Key)
 		if a.ReturnDocument {
 			changes = appendDocument(append(changes, `,"edit":`...), editor.Root)
 		}
-		if changes = append(changes, '}'); len(changes) > maxResult {
-			return nil, fmt.Errorf("the result would pass the limit of %d MiB, as it holds the document once "+
-				"for each edit; set return_document: false", maxResult>>20)
-		}
+		changes = append(changes, '}')
 	}
 	if listsEdits {
 		changes = append(changes, ']')
 		p.result = changes
 	} else if a.ReturnDocument {
 		p.result = appendDocument(nil, editor.Root)
+	}
+	if len(p.result) > yamldoc.MaxJSON {
+		return nil, errLargeResult
 	}
 	p.warnings = append(p.warnings, editor.Warnings...)
 	return editor.Root, nil

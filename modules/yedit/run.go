@@ -15,7 +15,6 @@ import (
 	"keelson/internal/ansible"
 	"keelson/internal/safefile"
 	"keelson/internal/yamldoc"
-	"keelson/internal/yamledit"
 )
 
 func run(task *ansible.Task, a *args) (result, error) {
@@ -30,9 +29,7 @@ func run(task *ansible.Task, a *args) (result, error) {
 	if err != nil {
 		return r, err
 	}
-	if a.State == "absent" && len(a.Edits) == 0 && len(steps) == 1 && steps[0].Action == yamledit.Remove && (isGiven(a.Value) || isGiven(a.CurrValue)) {
-		task.Warnf("absent removes all of %s, whatever the value: to remove one value from it, give that as value, with update: true", a.Key)
-	}
+	a.warnOfIgnored(task, steps)
 	j := job{args: a, task: task, steps: steps, path: string(a.Src)}
 	if j.options, err = a.writeOptions(); err != nil {
 		return r, err
