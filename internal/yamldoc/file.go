@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -58,6 +59,17 @@ func Parse(text string) (*File, error) {
 		return ParseJSON(text)
 	}
 	return ParseYAML(text)
+}
+
+// ReadsAs parses text, and reports whether its documents are [Identical] to the intended ones.
+func ReadsAs(text string, isJSON bool, intended []*Node) (same bool, err error) {
+	var file *File
+	if isJSON {
+		file, err = ParseJSON(text)
+	} else {
+		file, err = parseYAML(text, intended)
+	}
+	return err == nil && slices.EqualFunc(file.Documents, intended, Identical), err
 }
 
 func checkText(text string) error {

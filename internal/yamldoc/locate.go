@@ -16,6 +16,7 @@ type locator struct {
 	at     int
 	masked bool
 	err    error
+	spare  []*Node // to be used again
 
 	anchors   map[string]*anchored
 	loaded    int // about how many bytes the nodes so far take, with aliases expanded
@@ -62,7 +63,7 @@ func (l *locator) acceptMarker(marker string) bool {
 	return l.src.StartsLine(l.src.SkipComments(l.at)) && l.accept(marker, true)
 }
 
-func (l *locator) document(parsed *yaml.Node) error {
+func (l *locator) document(parsed *yaml.Node, twin *Node) error {
 	for {
 		if next := l.src.SkipComments(l.at); l.src.At(next) == '%' {
 			l.at = l.src.LineEnd(next)
@@ -75,7 +76,7 @@ func (l *locator) document(parsed *yaml.Node) error {
 		slot = l.at
 	}
 	l.anchors = map[string]*anchored{}
-	root := l.node(parsed, slot, 0, false)
+	root := l.node(parsed, twin, slot, 0, false)
 	if root.IsBlank() { // its text belongs below its comments
 		root = blankRoot(l.src.SkipComments(l.at))
 	}
@@ -83,8 +84,13 @@ func (l *locator) document(parsed *yaml.Node) error {
 	return l.err
 }
 
-func (l *locator) node(parsed *yaml.Node, slot, depth int, inFlow bool) *Node {
-	n := convert(parsed, l.masked)
+func (l *locator) node(parsed *yaml.Node, twin *Node, slot, depth int, inFlow bool) (n *Node) {
+	if last := len(l.spare) - 1; last >= 0 {
+		n, l.spare = l.spare[last], l.spare[:last]
+	} else {
+		n = new(Node)
+	}
+	convert(n, parsed, l.masked)
 	if l.err != nil {
 		return n
 	}
@@ -104,7 +110,7 @@ func (l *locator) node(parsed *yaml.Node, slot, depth int, inFlow bool) *Node {
 	case n.Kind == Alias:
 		l.alias(n, depth)
 	case n.IsCollection():
-		l.collection(n, parsed, depth)
+		l.collection(n, parsed, twin, depth)
 	default:
 		l.scalar(n)
 	}
@@ -120,10 +126,9 @@ func (l *locator) node(parsed *yaml.Node, slot, depth int, inFlow bool) *Node {
 func (l *locator) properties(n *Node, inFlow bool) {
 	empty := !n.IsCollection() && n.Style == Plain && n.Text == ""
 	wantAnchor, wantTag := n.Anchor != nil, n.Tag != ""
-	start := l.src.SkipComments(l.at)
-	before := l.at
-	for {
-		next := l.src.SkipComments(l.at)
+	before, start := l.at, l.src.SkipComments(l.at)
+	next := start
+	for ; ; next = l.src.SkipComments(l.at) {
 		// yaml.v3 does not report the tag "!". On a block map it must end its line, or it is the first key's.
 		bareTag := l.src.At(next) == '!' && l.src.BlankAt(next+1) &&
 			(n.Kind != Map || n.Style == Flow || l.src.SkipComments(next+1) > l.src.LineEnd(next))
@@ -141,7 +146,7 @@ func (l *locator) properties(n *Node, inFlow bool) {
 	if empty && l.at == before {
 		start = l.at
 	} else if !empty {
-		l.at = l.src.SkipComments(l.at)
+		l.at = next
 	}
 	n.Start, n.Body = int32(start), int32(l.at)
 	if inFlow && n.Kind == Map && l.src.At(l.at) != '{' {
@@ -168,7 +173,11 @@ func (l *locator) alias(n *Node, depth int) {
 	}
 }
 
-func (l *locator) collection(n *Node, parsed *yaml.Node, depth int) {
+func (l *locator) collection(n *Node, parsed *yaml.Node, twin *Node, depth int) {
+	var twins []*Node
+	if twin != nil {
+		twins = twin.Items
+	}
 	brackets, inFlow := "[]", n.Style != Plain
 	if n.Kind == Map {
 		brackets = "{}"
@@ -181,7 +190,7 @@ func (l *locator) collection(n *Node, parsed *yaml.Node, depth int) {
 		if l.err != nil {
 			return
 		}
-		n.Items[i] = l.node(child, l.slot(n, i), depth+1, inFlow)
+		n.Items[i] = l.node(child, nth(twins, i), l.slot(n, i), depth+1, inFlow)
 		parsed.Content[i] = nil // the two trees need not be in memory together
 		if key := n.Items[i]; n.Kind == Map && i%2 == 0 {
 			if key.IsCollection() && l.err == nil {
@@ -191,7 +200,9 @@ func (l *locator) collection(n *Node, parsed *yaml.Node, depth int) {
 		}
 		if n.Kind == Map && l.err == nil {
 			markMerge(n.Items[i-1], n.Items[i])
+			l.share(&n.Items[i-1], nth(twins, i-1))
 		}
+		l.share(&n.Items[i], nth(twins, i))
 		if n.Style == Flow {
 			l.accept(",", false)
 		}
@@ -199,6 +210,24 @@ func (l *locator) collection(n *Node, parsed *yaml.Node, depth int) {
 	if n.Style == Flow {
 		l.expect(brackets[1:])
 	}
+}
+
+// share swaps a finished node for its identical twin, so that reading a text back builds no second tree.
+func (l *locator) share(n **Node, twin *Node) {
+	if twin == nil || l.err != nil || !Identical(*n, twin) {
+		return
+	}
+	if (*n).Anchor == nil { // else an alias may yet refer to it
+		l.spare = append(l.spare, *n)
+	}
+	*n = twin
+}
+
+func nth(nodes []*Node, i int) *Node {
+	if i < len(nodes) {
+		return nodes[i]
+	}
+	return nil
 }
 
 // slot passes the indicator before item i of n, if it has one.
@@ -255,12 +284,12 @@ func (l *locator) match(text string) (tail Source) {
 			return want[i:]
 		}
 		l.at = l.src.SkipBlanks(l.at)
-		for i = word; !want.BlankAt(i); i++ {
-			if l.src.At(l.at) != want[i] {
-				l.lost()
-				return ""
-			}
+		for i = word; i < len(want) && l.src.At(l.at) == want[i] && l.src.BreakAt(l.at) == 0; i++ {
 			l.at++
+		}
+		if !want.BlankAt(i) && !want.BlankAt(max(i-1, word)) {
+			l.lost()
+			return ""
 		}
 	}
 }

@@ -230,6 +230,19 @@ func Equal(a, b *Node) bool {
 	return a.Text == b.Text || a.Canonical() == b.Canonical()
 }
 
+// Identical is stricter than [Equal]: order, tags, anchors and aliases all count.
+func Identical(a, b *Node) bool {
+	return a == b || a.Kind == b.Kind && a.Tag == b.Tag && a.anchorName() == b.anchorName() &&
+		(a.Text == b.Text || a.Canonical() == b.Canonical()) && slices.EqualFunc(a.Items, b.Items, Identical)
+}
+
+func (n *Node) anchorName() string {
+	if n.Anchor == nil {
+		return ""
+	}
+	return n.Anchor.Name
+}
+
 func equalPairs(a, b []*Node) bool {
 	if len(a) != len(b) {
 		return false

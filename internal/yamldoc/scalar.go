@@ -34,14 +34,18 @@ func PlainKind(text string) Kind {
 		"false", "False", "FALSE", "no", "No", "NO", "off", "Off", "OFF":
 		return Bool
 	}
-	switch {
-	case !startsLikeNumber(text):
+	if !startsLikeNumber(text) {
 		return String
-	case isDecimal(text), intPattern.MatchString(text):
+	}
+	// Patterns are slow, so addresses, versions and ordinary numbers are settled without them.
+	switch whole, fraction, dotted := strings.Cut(text, "."); {
+	case strings.Contains(fraction, "."):
+		return String
+	case !dotted && (isDecimal(text) || intPattern.MatchString(text)):
 		return Int
-	case floatPattern.MatchString(text):
+	case dotted && (isDigits(whole) && isDigits(fraction) || floatPattern.MatchString(text)):
 		return Float
-	case timestampPattern.MatchString(text) && isOnCalendar(text):
+	case strings.IndexByte(text, '-') == len("2006") && timestampPattern.MatchString(text) && isOnCalendar(text):
 		return Timestamp
 	}
 	return String
@@ -49,7 +53,7 @@ func PlainKind(text string) Kind {
 
 // isOnCalendar is false for 1234-56-78, which Ansible fails to load unless it is quoted.
 func isOnCalendar(timestamp string) bool {
-	fields := strings.FieldsFunc(timestamp, func(r rune) bool { return r < '0' || r > '9' })
+	fields := strings.FieldsFunc(timestamp, isNoDigit)
 	when, err := time.Parse("2006 1 2 15 4 5", strings.Join(append(fields, "0", "0", "0")[:6], " "))
 	return err == nil && when.Year() > 0
 }
@@ -71,8 +75,12 @@ func startsLikeNumber(text string) bool {
 
 func isDecimal(text string) bool {
 	digits := strings.TrimPrefix(text, "-")
-	return digits != "" && digits[0] != '0' && strings.Trim(digits, "0123456789") == ""
+	return isDigits(digits) && digits[0] != '0'
 }
+
+func isDigits(text string) bool { return text != "" && !strings.ContainsFunc(text, isNoDigit) }
+
+func isNoDigit(r rune) bool { return r < '0' || r > '9' }
 
 // Canonical returns the usual spelling of the scalar n: 16 for 0x10, and true for yes.
 func (n *Node) Canonical() string {

@@ -14,9 +14,13 @@ type Source string
 
 // BreakAt returns the length of the line break at offset i, or 0.
 func (s Source) BreakAt(i int) int {
-	if i >= len(s) {
+	if i >= len(s) || s[i]-' ' < 0x80 { // most bytes; one comparison keeps this small enough to inline
 		return 0
 	}
+	return s.breakAt(i)
+}
+
+func (s Source) breakAt(i int) int {
 	switch rest := string(s[i:]); s[i] {
 	case '\n':
 		return 1

@@ -23,7 +23,10 @@ var version12 = regexp.MustCompile(`(%YAML[ \t]+1\.)2((?:[ \t]+#[^\r\n]*|\s|[\r\
 const largeText = 256 << 10
 
 // ParseYAML reads a stream of YAML documents.
-func ParseYAML(text string) (*File, error) {
+func ParseYAML(text string) (*File, error) { return parseYAML(text, nil) }
+
+// parseYAML shares nodes with the twins, so given any, its result is good only for comparing with them.
+func parseYAML(text string, twins []*Node) (*File, error) {
 	if err := checkText(text); err != nil {
 		return nil, err
 	}
@@ -50,7 +53,7 @@ func ParseYAML(text string) (*File, error) {
 		if err != nil {
 			return nil, syntaxError(decoder, Source(body), err)
 		}
-		if err := l.document(document.Content[0]); err != nil {
+		if err := l.document(document.Content[0], nth(twins, len(l.file.Documents))); err != nil {
 			return nil, err
 		}
 	}
@@ -118,10 +121,9 @@ func (s Source) offset(line, column int) int {
 	return at + column - 1
 }
 
-// convert returns the kind, style and text of a node of yaml.v3.
-func convert(parsed *yaml.Node, masked bool) *Node {
-	n := &Node{Text: parsed.Value}
-	n.Origin = n
+// convert gives n the kind, style and text of a node of yaml.v3.
+func convert(n *Node, parsed *yaml.Node, masked bool) {
+	*n = Node{Text: parsed.Value, Origin: n}
 	if parsed.Style&yaml.TaggedStyle != 0 {
 		n.Tag = parsed.Tag
 	}
@@ -155,7 +157,6 @@ func convert(parsed *yaml.Node, masked bool) *Node {
 	default:
 		n.Kind = scalarKind(n)
 	}
-	return n
 }
 
 func scalarKind(n *Node) Kind {

@@ -29,6 +29,20 @@ func TestReading(t *testing.T) {
 	}
 }
 
+func TestReadsAs(t *testing.T) {
+	const text = "a: &x {k: [1, 2]}\nb: {<<: *x, t: !t v}\n---\n- - z\n"
+	file, _ := Parse(text)
+	for _, c := range [][2]string{
+		{"", ""}, {"2]", "3]"}, {"2]", "'2']"}, {"2]", "2, 3]"}, {", 2]", "]"}, {"k:", "j:"}, {"x", "w"},
+		{"<<", "'<<'"}, {"!t ", ""}, {"- z", "- [z]"}, {"z\n", "z\n---\n"}, {"---\n- - z\n", ""},
+	} {
+		same, err := ReadsAs(strings.ReplaceAll(text, c[0], c[1]), false, file.Documents)
+		if err != nil || same != (c[0] == c[1]) {
+			t.Errorf("with %q for %q: %v, %v", c[1], c[0], same, err)
+		}
+	}
+}
+
 func TestGuess(t *testing.T) {
 	for text, want := range map[string]Kind{
 		"5": Int, "-5": Int, "1.5": Float, "yes": Bool, "null": Null, "2024-01-01": Timestamp,

@@ -87,7 +87,7 @@ func (s *splicer) removeLines(e entry) {
 }
 
 func (s *splicer) blockValue(f fate, at place) {
-	if f.value.Slot != yamldoc.NoSlot || identical(f.value, f.edited) {
+	if f.value.Slot != yamldoc.NoSlot || yamldoc.Identical(f.value, f.edited) {
 		s.node(f.value, f.edited, at)
 		return
 	}

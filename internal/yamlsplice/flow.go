@@ -140,7 +140,7 @@ func (f *flowEditor) keep(e fate, leading []entry, outer place) {
 	if e.edited == nil {
 		f.at = e.end()
 	} else {
-		if e.key != nil && e.value.Slot == yamldoc.NoSlot && !identical(e.value, e.edited) {
+		if e.key != nil && e.value.Slot == yamldoc.NoSlot && !yamldoc.Identical(e.value, e.edited) {
 			f.copyTo(e.end())
 			f.write(":")
 		}

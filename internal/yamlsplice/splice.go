@@ -35,38 +35,13 @@ func Splice(file *yamldoc.File, document int, root *yamldoc.Node) (string, error
 
 	intended := slices.Clone(file.Documents)
 	intended[document] = root
-	if err := verify(text, file.JSON, intended); err != nil {
-		return "", err
+	switch same, err := yamldoc.ReadsAs(text, file.JSON, intended); {
+	case err != nil:
+		return "", fmt.Errorf("the edited text could not be read back, so nothing was written: %w", err)
+	case !same:
+		return "", ErrMismatch
 	}
 	return text, nil
-}
-
-func verify(text string, isJSON bool, intended []*yamldoc.Node) error {
-	parse := yamldoc.ParseYAML
-	if isJSON {
-		parse = yamldoc.ParseJSON
-	}
-	file, err := parse(text)
-	if err != nil {
-		return fmt.Errorf("the edited text could not be read back, so nothing was written: %w", err)
-	}
-	if !slices.EqualFunc(file.Documents, intended, identical) {
-		return ErrMismatch
-	}
-	return nil
-}
-
-// identical is stricter than yamldoc.Equal: order, tags, anchors and aliases all count.
-func identical(a, b *yamldoc.Node) bool {
-	return a.Kind == b.Kind && a.Tag == b.Tag && anchorName(a) == anchorName(b) &&
-		(a.Text == b.Text || a.Canonical() == b.Canonical()) && slices.EqualFunc(a.Items, b.Items, identical)
-}
-
-func anchorName(n *yamldoc.Node) string {
-	if n.Anchor == nil {
-		return ""
-	}
-	return n.Anchor.Name
 }
 
 type splicer struct {
@@ -144,7 +119,7 @@ func (s *splicer) trimSpaces() { s.out = bytes.TrimRight(s.out, " \t") }
 func (s *splicer) node(old, edited *yamldoc.Node, at place) {
 	sameCollection := old.IsCollection() && old.Kind == edited.Kind && old.Tag == edited.Tag && len(old.Items) > 0
 	switch {
-	case old == edited, len(old.Items) == 0 && identical(old, edited):
+	case old == edited, len(old.Items) == 0 && yamldoc.Identical(old, edited):
 	case sameCollection && old.Style != yamldoc.Plain:
 		s.flowEntries(old, edited, at)
 	case sameCollection && len(edited.Items) > 0:
@@ -200,8 +175,10 @@ type fate struct {
 // fates lines up the entries of old and edited. Edits never reorder entries,
 // so one pass does it. New entries that come before all the old are returned apart.
 func fates(old, edited *yamldoc.Node) (leading []entry, all []fate) {
-	for _, e := range entriesOf(old) {
-		all = append(all, fate{entry: e})
+	entries := entriesOf(old)
+	all = make([]fate, len(entries))
+	for i, e := range entries {
+		all[i].entry = e
 	}
 	next := 0
 	for _, e := range entriesOf(edited) {

@@ -60,6 +60,7 @@ var cases = []struct {
 	{"map to scalar", "a: # c\n  b: 2\nz: 1\n", set, "a", "1", "a: 1 # c\nz: 1\n"},
 	{"empty list to block", "a: [] # c\n", add, "a", "x", "a: # c\n  - x\n"},
 
+	{"folded with trailing spaces", "a: x  \n  z \u0085  \u00a0w  # c\n", set, "a", "1", "a: 1  # c\n"},
 	{"literal", "a: x # c\n", set, "a", "1\n2\n", "a: | # c\n  1\n  2\n"},
 	{"literal keeps its column", "a: |\n      x\n", set, "a", "1\n2", "a: |-\n      1\n      2\n"},
 	{"literal clears a comment", "a: x\n  # c\n", set, "a", "1\n2", "a: |-\n    1\n    2\n  # c\n"},
