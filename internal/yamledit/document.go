@@ -44,18 +44,20 @@ func Document(file *yamldoc.File, selector *yamldoc.Node, separator string) (int
 		found[0], found[1], selector.AppendJSON(nil))
 }
 
-func hasFields(root, fields *yamldoc.Node, separator string) (bool, error) {
+// hasFields lets a field that is ambiguous pass in a document that another field rules out.
+func hasFields(root, fields *yamldoc.Node, separator string) (ok bool, ambiguous error) {
 	for pair := range slices.Chunk(fields.Items, 2) {
 		path, err := yamlpath.Parse(pair[0].Name(), separator)
 		if err != nil {
 			return false, err
 		}
-		value, err := Get(root, path)
-		if value == nil || !contains(value, pair[1]) {
-			return false, err
+		if value, err := Get(root, path); err != nil {
+			ambiguous = err
+		} else if value == nil || !contains(value, pair[1]) {
+			return false, nil
 		}
 	}
-	return true, nil
+	return ambiguous == nil, ambiguous
 }
 
 // contains lets {metadata: {name: web}} match a document with more metadata, and "80" match 80.

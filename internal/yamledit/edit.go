@@ -71,22 +71,6 @@ func (e *Editor) Apply(edit Edit) (changed bool, err error) {
 	return true, nil
 }
 
-// settleAliases relinks the edited root. A whole value that is set may change
-// an anchor and yet want the old data where its alias stands, so it is laid
-// over the result again until it holds. Each round replaces at least one alias
-// or overrides a merged key.
-func (w *walk) settleAliases(root *yamldoc.Node) (*yamldoc.Node, error) {
-	for {
-		linked, err := relink(root, map[*yamldoc.Anchor]*yamldoc.Node{})
-		if err != nil || linked == root || w.Action != Set && w.Action != Update || w.Current != nil || !w.Value.IsCollection() {
-			return linked, err
-		}
-		if root, err = w.descend(linked, 0); err != nil {
-			return nil, err
-		}
-	}
-}
-
 func (e *Editor) fit(value *yamldoc.Node) *yamldoc.Node {
 	if value != nil && e.file.JSON {
 		return value.ForJSON()
@@ -237,38 +221,4 @@ func withItems(n *yamldoc.Node, items []*yamldoc.Node) *yamldoc.Node {
 		return n
 	}
 	return n.WithItems(items)
-}
-
-// relink points aliases at the edited versions of their anchors.
-func relink(n *yamldoc.Node, anchors map[*yamldoc.Anchor]*yamldoc.Node) (*yamldoc.Node, error) {
-	if n.Kind == yamldoc.Alias {
-		switch target := anchors[n.Target.Anchor]; target {
-		case nil:
-			return nil, fmt.Errorf("this would remove the anchor &%s, which an alias still uses; "+
-				"replace or remove *%[1]s first", n.Text)
-		case n.Target:
-			return n, nil
-		default:
-			alias := *n
-			alias.Target = target
-			return &alias, nil
-		}
-	}
-	result := n
-	for i, item := range n.Items {
-		linked, err := relink(item, anchors)
-		if err != nil {
-			return nil, err
-		}
-		if linked != item {
-			if result == n {
-				result = n.WithItems(slices.Clone(n.Items))
-			}
-			result.Items[i] = linked
-		}
-	}
-	if n.Anchor != nil {
-		anchors[n.Anchor] = result
-	}
-	return result, nil
 }
