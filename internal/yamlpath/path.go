@@ -102,8 +102,11 @@ func parseBracket(text, separator string) (Step, string, error) {
 		}
 		return Step{Kind: Index, Index: index}, rest, nil
 	}
+	if word = strings.TrimSpace(word); startsQuoted(word) || strings.Contains(word, "[") {
+		return Step{}, "", errors.New("a field name with a bracket or a leading quote must be quoted, straight after [")
+	}
 	var field Path
-	for key := range strings.SplitSeq(strings.TrimSpace(word), separator) {
+	for key := range strings.SplitSeq(word, separator) {
 		if key == "" {
 			return Step{}, "", errors.New("a field name is missing before =")
 		}

@@ -53,6 +53,8 @@ func TestParseRefuses(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(`a.b[0]["x.y"].[-1][name=etcd]['k'="v"]`, ".")
 	f.Add("a#b.c[d#e=f]", "#")
+	f.Add("a[b.[=c]", ".")
+	f.Add(`a[ "b.c=d]`, ".")
 	f.Fuzz(func(t *testing.T, text, separator string) {
 		path, err := Parse(text, separator)
 		if err != nil {
