@@ -2,6 +2,7 @@ package yedit
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -13,8 +14,8 @@ import (
 	"keelson/internal/yamlsplice"
 )
 
-// maxResult bounds a result, which holds the whole document once for each edit.
-const maxResult = 128 << 20
+var errLargeResult = fmt.Errorf("the result would pass the limit of %d MiB; "+
+	"set return_document: false, or list a smaller part", yamldoc.MaxJSON>>20)
 
 // plan is the outcome of a task, worked out from the file's text alone.
 type plan struct {
@@ -61,8 +62,11 @@ func makePlan(a *args, steps []step, existing string) (*plan, error) {
 	switch {
 	case a.Src == "":
 		p.before = text
-	case isGiven(a.Content) && len(doc.file.Documents) == 1:
+	case isGiven(a.Content) && len(filled(doc.file)) == 1:
 		err = p.layOverFile(a, root)
+	case isGiven(a.Content) && isGiven(a.Document) && len(steps) == 0:
+		err = errors.New("content has several documents, so it would replace the whole file; " +
+			"give only the one that document picks, or leave document out")
 	case isGiven(a.Content):
 		err = p.replaceStream(a)
 	}
@@ -71,10 +75,11 @@ func makePlan(a *args, steps []step, existing string) (*plan, error) {
 
 func (a *args) parse(text string) (*yamldoc.File, error) {
 	extension := strings.ToLower(filepath.Ext(string(a.Src)))
+	saysYAML := extension == ".yml" || extension == ".yaml" || a.Src == "" || a.ContentType == "yaml" && extension != ".json"
 	switch {
 	case a.ContentType == "json", a.ContentType == "" && extension == ".json":
 		return yamldoc.ParseJSON(text)
-	case extension != ".json" && slices.Contains([]string{"{}", "[]"}, strings.TrimSpace(text)):
+	case saysYAML && slices.Contains([]string{"{}", "[]"}, strings.TrimSpace(text)):
 		return yamldoc.ParseYAML(text) // what removing a YAML file's last entry leaves
 	}
 	return yamldoc.Parse(text)
@@ -111,25 +116,31 @@ func (p *plan) open(a *args, text string) (doc document, err error) {
 	if doc.file, err = a.parse(text); err != nil {
 		return doc, err
 	}
+	candidates := filled(doc.file)
 	// With content, a single document is itself the one that is meant for the file.
-	if isGiven(a.Document) && (len(doc.file.Documents) > 1 || !isGiven(a.Content) || a.Src == "") {
+	if isGiven(a.Document) && (len(candidates) > 1 || !isGiven(a.Content) || a.Src == "") {
 		doc.index, err = a.pick(doc.file)
 		return doc, err
 	}
-	var filled []int
-	for i, root := range doc.file.Documents {
-		if !root.IsBlank() {
-			filled = append(filled, i)
-		}
-	}
-	if len(filled) > 0 {
-		doc.index = filled[0]
-	}
-	if len(filled) > 1 && (a.Key != "" || a.Edits != nil || !isGiven(a.Content)) {
+	doc.index = candidates[0]
+	if len(candidates) > 1 && (a.Key != "" || a.Edits != nil || !isGiven(a.Content)) {
 		p.warnings = append(p.warnings, fmt.Sprintf(
-			"there are %d documents, and the first was used. Set document to choose one", len(filled)))
+			"there are %d documents, and the first was used. Set document to choose one", len(candidates)))
 	}
 	return doc, nil
+}
+
+// filled returns the places of the documents that are not empty, or else of the first.
+func filled(file *yamldoc.File) (places []int) {
+	for i, root := range file.Documents {
+		if !root.IsBlank() {
+			places = append(places, i)
+		}
+	}
+	if places == nil {
+		return []int{0}
+	}
+	return places
 }
 
 func (a *args) pick(file *yamldoc.File) (int, error) {
@@ -153,6 +164,9 @@ func (p *plan) list(a *args, doc document) error {
 		p.result = appendDocument(nil, value)
 	default:
 		p.result = value.AppendJSON(nil)
+	}
+	if len(p.result) > yamldoc.MaxJSON {
+		return errLargeResult
 	}
 	return err
 }
@@ -180,20 +194,20 @@ func (p *plan) edit(a *args, steps []step, doc document) (*yamldoc.Node, error) 
 		if len(changes) > 1 {
 			changes = append(changes, ',')
 		}
-		changes = yamldoc.AppendQuoted(append(changes, `{"key":`...), step.key)
+		changes = yamldoc.AppendQuoted(append(changes, `{"key":`...), step.given.Key)
 		if a.ReturnDocument {
 			changes = appendDocument(append(changes, `,"edit":`...), editor.Root)
 		}
-		if changes = append(changes, '}'); len(changes) > maxResult {
-			return nil, fmt.Errorf("the result would pass the limit of %d MiB, as it holds the document once "+
-				"for each edit; set return_document: false", maxResult>>20)
-		}
+		changes = append(changes, '}')
 	}
 	if listsEdits {
 		changes = append(changes, ']')
 		p.result = changes
 	} else if a.ReturnDocument {
 		p.result = appendDocument(nil, editor.Root)
+	}
+	if len(p.result) > yamldoc.MaxJSON {
+		return nil, errLargeResult
 	}
 	p.warnings = append(p.warnings, editor.Warnings...)
 	return editor.Root, nil
@@ -205,7 +219,8 @@ func (p *plan) layOverFile(a *args, root *yamldoc.Node) error {
 	if err != nil {
 		return err
 	}
-	doc := document{file: file}
+	candidates := filled(file)
+	doc := document{file, candidates[0]}
 	switch {
 	case strings.TrimSpace(p.before) == "":
 		return nil
@@ -213,9 +228,9 @@ func (p *plan) layOverFile(a *args, root *yamldoc.Node) error {
 		if doc.index, err = a.pick(file); err != nil {
 			return err
 		}
-	case slices.ContainsFunc(file.Documents[1:], func(n *yamldoc.Node) bool { return !n.IsBlank() }):
+	case len(candidates) > 1:
 		return fmt.Errorf("content is one document, but the file has %d; set document to the one that it replaces",
-			len(file.Documents))
+			len(candidates))
 	}
 	if root.IsBlank() && !doc.root().IsBlank() {
 		return fmt.Errorf("content is empty; to empty the file, give %q", "{}")
