@@ -118,6 +118,25 @@ def test_a_migrated_node_that_was_reconfigured_keeps_its_credentials(lab):
     before = state(node)
     assert "has been migrated, and kubeletArguments.feature-gates in" in run(lab, [node], check=False).output
     assert state(node) == before
+    respelled = {"node_bootstrap_config_base": "/etc/origin/"}
+    assert "has been migrated, and" in run(lab, [node], check=False, variables=respelled).output
+    assert state(node) == before
+
+
+def test_a_copy_that_would_look_migrated_is_finished_after_an_interruption(lab):
+    node = lay_out(lab["spare1"], f"echo BOOTSTRAP_CONFIG_NAME=old >>{SYSCONFIG}; rm -r /etc/docker; : >/etc/docker")
+    node.write(f"{NODE}/node-config.yaml", MIGRATED_CONFIG)
+    assert run(lab, [node], check=False).failed  # at the registry's directory, after the copies
+    node.run("rm /etc/docker")
+    run(lab, [node])
+    assert state(node) == end_state("system")
+
+
+def test_check_mode_as_a_keyword_of_the_play(lab):
+    node = lay_out(lab["spare1"])
+    before = state(node)
+    result = lab.play("- {hosts: spare1, check_mode: true, roles: [keelson.kube.node_bootstrap]}\n")
+    assert (result.changed, state(node)) == ({"spare1"}, before)
 
 
 @pytest.mark.parametrize("version", ["2.14", "2.16", "2.19"])
@@ -150,6 +169,9 @@ def test_it_checks_before_it_removes_anything(lab):
         "rm system*; : >node.kubeconfig": "has no bootstrap.kubeconfig, system*.kubeconfig or node.kubeconfig",
         "echo 'a: [' >>node-config.yaml": "node-config.yaml: line 17, column 1",
         "echo 'servingInfo: text' >node-config.yaml": "servingInfo is a string, not a map",
+        "ln -s node.kubeconfig bootstrap.kubeconfig": "bootstrap.kubeconfig is a symbolic link",
+        "ln -s node-config.yaml bootstrap-node-config.yaml": "bootstrap-node-config.yaml is a symbolic link",
+        f"rm system*; echo ' client-key: {NODE}/certificates/a.key' >node.kubeconfig": "which is about to go",
         "true": "Set openshift_node_group_name",
         "rm ../master/admin.kubeconfig": "has no admin.kubeconfig",
     }

@@ -51,6 +51,10 @@
     __node_bootstrap_migrated: >-
       {{ __node_bootstrap_has_config and __node_bootstrap_pending.result == [] and __node_bootstrap_named.found > 0 }}
 
+- name: Check that migrating loses nothing
+  ansible.builtin.import_tasks: check.yml
+  when: not __node_bootstrap_migrated
+
 - name: Migrate the node
   ansible.builtin.import_tasks: migrate.yml
   when: not __node_bootstrap_migrated

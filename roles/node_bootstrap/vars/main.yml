@@ -29,6 +29,9 @@ __node_bootstrap_paths: >-
 __node_bootstrap_names: "{{ __node_bootstrap_paths | map('basename') | list }}"
 __node_bootstrap_has_config: "{{ 'bootstrap-node-config.yaml' in __node_bootstrap_names }}"
 __node_bootstrap_source: "{{ __node_bootstrap_config if __node_bootstrap_has_config else __node_bootstrap_old_config }}"
+__node_bootstrap_has_marks: "{{ __node_bootstrap_named.found > 0 and __node_bootstrap_setting.result | default(none, true) is not none }}"
+__node_bootstrap_links: >-
+  {{ __node_bootstrap_found.files | selectattr('islnk') | map(attribute='path') | select('search', '/bootstrap[^/]*$') | list }}
 
 # Best first. node.kubeconfig is last because it may point into the certificates that are about to go.
 __node_bootstrap_system_names: "{{ __node_bootstrap_names | select('match', 'system') | list }}"
@@ -37,3 +40,6 @@ __node_bootstrap_credentials: >-
      + __node_bootstrap_system_names | select('eq', __node_bootstrap_in_use.result | string | basename) | list
      + __node_bootstrap_system_names
      + __node_bootstrap_names | select('eq', 'node.kubeconfig') | list }}
+__node_bootstrap_carried: >-
+  {{ node_bootstrap_config_base ~ '/master/admin.kubeconfig' if __node_bootstrap_is_master
+     else __node_bootstrap_dir ~ '/' ~ __node_bootstrap_credentials[0] }}
