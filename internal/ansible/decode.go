@@ -18,7 +18,7 @@ func (t *Task) decodeOptions(into reflect.Value, given object, prefix string) er
 	if err := refuseUnknown(options, given, prefix); err != nil {
 		return err
 	}
-	values := object{}
+	values, set := object{}, map[string]bool{}
 	for _, o := range options {
 		spelled := ""
 		for _, name := range o.names() {
@@ -29,13 +29,13 @@ func (t *Task) decodeOptions(into reflect.Value, given object, prefix string) er
 			if spelled != "" {
 				return fmt.Errorf("%s%s and %s%s are the same argument: give only one", prefix, spelled, prefix, name)
 			}
-			spelled, values[o.name] = name, raw
+			spelled, values[o.name], set[o.name] = name, raw, isSet(o, raw)
 		}
 	}
 	for _, o := range options {
 		raw, ok := values[o.name]
 		for _, other := range o.excludes {
-			if isSet(raw) && isSet(values[other]) {
+			if set[o.name] && set[other] {
 				return fmt.Errorf("%s%s and %s%s exclude each other: give only one", prefix, o.name, prefix, other)
 			}
 		}
@@ -172,7 +172,12 @@ func (t *Task) decodeDict(into reflect.Value, given object, name string) error {
 }
 
 // isSet lets a playbook spell out "update: false" beside an argument that update excludes.
-func isSet(raw json.RawMessage) bool { return raw != nil && !isNull(raw) && string(raw) != "false" }
+func isSet(o option, raw json.RawMessage) bool {
+	if on, err := toBool(raw); err == nil && typeName(o.field.Type) == "bool" {
+		return on
+	}
+	return !isNull(raw)
+}
 
 func isNull(raw json.RawMessage) bool { return string(raw) == "null" }
 

@@ -175,7 +175,7 @@ func (r *resolved) validate(route *Route) error {
 		text := strings.TrimSpace(*address.value)
 		if ip, err := netip.ParseAddr(strings.Trim(text, "[]")); err == nil && ip.Zone() == "" {
 			text = ip.String()
-		} else if text != "" && (!dnsName.MatchString(text) || len(text) > 254) {
+		} else if text != "" && (!dnsName.MatchString(text) || len(text) > 254 || isFailedTemplate(text)) {
 			return fmt.Errorf("%s is %q, which is neither an IP address nor a DNS name: give one, with no port, prefix length or zone", address.variable, text)
 		}
 		*address.value = text
@@ -189,6 +189,11 @@ func (r *resolved) validate(route *Route) error {
 		return fmt.Errorf("etcd_member_name is %q: give a name with no space, comma or equals sign", r.MemberName)
 	}
 	return nil
+}
+
+// isFailedTemplate spots what filters such as ipaddr give in place of an address.
+func isFailedTemplate(text string) bool {
+	return slices.Contains([]string{"false", "true", "none"}, strings.ToLower(text))
 }
 
 func authority(host string, port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }

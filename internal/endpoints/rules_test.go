@@ -177,6 +177,7 @@ func TestOnlyASingleHostFallsBackToLoopback(t *testing.T) {
 func TestRefusalsNameTheHostAndTheVariable(t *testing.T) {
 	for _, row := range []struct{ host, variables, want string }{
 		{"cp2", `"ip": "10.0.0.256"`, `cp2: ip is "10.0.0.256"`},
+		{"e2", `"access_ip": "False"`, `e2: access_ip is "False"`},
 		{"e2", `"access_ip": "10.0.0.4/24"`, `e2: access_ip is "10.0.0.4/24"`},
 		{"w1", `"loadbalancer_apiserver": {"address": "lb:443"}`, `w1: loadbalancer_apiserver.address is "lb:443"`},
 		{"w1", `"loadbalancer_apiserver": {}`, "w1: loadbalancer_apiserver has no address"},

@@ -135,6 +135,7 @@ def test_a_noexec_or_missing_home_names_the_setting(blank):
     blank["h1"].run("mkdir -p /root/.ansible; mount -t tmpfs -o noexec tmpfs /root/.ansible")
     assert "mounted noexec. Set the variable keelson_cache_dir" in failure(blank)
     assert "no home directory of its own" in failure(blank, ansible_become=True, ansible_become_user="nobody")
+    assert "give a path that begins with / or ~/" in failure(blank, keelson_cache_dir="~deploy/cache")
     blank.play(play_of(EDIT), variables={"keelson_cache_dir": "/var/tmp/it's here"})
     assert blank["h1"].exists("/var/tmp/it's here/keelson-0")
 

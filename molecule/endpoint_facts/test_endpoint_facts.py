@@ -82,6 +82,24 @@ def test_an_address_taken_from_a_fact_needs_no_gathering(lab, facts, ansible):
     assert "w1: ip cannot be evaluated" in lab.play(PLAYBOOK, "--limit=w1", check=False, **options).output
 
 
+@pytest.mark.parametrize("ansible", ["/usr/bin/ansible-playbook", "ansible-playbook"])
+def test_templates_mean_what_they_would_in_a_play_with_facts(lab, facts, ansible):
+    inventory = lab.inventory()
+    inventory.group_vars["all"] = {"access_ip": "{{ public_ip | default(omit) }}"}
+    inventory.host_vars = {
+        "cp1": {"ip": "{{ ansible_facts.eth0.ipv4.address | default('192.0.2.1') }}"},
+        "cp2": {"ip": "{{ ansible_eth9.ipv4.address | default('192.0.2.2') }}"},
+        "cp3": {"ip": "{{ ansible_host }}"},
+    }
+    [urls] = facts("etcd_access_addresses_list", "--limit=w1", inventory=inventory, executable=ansible)
+    assert urls == [f"https://{address}:2379" for address in (lab["cp1"].address, "192.0.2.2", "cp3")]
+
+
+def test_include_role_serves_some_of_a_plays_hosts(lab, facts):
+    tasks = "[{include_role: {name: keelson.kube.endpoint_facts}, when: \"'kube_node' in group_names\"}]"
+    assert facts("etcd_access_addresses_list", tasks=tasks, hosts="cp1:w1") == [client_urls(lab)]
+
+
 def test_ipv6_only_from_strings_as_an_ini_file_gives_them(lab, facts):
     strings = {"ipv4_stack": "false", "ipv6_stack": "yes", "loadbalancer_apiserver_localhost": "False"}
     values = facts("main_ip, kube_apiserver_endpoint", variables={**strings, "kube_apiserver_port": "8443"})

@@ -20,6 +20,11 @@ from . import binaries, launcher, spool
 Data = dict[str, Any]
 
 
+def is_omit(value: Any) -> bool:
+    """Before 2.19, `omit` is a text that Ansible takes out only of a task's own arguments."""
+    return isinstance(value, str) and value.startswith("__omit_place_")
+
+
 def plain(value: Any) -> Any:
     """Return Ansible's data as JSON's, with vaulted text opened and `omit` left out of lists."""
     if value is None or isinstance(value, (bool, int, float)):
@@ -27,7 +32,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {plain(key): plain(item) for key, item in value.items()}
     if isinstance(value, (list, tuple, set)):
-        return [item for item in map(plain, value) if not (isinstance(item, str) and item.startswith("__omit_place_"))]
+        return [item for item in map(plain, value) if not is_omit(item)]
     if isinstance(value, datetime.date):
         return value.isoformat()
     return value.decode() if isinstance(value, bytes) else str(value)
@@ -98,7 +103,10 @@ class BinaryAction(ActionBase):
         if self._task.delegate_to:
             variables = variables.get("ansible_delegated_vars", {}).get(self._task.delegate_to, variables)
         setting = variables.get("keelson_cache_dir")
-        return str(self._templar.template(setting)) if setting else "~/.ansible"
+        folder = str(self._templar.template(setting)) if setting else "~/.ansible"
+        if not f"{folder}/".startswith(("/", "~/")):
+            raise AnsibleActionFail(wrap_var(f"keelson_cache_dir is {folder}: give a path that begins with / or ~/."))
+        return folder
 
     def _launch(self, stdin: bytes, *words: str) -> Data:
         script = launcher.run_script(self._cache_dir(), *words)

@@ -9,13 +9,18 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
+from ansible import errors
 from ansible.errors import AnsibleActionFail, AnsibleUndefinedVariable
 from ansible.utils.unsafe_proxy import wrap_var
 
 from . import spool
-from .action import BinaryAction, Data, plain
+from .action import BinaryAction, Data, is_omit, plain
 from .endpoint_names import FACTS, VARIABLES
 from .groups import Groups
+
+_OMITTED = getattr(errors, "AnsibleValueOmittedError", ())  # from 2.19
+# In a template, a name that can only be a fact's. The others that begin so are settings of the connection.
+_FACT_NAME = re.compile(r"\bansible_(?!ssh_)\w+")
 
 
 class _Filtered:
@@ -75,18 +80,22 @@ class InventoryAction(BinaryAction):
     def variables_of(self, host: str) -> Data:
         """Return a host's variables, not yet templated. Unlike hostvars, they include the play's and the roles'."""
         manager = self._task.get_variable_manager()
-        return manager.get_vars(play=self._play, host=manager._inventory.get_host(host), task=self._task)
+        variables = manager.get_vars(play=self._play, host=manager._inventory.get_host(host), task=self._task)
+        return {"ansible_host": host, **variables}  # as Ansible fills it in for a running task
 
     def evaluate(self, host: str, variables: Data, name: str) -> Any:
         """Return one of a host's variables, or None when it has no value."""
         if variables.get(name) is None:
             return None
         try:
-            return plain(self._templar.copy_with_new_env(available_variables=variables).template(variables[name]))
+            value = plain(self._templar.copy_with_new_env(available_variables=variables).template(variables[name]))
+        except _OMITTED:
+            return None
         except AnsibleUndefinedVariable as error:
             if self._is_role_default(variables, name):
                 return None  # kubespray leaves some defaults undefined on purpose
             raise UndefinedInput(f"{host}: {name} cannot be evaluated: {error.message}") from None
+        return None if is_omit(value) else value
 
     def role_setting(self, host: str, variables: Data, name: str, *, secret: bool = False) -> Any:
         """Return a variable of the task's role, whose defaults may read only variables with a "_" in their names."""
@@ -108,18 +117,22 @@ class InventoryAction(BinaryAction):
 
     def endpoint_inputs(self, host: str) -> Data:
         """Return what the endpoint rules need to know of a host."""
+        can_gather = host == self.target and spool.get("network facts", host) is None
         try:
-            return self._read_endpoint_inputs(host)
+            inputs, lacks_facts = self._read_endpoint_inputs(host)
+            if not (lacks_facts and can_gather):
+                return inputs
         except UndefinedInput:
-            if host != self.target or spool.get("network facts", host) is not None:
+            if not can_gather:
                 raise
         # Many inventories take an address from a fact, as in ip: "{{ ansible_facts.eth1.ipv4.address }}".
         subset = {"gather_subset": ["!all", "!min", "network"]}
         gathered = self._execute_module("ansible.legacy.setup", module_args=subset, task_vars=self.task_vars)
         spool.put("network facts", host, value=plain(gathered.get("ansible_facts", {})))
-        return self._read_endpoint_inputs(host)
+        return self._read_endpoint_inputs(host)[0]
 
-    def _read_endpoint_inputs(self, host: str) -> Data:
+    def _read_endpoint_inputs(self, host: str) -> tuple[Data, bool]:
+        """Also return whether one of them names a fact that is not gathered, which `| default()` would hide."""
         with self._hiding_our_facts():
             variables = self.variables_of(host)
             inputs = {name: self.evaluate(host, variables, name) for name in VARIABLES if name in variables}
@@ -127,11 +140,16 @@ class InventoryAction(BinaryAction):
             own = [name for name in FACTS if name in variables and not self._is_role_default(variables, name)]
             if isinstance(balancer := inputs.get("loadbalancer_apiserver"), dict):
                 inputs["loadbalancer_apiserver"] = {key: balancer.get(key) for key in ("address", "port")}
+            theirs = [variables[name] for name in [*inputs, *own] if not self._is_role_default(variables, name)]
+            named = {name for text in theirs if isinstance(text, str) for name in _FACT_NAME.findall(text)}
+            lacks_facts = "default_ipv4" not in variables.get("ansible_facts", {}) and any(
+                name == "ansible_facts" or name not in variables for name in named
+            )
             return {
                 "variables": inputs,
                 "own": {name: self.evaluate(host, variables, name) for name in own},
                 "route": spool.get("route", self.play_id, host) or self._known_route(host, variables),
-            }
+            }, lacks_facts
 
     def remember_published(self, facts: Data) -> None:
         """Note the variables that the role is about to set, so that they never pass for the user's."""
