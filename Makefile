@@ -1,6 +1,8 @@
 TOOLS := $(CURDIR)/.tools
 export PATH := $(TOOLS)/dev/bin:$(TOOLS)/golangci/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(TOOLS)/collections
+# A shared cache hands back findings under the paths of another checkout, where no exclusion matches.
+export GOLANGCI_LINT_CACHE := $(TOOLS)/golangci-cache
 
 ALL_SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
 
