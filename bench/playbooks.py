@@ -62,7 +62,7 @@ def _hanging_up_first(lab: Lab, measure: Callable[[], Cost]) -> Callable[[], Cos
 
 
 def task(_folder: Path) -> None:
-    """One warm task that changes a line, as 50 of them less an empty play"""
+    """One warm task that changes a line, as a play of 51 less a play of one"""
     tasks: dict[str, Callable[[int], dict[str, Any]]] = {
         "yedit": lambda n: {"keelson.kube.yedit": {"src": "/srv/a.yml", "key": "a", "value": n}},
         "lineinfile": lambda n: {"lineinfile": {"path": "/srv/b", "regexp": "^a:", "line": f"a: {n}", "create": True}},
@@ -74,12 +74,16 @@ def task(_folder: Path) -> None:
             return lambda: play(lab, playbook)
 
         lab.play(_play_of(tasks["yedit"](0)))
-        work = {name: runs(_play_of(*map(make, range(1, 51)))) for name, make in tasks.items()}
-        ours, python, raw, empty = medians({**work, "an empty play": runs(_play_of())})
-    net = ours.seconds - empty.seconds
-    judge("times faster than lineinfile", (python.seconds - empty.seconds) / net, at_least=5)
-    judge("times the time of raw", net / (raw.seconds - empty.seconds))
-    judge("sessions a task", ours.sessions / 50, at_most=1)
+        work = {
+            f"{count} of {name}": runs(_play_of(*map(make, range(count))))
+            for name, make in tasks.items()
+            for count in (51, 1)
+        }
+        costs = medians(work, rounds=5)
+    ours, python, raw = (many.seconds - one.seconds for many, one in zip(costs[::2], costs[1::2], strict=True))
+    judge("times faster than lineinfile", python / ours, at_least=5)
+    judge("times the time of raw", ours / raw)
+    judge("sessions a task", costs[0].sessions / 51, at_most=1)
 
 
 def certs(_folder: Path) -> None:
@@ -93,7 +97,7 @@ def certs(_folder: Path) -> None:
         for connections in ("made in the run", "left open by an earlier run"):
             print(f"  With SSH connections {connections}:")
             fresh = {name: _hanging_up_first(lab, run) for name, run in work.items()}
-            floor, first, again = medians(fresh if connections == "made in the run" else work)
+            floor, first, again = medians(fresh if connections == "made in the run" else work, rounds=5)
             judge("first run, times the floor's CPU", first.cpu / floor.cpu, at_most=10)
             judge("converged, times the floor's CPU", again.cpu / floor.cpu, at_most=4)
     judge("first run, sessions", first.sessions, at_most=150)
