@@ -2,10 +2,17 @@
 version: "2"
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, errorlint, gocritic, intrange, misspell, modernize, nilerr, nolintlint, unconvert, unparam, usetesting]
+  enable: [bodyclose, copyloopvar, errorlint, gocritic, intrange, lll, misspell, modernize, nilerr, nolintlint, unconvert, unparam, usetesting]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Go cannot break a struct tag, and ours hold each argument's page in ansible-doc.
+      - linters: [lll]
+        source: '`(arg|json):".*doc:"'
   settings:
+    lll:
+      line-length: 120
+      tab-width: 2
     modernize:
       disable: [stringsbuilder]  # it flags loops of three short lines too
     staticcheck:
