@@ -1,0 +1,68 @@
+// Package clock puts time behind an interface, so that a test of something that waits need not wait.
+package clock
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// Clock tells the time, and waits.
+type Clock interface {
+	Now() time.Time
+	// Sleep returns early, with the context's error, when the context ends.
+	Sleep(ctx context.Context, duration time.Duration) error
+}
+
+// System is the machine's clock.
+type System struct{}
+
+// Now implements [Clock].
+func (System) Now() time.Time { return time.Now() }
+
+// Sleep implements [Clock].
+func (System) Sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-time.After(duration):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Fake is a clock that moves only when someone sleeps on it.
+type Fake struct {
+	mutex sync.Mutex
+	now   time.Time
+}
+
+// NewFake returns a clock that stands at start.
+func NewFake(start time.Time) *Fake { return &Fake{now: start} }
+
+// Now implements [Clock].
+func (f *Fake) Now() time.Time {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	return f.now
+}
+
+// Sleep moves the clock on, and returns at once.
+func (f *Fake) Sleep(ctx context.Context, duration time.Duration) error {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	f.now = f.now.Add(duration)
+	return ctx.Err()
+}
+
+const pollInterval = 250 * time.Millisecond
+
+// Await repeats a check until it passes. When the limit is reached, it returns the check's last failure.
+func Await(ctx context.Context, clock Clock, limit time.Duration, check func() error) error {
+	deadline := clock.Now().Add(limit)
+	for {
+		err := check()
+		if err == nil || !clock.Now().Before(deadline) || clock.Sleep(ctx, pollInterval) != nil {
+			return err
+		}
+	}
+}

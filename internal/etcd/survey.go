@@ -1,0 +1,89 @@
+package etcd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+)
+
+// Member is one member, as the cluster lists it and as a survey found it.
+type Member struct {
+	ID         uint64   `json:"ID,string"`
+	Name       string   `json:"name"` // empty until it has started once
+	PeerURLs   []string `json:"peerURLs"`
+	ClientURLs []string `json:"clientURLs"`
+	IsLearner  bool     `json:"isLearner"`
+
+	Answers bool  `json:"-"` // its process is up
+	Fault   error `json:"-"` // why it does not serve; nil for a healthy voter, and for a learner that answers
+}
+
+func (m Member) String() string {
+	return fmt.Sprintf("%x (%s, %s)", m.ID, cmp.Or(m.Name, "never started"), strings.Join(m.PeerURLs, " "))
+}
+
+// Cluster is the live member list at one moment.
+type Cluster struct {
+	Members []Member
+	Through Client // the member that gave the list
+}
+
+// Survey lists the members through whichever of the client URLs answers first, and then asks each how it is.
+func (a Access) Survey(ctx context.Context, clientURLs []string) (*Cluster, error) {
+	cluster, err := a.list(ctx, clientURLs)
+	if err != nil {
+		return nil, err
+	}
+	var probes sync.WaitGroup
+	for i := range cluster.Members {
+		probes.Go(func() { a.probe(ctx, &cluster.Members[i]) })
+	}
+	probes.Wait()
+	return cluster, nil
+}
+
+func (a Access) list(ctx context.Context, clientURLs []string) (*Cluster, error) {
+	if len(clientURLs) == 0 {
+		return nil, errors.New("there is no etcd address to try")
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	type answer struct {
+		cluster *Cluster
+		err     error
+	}
+	answers := make(chan answer, len(clientURLs))
+	for _, url := range clientURLs {
+		go func() {
+			members, err := a.At(url).Members(ctx)
+			answers <- answer{&Cluster{Members: members, Through: a.At(url)}, err}
+		}()
+	}
+	var failures []error
+	for range clientURLs {
+		got := <-answers
+		if got.err == nil {
+			return got.cluster, nil
+		}
+		failures = append(failures, got.err)
+	}
+	return nil, errors.Join(failures...)
+}
+
+func (a Access) probe(ctx context.Context, member *Member) {
+	member.Fault = errors.New("it has never started")
+	for _, url := range member.ClientURLs {
+		check := a.At(url).Health
+		if member.IsLearner {
+			check = a.At(url).Ping // a learner serves no reads, so it never calls itself healthy
+		}
+		member.Fault = check(ctx)
+		_, refused := errors.AsType[*RefusalError](member.Fault)
+		if member.Answers = member.Fault == nil || refused; member.Answers {
+			return
+		}
+	}
+}
