@@ -27,7 +27,7 @@ ENDPOINTS = _play_of({"import_role": {"name": "keelson.kube.endpoint_facts"}})
 def _inventory(size: int) -> tuple[list[Platform], Inventory]:
     """Three members, two of them control-plane hosts, and workers that talk to etcd."""
     parts = [["etcd", "kube_control_plane"]] * 2 + [["etcd"]] + [["kube_node"]] * (size - 3)
-    platforms = [Platform(f"h{number}", groups) for number, groups in enumerate(parts, 1)]
+    platforms = [Platform(f"h{number}", groups, init="sshd") for number, groups in enumerate(parts, 1)]
     inventory = Inventory.of(platforms)
     inventory.group_vars["all"] = {"kube_network_plugin": "flannel"}
     return platforms, inventory

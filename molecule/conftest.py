@@ -30,5 +30,12 @@ def etcd(lab: Lab) -> Iterator[Etcd]:
     """An etcd on the `etcd` group, for the test to start. It is stopped and emptied afterwards."""
     cluster = Etcd(lab.group("etcd"))
     yield cluster
-    for host in cluster.members:
-        host.run("systemctl stop etcd; rm -rf /var/lib/etcd")
+    cluster.destroy()
+
+
+@pytest.fixture
+def etcd_events(lab: Lab) -> Iterator[Etcd]:
+    """The same, for kubespray's second cluster."""
+    cluster = Etcd(lab.group("etcd"), unit="etcd-events")
+    yield cluster
+    cluster.destroy()

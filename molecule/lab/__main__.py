@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 
-from . import ROOT, Cluster, Etcd, Lab, LabError
+from . import ROOT, Cluster, Etcd, Lab, LabError, machine
 from .inventory import read_scenario
 
 
@@ -12,6 +12,7 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="lab")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("up", help="boot a scenario's hosts").add_argument("name")
+    commands.add_parser("obstacle", help="print why a scenario cannot run here, if it cannot").add_argument("name")
     commands.add_parser("down", help="end the named labs, or all of this checkout's").add_argument("names", nargs="*")
     commands.add_parser("init", help="start etcd on the etcd group, if any; run kubeadm init").add_argument("name")
     enter = commands.add_parser("on", help="run a command, or a shell, on a host")
@@ -32,6 +33,9 @@ def main(args: argparse.Namespace) -> None:
     match args.command:
         case "up":
             Lab.up(args.name, *read_scenario(ROOT / "molecule" / args.name / "molecule.yml"))
+        case "obstacle":
+            platforms, _ = read_scenario(ROOT / "molecule" / args.name / "molecule.yml")
+            print(machine.obstacle(platforms))
         case "down":
             for name in Lab.names():
                 if name in args.names or not args.names:

@@ -4,7 +4,7 @@ import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from .system import LabError, wait_until
+from .system import wait_until
 
 # What kubelet and runc need of cgroup v1.
 CONTROLLERS = ("cpu", "cpuacct", "cpuset", "memory", "devices", "freezer", "blkio", "pids", "systemd")
@@ -29,8 +29,6 @@ class Cgroup:
         unified = (MOUNTS / "unified" if (MOUNTS / "unified").is_dir() else MOUNTS) / own[""]
         if not with_v1:
             return cls(unified)
-        if not own.keys() >= set(CONTROLLERS):
-            raise LabError("full hosts need cgroup v1: boot with systemd.unified_cgroup_hierarchy=0")
         return cls(unified, tuple(MOUNTS / controller / own[controller] for controller in CONTROLLERS))
 
     def child(self, name: str, *, with_v1: bool = True) -> "Cgroup":

@@ -109,7 +109,7 @@ class Host:
         (self.folder / "log").mkdir(parents=True, exist_ok=True)
         self.cgroup.create()
         log = self.folder / "log/init.log"
-        init = [str(GUEST / "init"), self.name, str(TOOLS), self.platform.kubernetes]
+        init = [str(GUEST / "init"), self.name, str(TOOLS), self.platform.init, self.platform.kubernetes]
         with log.open("w") as errors:
             process = subprocess.Popen(
                 [*self.cgroup.entering(), "unshare", *NAMESPACES, "--fork", *init],

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import yaml
 
@@ -15,6 +15,7 @@ class Platform:
     name: str
     groups: list[str] = field(default_factory=list, hash=False)
     kubernetes: str = ""
+    init: Literal["systemd", "sshd"] = "systemd"  # sshd alone is for labs of hundreds, and runs no unit
 
 
 @dataclass

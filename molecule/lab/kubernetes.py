@@ -34,8 +34,9 @@ QUICK_RESTARTS = {
 class Cluster:
     """A cluster, seen from one of its control-plane hosts."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, port: int = 6443) -> None:
         self.host = host
+        self.port = port
 
     def init(self, etcd: Etcd | None = None, **settings: object) -> None:
         """Make the cluster, with stacked etcd unless one is given. Settings go into its ClusterConfiguration."""
@@ -43,14 +44,14 @@ class Cluster:
         init = {
             "apiVersion": f"kubeadm.k8s.io/{version}",
             "kind": "InitConfiguration",
-            "localAPIEndpoint": {"advertiseAddress": self.host.address},
+            "localAPIEndpoint": {"advertiseAddress": self.host.address, "bindPort": self.port},
             "skipPhases": ["addon/kube-proxy", "addon/coredns"],
         }
         cluster: dict[str, object] = {
             "apiVersion": f"kubeadm.k8s.io/{version}",
             "kind": "ClusterConfiguration",
             "kubernetesVersion": self.host.run("kubeadm version --output=short").stdout.strip(),
-            "controlPlaneEndpoint": f"{self.host.address}:6443",
+            "controlPlaneEndpoint": f"{self.host.address}:{self.port}",
             "certificatesDir": CERTS,
             "apiServer": {"certSANs": ["localhost", "127.0.0.1", self.host.address6]},
         }
@@ -64,7 +65,8 @@ class Cluster:
 
     def kubectl(self, *args: str, stdin: str = "", check: bool = True) -> subprocess.CompletedProcess[str]:
         """Run kubectl against this host's own API server."""
-        command = ["kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", f"--server=https://{self.host.address}:6443"]
+        server = f"https://{self.host.address}:{self.port}"
+        command = ["kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", f"--server={server}"]
         return self.host.run(shlex.join([*command, "--request-timeout=20s", *args]), stdin=stdin, check=check)
 
     def get(self, *args: str) -> Any:

@@ -4,7 +4,6 @@ import contextlib
 import copy
 import hashlib
 import json
-import os
 import shutil
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from . import programs, ssh
+from . import machine, programs, ssh
 from .cgroup import Cgroup
 from .host import Host
 from .inventory import Inventory, Platform
@@ -44,8 +43,8 @@ class Lab:
     @classmethod
     def up(cls, name: str, platforms: list[Platform], inventory: Inventory | None = None) -> "Lab":
         """Boot a lab, in place of any other of that name. A failure leaves nothing running."""
-        if os.geteuid() != 0:
-            raise LabError("the lab makes namespaces and mounts, so it needs root")
+        if obstacle := machine.obstacle(platforms):
+            raise LabError(obstacle)
         folder = LABS / name
         if (folder / "lab.json").exists():
             cls(name).down()
@@ -118,7 +117,7 @@ class Lab:
         *args: str,
         variables: Mapping[str, Any] | None = None,
         env: Mapping[str, str] | None = None,
-        inventory: Inventory | None = None,
+        inventory: Inventory | Path | None = None,
         executable: str | Path = "ansible-playbook",
     ) -> Play:
         """Start ansible-playbook in the background, on a playbook's name, its path, or YAML text."""

@@ -14,14 +14,18 @@ from pathlib import Path
 from typing import Any
 
 from .inventory import Inventory
-from .system import TOOLS, LabError, wait_until
+from .system import ROOT, TOOLS, LabError, wait_until
 
 ANSIBLES = {
     "2.14": Path("/usr/bin/ansible-playbook"),  # Debian's
+    "2.15": TOOLS / "ansible-2.15/bin/ansible-playbook",
     "2.16": TOOLS / "ansible-2.16/bin/ansible-playbook",
+    "2.17": TOOLS / "ansible-2.17/bin/ansible-playbook",
     "2.19": TOOLS / "ansible-2.19/bin/ansible-playbook",
     "2.20": TOOLS / "dev/bin/ansible-playbook",
 }
+if os.environ.get("KEELSON_ANSIBLE_SOURCE"):
+    ANSIBLES["source"] = ROOT / "tools/ansible-playbook-from-source"
 RECAP_LINE = re.compile(r"^(\S+)\s+: (ok=\d+(?:\s+\w+=\d+)+)", re.MULTILINE)
 
 
@@ -77,7 +81,7 @@ class Play:
         parent: Path,
         command: Sequence[str],
         playbook: str | Path,
-        inventory: Inventory,
+        inventory: Inventory | Path,
         variables: Mapping[str, Any],
         env: Mapping[str, str],
     ) -> None:
@@ -85,7 +89,9 @@ class Play:
         if isinstance(playbook, str) and "\n" in playbook:
             (self.folder / "playbook.yml").write_text(textwrap.dedent(playbook))
             playbook = "playbook.yml"
-        (self.folder / "inventory.yml").write_text(inventory.render())
+        if isinstance(inventory, Inventory):
+            (self.folder / "inventory.yml").write_text(inventory.render())
+            inventory = Path("inventory.yml")
         (self.folder / "variables.json").write_text(json.dumps(variables))
         (self.folder / "ansible.cfg").touch()
         # Molecule's settings and the developer's are left out, so a test behaves the same wherever it starts.
@@ -93,7 +99,7 @@ class Play:
         settings = {"ANSIBLE_COLLECTIONS_PATH": str(TOOLS / "collections"), "ANSIBLE_NOCOLOR": "true"}
         with (self.folder / "output").open("w") as output:
             self.process = subprocess.Popen(
-                [*command, "--inventory=inventory.yml", "--extra-vars=@variables.json", playbook],
+                [*command, f"--inventory={inventory}", "--extra-vars=@variables.json", playbook],
                 cwd=self.folder,
                 env={**inherited, **settings, "PYTHONUNBUFFERED": "1", "LC_ALL": "C.UTF-8", **env},
                 stdin=subprocess.DEVNULL,

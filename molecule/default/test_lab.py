@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import Lab, Platform, wait_until
+from lab import Etcd, Lab, Platform, wait_until
 from lab.ssh import PASSWORD
 
 RAW = """
@@ -62,10 +62,38 @@ def test_a_play_can_be_killed(lab):
 
 
 def test_a_second_lab_runs_beside_it_and_leaves_nothing_after_a_failure(lab):
-    with pytest.raises(ZeroDivisionError), Lab.temporary("hosts-second", [Platform("first")]) as second:
+    with pytest.raises(ZeroDivisionError), Lab.temporary("second", [Platform("first")]) as second:
         second.play(RAW, variables={"script": "touch /tmp/second"})
         assert second["first"].exists("/tmp/second")
         _ = 1 / 0
     assert not lab["first"].exists("/tmp/second")
     assert not second["first"].cgroup.unified.exists()
-    assert "hosts-second" not in Lab.names()
+    assert "second" not in Lab.names()
+
+
+def test_a_host_boots_systemd_or_sshd_alone(lab):
+    assert lab["w1"].run("systemctl is-system-running --wait").stdout == "running\n"
+    with Lab.temporary("bare", [Platform("bare", init="sshd")]) as bare:
+        assert bare.play(RAW).changed == {"bare"}
+        assert not bare["bare"].exists("/run/systemd/system")
+
+
+def test_two_etcd_clusters_run_side_by_side(lab, etcd, etcd_events):
+    lab.play("keelson.kube.etcd_certs")
+    etcd.settings["LISTEN_CLIENT_HTTP_URLS"] = "https://{address}:2381"
+    etcd.start()
+    etcd_events.start()
+    etcd_events.ctl("put", "key", "event")
+    assert [cluster.ctl("get", "key").stdout for cluster in (etcd, etcd_events)] == ["", "key\nevent\n"]
+    for port in (2379, 2380, 2381, 2382, 2383):
+        lab["w1"].run(f"nc -z -w 5 first {port}")
+
+
+def test_a_member_with_no_quorum_is_still_starting_and_can_be_stopped(lab, etcd):
+    lab.play("keelson.kube.etcd_certs")
+    first = lab["first"]
+    Etcd([first, lab["w1"]]).launch(first)
+    wait_until(lambda: first.run("nc -z first 2380", check=False).returncode == 0, "etcd to listen")
+    assert first.run("systemctl is-active etcd", check=False).stdout == "activating\n"
+    etcd.stop()
+    assert first.run("pidof etcd", check=False).stdout == ""
