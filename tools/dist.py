@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import argparse
 import gzip
 import hashlib
 import io
 import json
+import re
 import subprocess
 import tarfile
 from pathlib import Path
@@ -14,7 +16,7 @@ from typing import Any
 import yaml
 
 ROOT = Path(__file__).resolve().parents[1]
-SHIPPED = ("LICENSE", "README.md", "CHANGELOG.md", "docs", "examples/awx", "examples/molecule")
+SHIPPED = ("LICENSE", "README.md", "CHANGELOG.md", "docs", "examples/awx", "examples/kubespray", "examples/molecule")
 SHIPPED_CODE = ("meta", "playbooks", "plugins", "roles")
 
 
@@ -50,10 +52,21 @@ def entry(name: str, content: bytes | None) -> dict[str, Any]:
     return {"name": name, "ftype": "file", "chksum_type": "sha256", "chksum_sha256": digest, "format": 1}
 
 
+def address(text: str) -> str:
+    """A repository's URL, as Galaxy takes it. Empty means none."""
+    if text and not re.fullmatch(r"https?://[^\s/@]+(/\S*)?", text):
+        raise argparse.ArgumentTypeError("REPOSITORY must be an http or https URL, with no blank, user or password")
+    return text
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repository", type=address, default="", help="where the source is; Galaxy demands it")
+    repository = parser.parse_args().repository
     info = yaml.safe_load((ROOT / "galaxy.yml").read_text())
     del info["build_ignore"]
-    unset = dict.fromkeys(("license_file", "repository", "documentation", "homepage", "issues"))
+    info["repository"] = repository or None
+    unset = dict.fromkeys(("license_file", "documentation", "homepage", "issues"))
     files = {**shipped_files(), "THIRD_PARTY_LICENSES": linked_licences()}
     folders = {str(folder): None for name in files for folder in Path(name).parents}
     contents: dict[str, bytes | None] = dict(sorted({**folders, **files}.items()))
@@ -77,6 +90,8 @@ def main() -> None:
     tarball.parent.mkdir(exist_ok=True)
     tarball.write_bytes(gzip.compress(archive.getvalue(), compresslevel=6, mtime=0))
     print(f"{tarball.relative_to(ROOT)}: {tarball.stat().st_size / 1e6:.1f} MB")
+    if not repository:
+        print("It installs as it is. For an upload to Galaxy, make it with REPOSITORY=URL.")
 
 
 if __name__ == "__main__":
