@@ -56,6 +56,24 @@ def test_the_tarball_is_small_and_reproducible(shell, tarball, copy):
     assert (copy / "dist" / tarball.name).read_bytes() == tarball.read_bytes()
 
 
+def test_the_tarball_for_galaxy_names_its_repository_and_has_a_readme_in_each_role(shell, copy):
+    url = "https://git.example.org/a/$(error)`false`;'b\"?c=d&e#f"
+    (copy / ".tools").mkdir(exist_ok=True)
+    (copy / ".tools/ansible").symlink_to(ROOT / ".tools/ansible")
+    shell("make", "dist", f"REPOSITORY={url}", cwd=copy)
+    [tarball] = (copy / "dist").iterdir()
+    with tarfile.open(tarball) as tar:
+        assert json.load(tar.extractfile("MANIFEST.json"))["collection_info"]["repository"] == url
+        assert {f"roles/{role.name}/README.md" for role in (ROOT / "roles").iterdir()} <= set(tar.getnames())
+
+
+@pytest.mark.parametrize("url", ["git@example.org:a.git", "https://me:secret@example.org/a", "https://example.org/a b"])
+def test_a_repository_that_is_no_public_url_is_refused(shell, url):
+    output = shell("sh", "-c", '! "$@"', "sh", sys.executable, "tools/dist.py", f"--repository={url}")
+    assert "must be an http or https URL" in output
+    assert url not in output
+
+
 def test_an_install_from_git_builds_its_binaries_once(lab, shell, copy, tmp_path, path_without_go):
     collections = tmp_path / "collections"
     shell("ansible-galaxy", "collection", "install", f"git+file://{copy},main", ANSIBLE_COLLECTIONS_PATH=collections)
