@@ -12,6 +12,7 @@ kube_proxy_remove: true
 
 # A lab host shares the machine's kernel and disk, so it must not turn swap off or evict on the disk's account.
 kubelet_fail_swap_on: false
+kubelet_swap_behavior: NoSwap
 kubelet_image_gc_high_threshold: 100
 eviction_hard: {nodefs.available: 0%, nodefs.inodesFree: 0%, imagefs.available: 0%}
 kubelet_config_extra_args: {oomScoreAdj: 0}

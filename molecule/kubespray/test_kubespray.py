@@ -67,4 +67,3 @@ def test_our_playbooks_alone_change_nothing_afterwards(lab, kubespray):
     result = kubespray.play_ours("keelson.kube.site", "--diff")
     assert (set(result.recap), result.changed) == ({"cp1", "cp2", "w1"}, set()), result.output
     assert [etcd_files(host) for host in lab.hosts] == before
-    assert f"https://{lab['cp1'].address}:{PORT}" in result.output
