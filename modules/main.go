@@ -3,10 +3,13 @@ package main
 
 import (
 	"os"
+	"slices"
 
 	"keelson/internal/ansible"
+	"keelson/internal/operation"
 	"keelson/modules/endpointfacts"
 	"keelson/modules/etcdcerts"
+	"keelson/modules/hold"
 	"keelson/modules/kubeadmjoin"
 	"keelson/modules/yedit"
 )
@@ -23,6 +26,14 @@ func modules() []*ansible.Module {
 	}
 }
 
+// operations are the private steps of the roles.
+func operations() []*operation.Operation {
+	return slices.Concat(
+		endpointfacts.Operations,
+		hold.Operations,
+	)
+}
+
 func main() {
 	// The action plugin starts the binary from inside its cache directory, so that nobody can swap
 	// it, and passes the directory that relative paths mean. A become user may be unable to enter that.
@@ -30,5 +41,8 @@ func main() {
 		_ = os.Chdir("/")
 	}
 	program := ansible.Program{Version: version, Modules: modules(), Stdin: os.Stdin, Stdout: os.Stdout}
+	for _, private := range operations() {
+		program.Private = append(program.Private, private.Module)
+	}
 	os.Exit(program.Main(os.Args))
 }

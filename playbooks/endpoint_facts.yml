@@ -1,28 +1,13 @@
 ---
 - name: Work out the cluster's endpoints
   hosts: "{{ query('keelson.kube.hosts', 'etcd', 'control_plane', 'cluster', pattern=true) }}"
+  strategy: linear
   gather_facts: false
-  roles:
-    - keelson.kube.endpoint_facts
   tasks:
-    - name: Explain them
-      run_once: true
-      tags: [facts]
-      block:
-        - name: Lay out the table
-          keelson.kube.endpoint_facts_step:
-            step: table
-          register: __endpoint_facts_table
+    - name: Read the inventory as kubespray does
+      ansible.builtin.import_tasks: tasks/groups.yml
 
-        - name: Show where each value came from
-          ansible.builtin.debug:
-            msg: "{{ __endpoint_facts_table.table }}"
-
-        - name: Publish the summary
-          ansible.builtin.set_stats:
-            aggregate: false
-            data:
-              endpoint_facts:
-                rules: "{{ __endpoint_facts_result.rules }}"
-                kube_apiserver_global_endpoint: "{{ kube_apiserver_global_endpoint }}"
-                etcd_access_addresses: "{{ etcd_access_addresses }}"
+    - name: Work them out, and explain them
+      ansible.builtin.import_role:
+        name: keelson.kube.endpoint_facts
+        tasks_from: explain

@@ -1,9 +1,13 @@
 ---
 - name: Replace etcd's CA
   hosts: "{{ query('keelson.kube.hosts', 'etcd', 'control_plane', 'cluster', pattern=true) }}"
+  strategy: linear
   gather_facts: false
   any_errors_fatal: true
   tasks:
+    - name: Read the inventory as kubespray does
+      ansible.builtin.import_tasks: tasks/groups.yml
+
     - name: Rotate
       ansible.builtin.import_role:
         name: keelson.kube.etcd_certs

@@ -1,9 +1,13 @@
 ---
 # The role publishes the hosts that it joined as the custom statistic kubeadm_join_joined.
 - name: Join the hosts to the cluster
-  hosts: "{{ query('keelson.kube.hosts', 'control_plane', 'node', pattern=true) }}"
+  hosts: "{{ query('keelson.kube.hosts', 'control_plane', 'node', 'route_reflector', pattern=true) }}"
+  strategy: linear
   gather_facts: false
   tasks:
+    - name: Read the inventory as kubespray does
+      ansible.builtin.import_tasks: tasks/groups.yml
+
     - name: Converge the nodes
       ansible.builtin.import_role:
         name: keelson.kube.kubeadm_join

@@ -1,6 +1,7 @@
 ---
 - name: Move nodes to bootstrapped credentials
   hosts: "{{ node_bootstrap_hosts | default('oo_nodes_to_config') }}"
+  strategy: linear
   gather_facts: false
   roles:
     - keelson.kube.node_bootstrap

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -17,6 +18,7 @@ import (
 type Program struct {
 	Version string
 	Modules []*Module
+	Private []*Module // the roles' operations, which --help leaves out
 	Stdin   io.Reader
 	Stdout  io.Writer
 }
@@ -45,12 +47,13 @@ func (p Program) Main(argv []string) int {
 	for _, module := range p.Modules {
 		names = append(names, module.Name)
 	}
-	return new(Task).report(p.Stdout, nil, fmt.Errorf("unknown module %s; the nearest is %s. A copy in library/ must be named after its module: %s",
+	return new(Task).report(p.Stdout, nil, fmt.Errorf(
+		"unknown module %s; the nearest is %s. A copy in library/ must be named after its module: %s",
 		argv[1], nearest(argv[1], names), strings.Join(names, ", ")))
 }
 
 func (p Program) find(name string) *Module {
-	for _, module := range p.Modules {
+	for _, module := range slices.Concat(p.Modules, p.Private) {
 		if module.Name == name {
 			return module
 		}
@@ -88,7 +91,8 @@ func (p Program) runModule(module *Module, words []string) int {
 		return task.report(p.Stdout, nil, explainFlagError(module, flags, err))
 	}
 	if *help {
-		return p.print(fmt.Sprintf("%s\n\nUsage:\n  keelson %s [ARGS_FILE] [FLAGS]\n\nFlags:\n%s", module.Summary, module.Name, flags.FlagUsagesWrapped(110)))
+		return p.print(fmt.Sprintf("%s\n\nUsage:\n  keelson %s [ARGS_FILE] [FLAGS]\n\nFlags:\n%s",
+			module.Summary, module.Name, flags.FlagUsagesWrapped(110)))
 	}
 	if *version {
 		return p.printVersion()

@@ -12,6 +12,15 @@ import (
 
 type object = map[string]json.RawMessage
 
+// Decode fills the struct that into points to from a JSON object, with the validation and coercion that arguments get.
+func (t *Task) Decode(text json.RawMessage, into any) error {
+	given := object{}
+	if err := json.Unmarshal(text, &given); err != nil {
+		return err
+	}
+	return t.decodeOptions(reflect.ValueOf(into).Elem(), given, "")
+}
+
 // decodeOptions fills the struct into from given. prefix is the path to a nested option.
 func (t *Task) decodeOptions(into reflect.Value, given object, prefix string) error {
 	options := optionsOf(into.Type())
@@ -92,8 +101,13 @@ func refuseUnknown(options []option, given object, prefix string) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if !slices.Contains(known, name) {
-			return fmt.Errorf("unknown argument %s%s; the nearest valid one is %s%s", prefix, name, prefix, nearest(name, public))
+		switch {
+		case slices.Contains(known, name):
+		case len(public) == 0:
+			return fmt.Errorf("unknown argument %s%s; there is no valid one", prefix, name)
+		default:
+			return fmt.Errorf("unknown argument %s%s; the nearest valid one is %s%s",
+				prefix, name, prefix, nearest(name, public))
 		}
 	}
 	return nil

@@ -22,7 +22,9 @@ func (m *Module) Documentation() map[string]any {
 		"attributes": map[string]any{
 			"check_mode": support("Predicts its changes without making them."),
 			"diff_mode":  support("Shows what changes."),
-			"platform":   map[string]string{"description": "Runs on Linux, on amd64 and arm64.", "support": "N/A", "platforms": "posix"},
+			"platform": map[string]string{
+				"description": "Runs on Linux, on amd64 and arm64.", "support": "N/A", "platforms": "posix",
+			},
 		},
 	}
 	if len(m.Notes) > 0 {
@@ -58,7 +60,8 @@ func documentOptions(t reflect.Type) map[string]any {
 		if value := reflect.New(o.field.Type).Elem(); o.fallback != "" {
 			entry["default"] = o.fallback
 			// Show 5 and not "5"; but a path's "~" is the host's to expand.
-			if kind := entry["type"]; kind != "path" && kind != "raw" && new(Task).decode(value, quote(o.fallback), o.name) == nil {
+			kind := entry["type"]
+			if kind != "path" && kind != "raw" && new(Task).decode(value, quote(o.fallback), o.name) == nil {
 				entry["default"] = value.Interface()
 			}
 		}

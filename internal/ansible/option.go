@@ -53,7 +53,8 @@ func typeName(t reflect.Type) string {
 	switch {
 	case t == reflect.TypeFor[Path]():
 		return "path"
-	case reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()), t.Implements(reflect.TypeFor[json.Marshaler]()):
+	case reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()),
+		t.Implements(reflect.TypeFor[json.Marshaler]()):
 		return "raw"
 	}
 	switch t.Kind() {

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
+	"os"
 	"reflect"
 	"runtime/debug"
 	"strings"
@@ -21,7 +23,8 @@ func readArguments(input io.Reader) (object, error) {
 		return nil, fmt.Errorf("cannot read the arguments: %w", err)
 	}
 	if len(text) > MaxInput {
-		return nil, fmt.Errorf("the arguments exceed the limit of %d MiB: pass large content as a file on the host", MaxInput>>20)
+		return nil, fmt.Errorf("the arguments exceed the limit of %d MiB: pass large content as a file on the host",
+			MaxInput>>20)
 	}
 	var given object
 	err = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &given)
@@ -38,7 +41,8 @@ func readArguments(input io.Reader) (object, error) {
 func (m *Module) execute(task *Task, given object) (result any, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			result, err = nil, fmt.Errorf("%s has a bug; please report it with this message: %v\n%s", m.Name, cause, debug.Stack())
+			result, err = nil, fmt.Errorf("%s has a bug; please report it with this message: %v\n%s",
+				m.Name, cause, debug.Stack())
 		}
 	}()
 	for key, into := range map[string]*bool{"_ansible_check_mode": &task.Check, "_ansible_diff": &task.Diff} {
@@ -69,7 +73,7 @@ func (t *Task) report(out io.Writer, result any, failure error) int {
 		}
 	}
 	if failure != nil {
-		fields["failed"], fields["msg"] = json.RawMessage("true"), quote(failure.Error())
+		fields["failed"], fields["msg"] = json.RawMessage("true"), quote(Explain(failure))
 	}
 	// Nothing below can fail to encode: it is strings, and JSON that was just parsed.
 	if len(t.warnings) > 0 {
@@ -85,6 +89,14 @@ func (t *Task) report(out io.Writer, result any, failure error) int {
 		return 1
 	}
 	return 0
+}
+
+// Explain returns an error's text, with the next step when the cause is a lack of privileges.
+func Explain(err error) string {
+	if errors.Is(err, fs.ErrPermission) && os.Geteuid() != 0 {
+		return err.Error() + ". This task did not run as root: use --become, or set become: true"
+	}
+	return err.Error()
 }
 
 // encode writes one line of JSON, leaving <, > and & readable.

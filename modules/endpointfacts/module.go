@@ -1,13 +1,11 @@
-// Package endpointfacts is the endpoint_facts module.
+// Package endpointfacts is the endpoint_facts module, and the operations of the role of that name.
 package endpointfacts
 
 import (
 	"errors"
-	"slices"
 
 	"keelson/internal/ansible"
 	"keelson/internal/endpoints"
-	"keelson/internal/table"
 )
 
 // Module computes one host's endpoint facts.
@@ -15,11 +13,14 @@ var Module = ansible.Define(ansible.Spec{
 	Name:    "endpoint_facts",
 	Summary: "Work out a cluster's API server and etcd endpoints from its inventory",
 	Description: []string{
-		"Returns the addresses and URLs that kubespray works out in Jinja, and says where each came from. It changes nothing.",
-		"In a playbook it needs no arguments: it reads the inventory, and runs on the controller. It connects to the task's host only when neither the inventory nor facts give that host's address.",
+		"Returns the addresses and URLs that kubespray works out in Jinja, " +
+			"and says where each came from. It changes nothing.",
+		"In a playbook it needs no arguments: it reads the inventory, and runs on the controller. " +
+			"It connects to the task's host only when neither the inventory nor facts give that host's address.",
 	},
 	Notes: []string{
-		"Only the role keelson.kube.endpoint_facts can ask other hosts for their addresses, as a run with --limit and no cached facts may need. The role also sets the facts as plain variables.",
+		"Only the role keelson.kube.endpoint_facts can ask other hosts for their addresses, " +
+			"as a run with --limit and no cached facts may need. The role also sets the facts as plain variables.",
 	},
 	Examples: `
 - name: Work out the endpoints
@@ -41,13 +42,6 @@ type args struct {
 	Groups      endpoints.Groups          `arg:"groups" doc:"The cluster's hosts. A playbook supplies them from the inventory."`
 	Hosts       map[string]endpoints.Host `arg:"hosts" doc:"For each member, each control-plane host and C(host): its C(variables), such as C(ip), and its C(own) values for facts. A playbook supplies them from the inventory."`
 	LegacyNames bool                      `arg:"legacy_group_names,internal"`
-	Step        string                    `arg:"step,internal" default:"facts" choices:"facts,address,route,table"`
-	Explained   []explained               `arg:"explained,internal"`
-}
-
-type explained struct {
-	Host    string             `json:"host"`
-	Reasons []endpoints.Reason `json:"explanation"`
 }
 
 type facts struct {
@@ -64,59 +58,34 @@ type result struct {
 	Facts       *facts             `json:"ansible_facts,omitempty" doc:"The facts."`
 	Rules       endpoints.Rules    `json:"rules,omitempty" doc:"The rules that applied, C(current) or C(legacy)."`
 	Explanation []endpoints.Reason `json:"explanation,omitempty" doc:"Where each address came from, and which rule chose each endpoint."`
-	Unaddressed string             `json:"unaddressed,omitempty"`
-	Route       *endpoints.Route   `json:"route,omitempty"`
-	Table       []string           `json:"table,omitempty"`
+	// Unaddressed tells the plugin which host to ask for its address.
+	Unaddressed string `json:"unaddressed,omitempty"`
 }
 
 func run(task *ansible.Task, a *args) (result, error) {
-	inventory := endpoints.Cluster{Rules: endpoints.Current, Groups: a.Groups, Hosts: a.Hosts}
-	if a.Rules == "legacy" || a.Rules == "auto" && a.LegacyNames {
-		inventory.Rules = endpoints.Legacy
-	}
-	switch {
-	case a.Step == "route":
-		route, err := endpoints.DefaultRoute()
-		return result{Route: &route}, err
-	case a.Step == "table":
-		return result{Table: tabulate(a.Explained)}, nil
-	case a.Host == "":
+	if a.Host == "" {
 		return result{}, errors.New("the argument host is missing: name the host to work out facts for")
-	case a.Step == "address":
-		return failure(inventory.CheckAddress(a.Host))
 	}
+	inventory := a.cluster()
 	computed, err := inventory.For(a.Host)
-	if err != nil {
-		return failure(err)
+	if unknown, ok := errors.AsType[*endpoints.UnknownAddressError](err); ok {
+		return result{Unaddressed: unknown.Host}, err
+	} else if err != nil {
+		return result{}, err
 	}
 	members := a.Groups.Members()
 	if len(members)%2 == 0 {
-		task.Warnf("etcd has %d members, which survive no more failures than %d would: use an odd number", len(members), len(members)-1)
+		task.Warnf("etcd has %d members, which survive no more failures than %d would: use an odd number",
+			len(members), len(members)-1)
 	}
 	shared := cluster{endpoints.Groups{Etcd: members, ControlPlane: a.Groups.ControlPlane}, computed.Addresses}
 	return result{Facts: &facts{computed.Facts, shared}, Rules: inventory.Rules, Explanation: computed.Reasons}, nil
 }
 
-// failure tells the plugin which host to ask, when that would help.
-func failure(err error) (result, error) {
-	if unknown, ok := errors.AsType[*endpoints.UnknownAddressError](err); ok {
-		return result{Unaddressed: unknown.Host}, err
+func (a *args) cluster() endpoints.Cluster {
+	inventory := endpoints.Cluster{Rules: endpoints.Current, Groups: a.Groups, Hosts: a.Hosts}
+	if a.Rules == "legacy" || a.Rules == "auto" && a.LegacyNames {
+		inventory.Rules = endpoints.Legacy
 	}
-	return result{}, err
-}
-
-// tabulate leaves out the addresses that only repeat a host's main ones.
-func tabulate(hosts []explained) []string {
-	rows := [][]string{{"HOST", "FACT", "VALUE", "FROM"}}
-	for _, host := range hosts {
-		for i, reason := range host.Reasons {
-			repeats := slices.ContainsFunc(host.Reasons[:i], func(earlier endpoints.Reason) bool {
-				return earlier.Value == reason.Value && earlier.Source == reason.Source
-			})
-			if !repeats && reason.Fact != "first_kube_control_plane_address" {
-				rows = append(rows, []string{host.Host, reason.Fact, reason.Value, reason.Source})
-			}
-		}
-	}
-	return table.Lines(rows)
+	return inventory
 }

@@ -1,37 +1,32 @@
 from __future__ import annotations
 
-from ..plugin_utils import spool
-from ..plugin_utils.action import Data
-from ..plugin_utils.inventory import InventoryAction
+from ..plugin_utils import endpoint_inputs
+from ..plugin_utils.ansible_internals import Data
+from ..plugin_utils.binary_action import BinaryAction
+from ..plugin_utils.host_variables import Inventory
 
 
-class ActionModule(InventoryAction):
+class ActionModule(BinaryAction):
+    """Fills in the module's arguments from the inventory, unless the task gives them."""
+
     module = "endpoint_facts"
 
-    def perform(self, args: Data) -> Data:
-        if "hosts" in args:
-            return (self.call_async if self._task.async_val else self.call_on_controller)({"host": self.host, **args})
-        host = args.get("host") or self.host
-        hosts = {name: self.shared_inputs(name) for name in self.groups.hosts("etcd", "control_plane")}
-        if host not in hosts:
-            hosts[host] = self.endpoint_inputs(host)
-        return self.compute({**args, "host": host}, hosts)
-
-    def shared_inputs(self, host: str) -> Data:
-        """Return the inputs of a member or a control-plane host, which every host needs."""
-        return self.endpoint_inputs(host)
-
-    def compute(self, args: Data, hosts: Data) -> Data:
-        """Run the rules, asking the task's own host for its address if they turn out to need that."""
-        groups = {part: self.groups.hosts(part) for part in ("etcd", "control_plane", "cluster")}
-        args = {"groups": groups, "legacy_group_names": self.groups.has_legacy_names, **args, "hosts": hosts}
-        result = self.call_on_controller(args)
-        if result.get("unaddressed") == self.target:
-            answer = self.call({"step": "route"})
-            if answer.get("failed"):
-                return answer
-            spool.put("route", self.play_id, self.target, value=answer["route"])
-            hosts[self.target]["route"] = answer["route"]
-            result = self.call_on_controller(args)
+    def carry(self, args: Data) -> Data:
+        args["host"] = args.get("host") or self.host
+        if "hosts" not in args:
+            args = self._with_inventory(args)
         # A task with async must end in a job on the host.
-        return self.call_async(args) if self._task.async_val else result
+        return (self.start_on_host if self.is_async else self.call_on_controller)(self.module, args)
+
+    def _with_inventory(self, args: Data) -> Data:
+        inventory = Inventory(self)
+        described = inventory.describe()
+        groups = {part: described[part] for part in ("etcd", "control_plane", "cluster")}
+        names = dict.fromkeys([*groups["etcd"], *groups["control_plane"], args["host"]])
+        hosts = {name: endpoint_inputs.read(inventory, name) for name in names}
+        args = {"groups": groups, "legacy_group_names": described["legacy_names"], **args, "hosts": hosts}
+        if self.call_on_controller(self.module, args).get("unaddressed") == self.target:
+            route = self.call_on_host("private.endpoint_facts.route", {"host": self.target}).get("route", {})
+            endpoint_inputs.remember_route(inventory, route)
+            hosts[self.target]["route"] = route
+        return args

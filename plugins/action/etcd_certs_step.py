@@ -23,7 +23,7 @@ _POLICY = ("key_type", "key_size", "days", "ca_days", "renew_days", "warn_days",
 class ActionModule(InventoryAction):
     module = "etcd_certs"
 
-    def perform(self, args: Data) -> Data:
+    def carry(self, args: Data) -> Data:
         self._goal = args.get("goal", "steady")
         self._variables = {self.host: self.task_vars}
         return getattr(self, "_step_" + args["step"])()
@@ -99,6 +99,7 @@ class ActionModule(InventoryAction):
         names = [self._setting(first, name) or [] for name in ("alt_names", "alt_ips")]
         own_cas = [record["directory"] for record in records.values() if record and record["directory"].get("ca_file")]
         return self.call_on_controller(
+            self.module,
             {
                 **self._settings(first, *_POLICY),
                 "ca_file": own_cas[0]["ca_file"] if own_cas else None,

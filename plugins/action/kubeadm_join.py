@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from ..plugin_utils.action import BinaryAction
+from ..plugin_utils.binary_action import BinaryAction
 
 
 class ActionModule(BinaryAction):

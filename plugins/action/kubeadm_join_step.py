@@ -26,7 +26,7 @@ _JOIN = (
 class ActionModule(InventoryAction):
     module = "kubeadm_join"
 
-    def perform(self, args: Data) -> Data:
+    def carry(self, args: Data) -> Data:
         if self._task.check_mode and args["step"] != "inspect":
             return {"skipped": True}
         steps = {"inspect": self._inspect, "grant": self._grant, "join": self._join, "revoke": self._revoke}

@@ -1,4 +1,4 @@
 #!/bin/sh
 # WANT_JSON
-# Carries an async task to the cached binary. The action plugin supplies the script that finds it.
+# Carries an async task to the cached binary. The action plugin supplies the command that finds it.
 exec /bin/sh -c "$KEELSON_LAUNCH" <"$1"

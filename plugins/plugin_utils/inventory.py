@@ -61,20 +61,11 @@ class InventoryAction(BinaryAction):
         return Groups(self.task_vars, self._templar.template)
 
     @property
-    def host(self) -> str:
-        return str(self.task_vars["inventory_hostname"])
-
-    @property
-    def target(self) -> str:
-        """The host that this task connects to."""
-        return str(self._task.delegate_to or self.host)
-
-    @property
     def _play(self) -> Any:
         return self._task._parent._play  # 2.14 has no Task.get_play
 
     @property
-    def play_id(self) -> str:
+    def play_id(self) -> str:  # type: ignore[override]
         return str(self._play._uuid)
 
     def variables_of(self, host: str) -> Data:

@@ -1,4 +1,4 @@
-"""The shell scripts that run and install the cached binary on a target. They need only a POSIX shell."""
+"""The shell commands that run and install the cached binary on a target. They need only a POSIX shell."""
 
 from __future__ import annotations
 
@@ -8,20 +8,23 @@ from shlex import quote
 
 from . import binaries
 
-# When a script cannot run the binary it prints one line, "KEELSON:<what>:<detail>", and exits 0.
+# A script says what it does in one line, "KEELSON:<what>:<detail>". The binary's answer follows "run".
 _SIGNAL = re.compile(r"^KEELSON:([a-z]+):(.*?)\r?$", re.MULTILINE)
 
+# The first echo ends any line that an rc file left open. The task's PATH need not lead to the system's programs.
 # The directory is entered first and checked second, so swapping its path afterwards achieves nothing.
 _ENTER = """\
+echo
 say() { echo "KEELSON:$1:$2"; exit 0; }
+path=$PATH PATH=$PATH:/usr/bin:/bin
 case $(uname -sm) in %(cases)s *) say platform "$(uname -sm)";; esac
-base=%(base)s
+base=%(base)s bin=keelson-$sum
 case $base in
-"~"*) [ -O "$HOME" ] || say home "$HOME"; base=$HOME${base#?}; dir=$base/keelson;;
-*) dir=$base/keelson-$(id -u);;
+"~"*) [ -O "$HOME" ] || say home "$HOME"; base=$HOME${base#?} mask=077 mode=700; dir=$base/keelson;;
+*) dir=$base/keelson-$(id -u) mask=022 mode=1777;;
 esac
 export KEELSON_WORKDIR="$PWD"
-[ -d "$dir" ] || (umask 077; mkdir -p "$base" && mkdir "$dir" && chmod 00700 "$dir") 2>/dev/null
+[ -d "$dir" ] || (umask $mask; mkdir -p -m $mode "$base" && mkdir -m 700 "$dir" && chmod 00700 "$dir") 2>/dev/null
 [ ! -L "$dir" ] && cd "$dir" 2>/dev/null || say unusable "$dir"
 case $(ls -ld .) in drwx------*) [ -O . ];; *) false;; esac || say unusable "$dir"
 """
@@ -29,7 +32,12 @@ case $(ls -ld .) in drwx------*) [ -O . ];; *) false;; esac || say unusable "$di
 _RUN = """\
 [ -f $bin ] || say miss $arch
 [ -x $bin ] || say noexec "$dir"
-exec ./$bin %(words)s
+echo KEELSON:run:
+PATH=$path exec ./$bin %(words)s
+"""
+
+_VERIFY = """\
+[ "$(sha256sum <$bin)" = "$sum  -" ] || say miss $arch
 """
 
 # The two newest other versions stay, so that controllers on different releases do not evict each other.
@@ -53,25 +61,38 @@ PROBLEMS = {
 }
 
 
-def run_script(cache_dir: str, *words: str) -> str:
-    return _enter(cache_dir) + _RUN % {"words": " ".join(map(quote, words))}
+def run(cache_dir: str, *words: str) -> str:
+    return _command(cache_dir, _RUN % {"words": " ".join(map(quote, words))})
 
 
-def install_script(cache_dir: str, packed: bytes) -> str:
-    """Return a script that reads the gzipped binary from standard input. Hashing it packed is half the work."""
-    return _enter(cache_dir) + _INSTALL % {"digest": hashlib.sha256(packed).hexdigest()}
+def verify(cache_dir: str) -> str:
+    """Return a command that says "miss" of a cached binary that is damaged."""
+    return _command(cache_dir, _VERIFY)
+
+
+def install(cache_dir: str, packed: bytes) -> str:
+    """Return a command that reads the gzipped binary from standard input. Hashing it packed is half the work."""
+    return _command(cache_dir, _INSTALL % {"digest": hashlib.sha256(packed).hexdigest()})
 
 
 def signal(stdout: str) -> tuple[str, str]:
-    """Return what a script said in place of running the binary, or two empty strings."""
+    """Return what a script said, or two empty strings. The detail of "run" is all that the binary printed."""
     found = _SIGNAL.search(stdout)
-    return (found[1], found[2]) if found else ("", "")
+    if not found:
+        return "", ""
+    return found[1], stdout[found.end() :] if found[1] == "run" else found[2]
 
 
-def _enter(cache_dir: str) -> str:
+def _command(cache_dir: str, script: str) -> str:
     cases = [
         "|".join(f'"Linux {name}"' for name in binaries.ARCHITECTURES[architecture])
-        + f") arch={architecture} bin=keelson-{digest};;"
+        + f") arch={architecture} sum={digest};;"
         for architecture, digest in binaries.digests().items()
     ]
-    return _ENTER % {"cases": " ".join(cases), "base": quote(cache_dir)}
+    whole = _ENTER % {"cases": " ".join(cases), "base": quote(cache_dir)} + script
+    # The command passes through a login shell, which may be tcsh or one that `sudo -i` starts. Those act on
+    # newlines, "$" and "!" even inside quotes, so such characters travel in octal.
+    octal = "".join(
+        chr(byte) if 32 <= byte < 127 and byte not in b"$!'\"`\\%" else f"\\{byte:03o}" for byte in whole.encode()
+    )
+    return "/bin/sh -c " + quote(f"eval \"`printf '{octal}'`\"")

@@ -1,7 +1,7 @@
-"""Values that the tasks of one ansible-playbook run hand to each other.
+"""What one fork of an ansible-playbook run has learnt, kept for the forks that follow.
 
-They go through the run's own temporary directory, which Ansible removes at exit, and not through
-host variables: a large registered result slows every later task on every host. Never put a plain secret here.
+It goes through the run's own temporary directory, and not through host variables: a large registered
+result slows every later task on every host. Never put a plain secret here.
 """
 
 from __future__ import annotations
@@ -14,34 +14,40 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ansible import constants
+from .ansible_internals import RUN_FOLDER
 
 
-def _path(key: tuple[str, ...]) -> Path:
-    return Path(constants.DEFAULT_LOCAL_TMP) / f"keelson-{hashlib.sha256(repr([*map(str, key)]).encode()).hexdigest()}"
+def digest(*words: str) -> str:
+    """Return a file name for any words."""
+    return hashlib.sha256(json.dumps(words).encode()).hexdigest()
+
+
+def path_of(key: tuple[str, ...]) -> Path:
+    return Path(RUN_FOLDER) / f"keelson-{digest(*key)}"
+
+
+def write(path: Path, text: str) -> Path:
+    """Write a file that another fork finds whole or not at all."""
+    pending = path.with_suffix(f".{os.getpid()}")
+    pending.write_text(text)
+    return pending.replace(path)
 
 
 def put(*key: str, value: Any) -> None:
-    put_file(*key, text=json.dumps(value))
-
-
-def put_file(*key: str, text: str) -> Path:
-    pending = _path(key).with_suffix(f".{os.getpid()}")
-    pending.write_text(text)
-    return pending.replace(_path(key))
+    write(path_of(key), json.dumps(value))
 
 
 def get(*key: str) -> Any:
     """Return the value, or None when there is none."""
     try:
-        return json.loads(_path(key).read_bytes())
+        return json.loads(path_of(key).read_bytes())
     except FileNotFoundError:
         return None
 
 
 def once(*key: str, make: Callable[[], bytes]) -> bytes:
     """Return what make returns, calling it in only the first fork that asks."""
-    path = _path(key)
+    path = path_of(key)
     with path.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not path.exists():

@@ -1,0 +1,117 @@
+"""The postman of every role. It is not for use outside them.
+
+It hands an operation what its Go declaration asks for, and files the messages that come back, without reading them.
+The package comment of internal/operation describes the protocol.
+"""
+
+from __future__ import annotations
+
+import os
+import socket
+from typing import Any
+
+from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
+
+from ..plugin_utils import declarations, endpoint_inputs, spool
+from ..plugin_utils.ansible_internals import RUN_FOLDER, Data
+from ..plugin_utils.binary_action import BinaryAction, controller_architecture, failure
+from ..plugin_utils.groups import group_variables
+from ..plugin_utils.host_variables import Inventory
+from ..plugin_utils.mailbox import Mailbox
+
+
+class ActionModule(BinaryAction):
+    def carry(self, args: Data) -> Data:
+        name = args.pop("name", None)
+        operation = declarations.load()["operations"].get(name)
+        if not operation:
+            raise failure(f"keelson.kube has no operation named {name}.")
+        self.inventory = Inventory(self)
+        self.mailbox = Mailbox(name.partition(".")[0], self.play_id(), self.role_id())
+        self._check_order(operation)
+
+        answer = self.mailbox.one(f"answer to {name}", self.target)
+        if answer is not None:
+            return dict(answer)
+        if any(self.mailbox.one(topic, self.target) is None for topic in operation["needs"]):
+            return {"changed": False}
+
+        reply = self._deliver(name, operation, args)
+        for message in reply.pop("mail", []):
+            self.mailbox.file(message["topic"], message["host"], message["body"])
+        if route := reply.pop("route", None):
+            endpoint_inputs.remember_route(self.inventory, route)
+        if facts := reply.pop("publish", None):
+            reply["file"] = endpoint_inputs.publish(self.inventory, facts)
+        if operation["order"] == "begins":
+            reply["warnings"] = reply.get("warnings", []) + self._unloaded_connection_settings()
+        result = reply.pop("result", None) or {}
+        return {**reply, **result}
+
+    def _check_order(self, operation: Data) -> None:
+        if operation["order"] == "begins":
+            if self.strategy().endswith(("free", "host_pinned")):
+                raise failure(
+                    f"This role needs its hosts to move in step, which the strategy {self.strategy()} prevents, "
+                    "so nothing was changed. Put `strategy: linear` on the play."
+                )
+            self.mailbox.begin()
+        elif operation["order"] == "follows" and not self.mailbox.has_begun():
+            raise failure(
+                "The role's first task was skipped, as happens when a `when` is false for the play's first host. "
+                "Give the role a play of its own, or use include_role."
+            )
+
+    def _deliver(self, name: str, operation: Data, given: Data) -> Data:
+        module = f"private.{name}"
+        envelope: Data = {"host": self.target, "given": given, "controller": self._controller(), "fields": {}}
+        on_controller = {"place": "controller" if controller_architecture() else "host"}
+        try:
+            envelope["fields"] = {field["name"]: self._fetch(field) for field in operation["fields"]}
+            if operation["place"] == "controller":
+                reply = self.call_on_controller(module, {**envelope, **on_controller})
+                if not reply.get("needs_host"):
+                    return reply
+            return self.call_on_host(module, {**envelope, "place": "host"})
+        except (AnsibleConnectionFailure, AnsibleActionFail) as error:
+            if not (operation["handles_loss"] and controller_architecture()):
+                raise
+            return self.call_on_controller(module, {**envelope, **on_controller, "loss": error.message.strip()})
+
+    def _fetch(self, field: Data) -> Any:
+        source = field["from"]
+        if source == "inventory":
+            return self.inventory.describe()
+        if source == "mail":
+            return self.mailbox.one(field["topic"], self.target)
+        if source == "all mail":
+            return self.mailbox.all(field["topic"])
+        hosts = self.inventory.hosts(*field["of"])
+        if source == "endpoints":
+            return {host: self._endpoint_inputs(host) for host in hosts}
+        return {host: self.inventory.host(host).read(field["values"], field["presences"]) for host in hosts}
+
+    def _endpoint_inputs(self, host: str) -> Data:
+        """A host's own task reads its inputs afresh, and spares the other hosts' tasks the work."""
+        if host != self.target:
+            shared = self.mailbox.one("endpoint inputs", host) or endpoint_inputs.read(self.inventory, host)
+            return {**shared, "route": spool.get("route", self.play_id(), host) or shared["route"]}
+        inputs = endpoint_inputs.read(self.inventory, host)
+        self.mailbox.file("endpoint inputs", host, inputs)
+        return inputs
+
+    def _controller(self) -> Data:
+        """Return what the Go type operation.Controller holds. This is a fork of ansible-playbook's process."""
+        user, machine = os.environ.get("USER") or f"user {os.getuid()}", socket.gethostname()
+        return {"run": spool.digest(machine, RUN_FOLDER)[:12], "user": user, "machine": machine, "pid": os.getppid()}
+
+    def _unloaded_connection_settings(self) -> list[str]:
+        """A role reads the implied groups' variables by itself, but cannot make Ansible connect with them."""
+        groups = sorted({group for groups in self.inventory.implied_groups.values() for group in groups})
+        return [
+            f"The group {group} sets {name}, and Ansible has not loaded that group for every host of the cluster. "
+            "Put `import_playbook: keelson.kube.groups` before this play."
+            for group in groups
+            for name in group_variables(self.inventory.variables, group)
+            if name.startswith("ansible_") or name == "keelson_cache_dir"
+        ]

@@ -1,0 +1,135 @@
+"""The base of every action plugin: it carries a task to the Go binary, in one SSH session."""
+
+from __future__ import annotations
+
+import datetime
+import json
+import platform
+import subprocess
+from collections.abc import Mapping
+from shlex import quote
+from typing import Any
+
+from ansible.errors import AnsibleActionFail
+
+from . import binaries, launcher, spool
+from .ansible_internals import Action, Data, untrusted
+
+# Ansible acts on these in an action's result, so a host must not be able to send them.
+_RESERVED = ("_ansible_", "add_host", "add_group", "discovered_interpreter_", "ansible_discovered_interpreter_")
+
+
+def plain(value: Any) -> Any:
+    """Return Ansible's data as JSON's, with vaulted text opened and `omit` left out of lists."""
+    if value is None or isinstance(value, (bool, int, float)):
+        return value
+    if isinstance(value, Mapping):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple, set)):
+        return [item for item in map(plain, value) if not is_omit(item)]
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def is_omit(value: Any) -> bool:
+    """Before 2.19, `omit` is a text that Ansible takes out only of a task's own arguments."""
+    return isinstance(value, str) and value.startswith("__omit_place_")
+
+
+def without_reserved(result: Data) -> Data:
+    kept = {key: value for key, value in result.items() if not key.startswith(_RESERVED)}
+    if "ansible_facts" in kept:
+        kept["ansible_facts"] = without_reserved(kept["ansible_facts"])
+    return kept
+
+
+def failure(message: str) -> Exception:
+    return AnsibleActionFail(untrusted(message))
+
+
+def controller_architecture() -> str | None:
+    """Return which binary this machine can run, if any."""
+    found = [name for name, machines in binaries.ARCHITECTURES.items() if platform.machine() in machines]
+    return found[0] if found and platform.system() == "Linux" else None
+
+
+def _answer_in(output: str) -> Data | None:
+    """The binary's answer is one line. With a terminal, its standard error is mixed in."""
+    lines = [line for line in output.split("\n") if line.startswith("{") and line.rstrip().endswith("}")]
+    return dict(json.loads(lines[0])) if lines else None
+
+
+def _no_answer(status: int, output: str) -> Data:
+    reason = output.strip()[-2000:]
+    return {"failed": True, "msg": f"The keelson binary gave no result, and exited with {status}: {reason}"}
+
+
+class BinaryAction(Action):
+    """Runs `module` on the task's arguments. A subclass overrides `carry` to add to them, or to call more."""
+
+    module: str
+
+    def perform(self, args: Data) -> Data:
+        try:
+            return without_reserved(self.carry(plain(args)))
+        except binaries.BuildError as error:
+            raise failure(str(error)) from None
+
+    def carry(self, args: Data) -> Data:
+        return self.start_on_host(self.module, args) if self.is_async else self.call_on_host(self.module, args)
+
+    def call_on_host(self, module: str, args: Data) -> Data:
+        """Run a module on the task's host. The binary is sent first if the host lacks it, or has a damaged one."""
+        command, stdin = launcher.run(self._cache_dir(), module, "-"), self._encode(args)
+        done = self._shell(command, stdin)
+        what, detail = launcher.signal(done["stdout"])
+        if what == "run":
+            if answer := _answer_in(detail):
+                return answer
+            what, detail = launcher.signal(self._shell(launcher.verify(self._cache_dir()), b"\n")["stdout"])
+        if what == "miss":
+            packed = spool.once("gzip", detail, make=lambda: binaries.pack(detail))
+            what, detail = launcher.signal(self._shell(launcher.install(self._cache_dir(), packed), packed)["stdout"])
+            if not what:
+                done = self._shell(command, stdin)
+                what, detail = launcher.signal(done["stdout"])
+        if what in launcher.PROBLEMS:
+            raise failure(launcher.PROBLEMS[what].format(detail))
+        return _answer_in(detail) or _no_answer(done["rc"], done["stderr"] or done["stdout"])
+
+    def call_on_controller(self, module: str, args: Data) -> Data:
+        """Run a module that only computes, with no connection. A controller that cannot run it uses the host."""
+        architecture = controller_architecture()
+        if not architecture:
+            return self.call_on_host(module, args)
+        binaries.digests()  # an install from git builds them now
+        command = [str(binaries.path(architecture)), module, "-"]
+        done = subprocess.run(command, input=self._encode(args), capture_output=True, check=False)
+        return _answer_in(done.stdout.decode()) or _no_answer(done.returncode, done.stderr.decode())
+
+    def start_on_host(self, module: str, args: Data) -> Data:
+        """Ansible's async wrapper runs only a module file, so it gets a relay to the cached binary."""
+        self.call_on_host(module, {"unknown": None})  # is refused, but puts the binary in place
+        launch = quote(launcher.run(self._cache_dir(), module, "-"))
+        return self.start_module("keelson.kube.__relay", args, f"KEELSON_LAUNCH={launch}")
+
+    def _encode(self, args: Data) -> bytes:
+        modes = {"_ansible_check_mode": bool(self.is_check), "_ansible_diff": bool(self.wants_diff)}
+        return json.dumps({**modes, **args}).encode()
+
+    def _cache_dir(self) -> str:
+        variables = self.task_vars.get("ansible_delegated_vars", {}).get(self.target, self.task_vars)
+        setting = variables.get("keelson_cache_dir")
+        folder = str(self.template(setting)) if setting else "~/.ansible"
+        if not f"{folder}/".startswith(("/", "~/")):
+            raise failure(f"keelson_cache_dir is {folder}: give a path that begins with / or ~/.")
+        return folder
+
+    def _shell(self, command: str, stdin: bytes) -> Data:
+        if self.can_pipe() and not spool.get("needs tty", self.target):
+            done = self.run_piped(command, stdin)
+            if done["rc"] == 0 or "must have a tty" not in done["stderr"]:
+                return done
+            spool.put("needs tty", self.target, value=True)  # sudo refused before it ran anything
+        return self.run_with_staged_input(command, stdin)

@@ -1,0 +1,100 @@
+"""What the endpoint rules need to know of a host, kept apart from what those rules gave earlier."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import yaml
+
+from . import declarations, spool
+from .ansible_internals import Data, untrusted
+from .binary_action import plain
+from .host_variables import HostVariables, Inventory, UndefinedInput, names_in
+
+
+def read(inventory: Inventory, host: str) -> Data:
+    """Return what the Go type endpoints.Host holds. The task's target is asked for facts that its variables need."""
+    can_gather = host == inventory.action.target and spool.get("network facts", host) is None
+    try:
+        variables = _before_our_facts(inventory, host)
+        if not (can_gather and _mention_ungathered_facts(variables)):
+            return _inputs(inventory, host, variables)
+    except UndefinedInput:
+        if not can_gather:
+            raise
+    # Many inventories take an address from a fact, as in ip: "{{ ansible_facts.eth1.ipv4.address }}".
+    gathered = inventory.action.run_module("ansible.legacy.setup", {"gather_subset": ["!all", "!min", "network"]})
+    spool.put("network facts", host, value=plain(gathered.get("ansible_facts", {})))
+    return _inputs(inventory, host, _before_our_facts(inventory, host))
+
+
+def remember_route(inventory: Inventory, route: Data) -> None:
+    """Keep the target's default route for the rest of the play, as gathered facts are kept."""
+    spool.put("route", inventory.action.play_id(), inventory.action.target, value=route)
+
+
+def publish(inventory: Inventory, facts: Data) -> str:
+    """Write facts to a file for include_vars, which unlike set_fact keeps integers on every Ansible."""
+    host = inventory.action.host
+    theirs = _included_by_the_user(inventory, host)
+    spool.put("published", host, value={name: value for name, value in facts.items() if name not in theirs})
+    return str(spool.write(spool.path_of(("facts", host)), yaml.dump(facts, Dumper=_UnsafeDumper)))
+
+
+class _UnsafeDumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    """include_vars trusts its file, so anything that looks like a template is marked as text."""
+
+    def represent_text(self, text: str) -> yaml.Node:
+        return self.represent_scalar("!unsafe", text, style='"') if "{" in text else self.represent_str(text)
+
+
+_UnsafeDumper.add_representer(str, _UnsafeDumper.represent_text)
+
+
+def _included_by_the_user(inventory: Inventory, host: str) -> Data:
+    ours, included = spool.get("published", host) or {}, inventory.variables.included(host)
+    return {name: value for name, value in included.items() if name not in ours or ours[name] != value}
+
+
+def _before_our_facts(inventory: Inventory, host: str) -> HostVariables:
+    """Facts outrank the inventory, so an old one of ours would hide a change there."""
+    ours, gathered = declarations.load()["endpoint_facts"], untrusted(spool.get("network facts", host) or {})
+    facts = {name: value for name, value in inventory.variables.facts(host).items() if name not in ours}
+    view = inventory.variables.supposing(host, {**gathered, **facts}, _included_by_the_user(inventory, host))
+    return inventory.host(host, view)
+
+
+def _mention_ungathered_facts(variables: HostVariables) -> bool:
+    """A missing fact does not always fail a template, since `| default()` hides it."""
+    if "default_ipv4" in variables.raw.get("ansible_facts", {}):
+        return False
+    names = declarations.load()["endpoint_variables"] + declarations.load()["endpoint_facts"]
+    texts = [variables.raw[name] for name in names if variables.is_set(name)]
+    mentioned = {name for text in texts if isinstance(text, str) for name in names_in(text)}
+    facts = {name for name in mentioned if name.startswith("ansible_") and not name.startswith("ansible_ssh_")}
+    return any(name == "ansible_facts" or name not in variables.raw for name in facts)
+
+
+def _inputs(inventory: Inventory, host: str, variables: HostVariables) -> Data:
+    names = declarations.load()
+    inputs = {name: variables.value(name) for name in names["endpoint_variables"] if name in variables.raw}
+    if isinstance(balancer := inputs.get("loadbalancer_apiserver"), dict):
+        inputs["loadbalancer_apiserver"] = {key: balancer.get(key) for key in ("address", "port")}
+    return {
+        "variables": inputs,
+        "own": {name: variables.value(name) for name in names["endpoint_facts"] if variables.is_set(name)},
+        "route": spool.get("route", inventory.action.play_id(), host) or _route_from_facts(variables),
+    }
+
+
+def _route_from_facts(variables: HostVariables) -> Data:
+    route: Data = {}
+    for family in ("ipv4", "ipv6"):
+        default, source = variables.raw.get("ansible_facts", {}).get(f"default_{family}"), "default route, from facts"
+        # Evaluating the injected copy of a fact would raise a deprecation warning.
+        if variables.raw.get(f"ansible_default_{family}", default) != default:
+            source = f"ansible_default_{family}"
+            default = variables.value(source)
+        if isinstance(default, Mapping) and default.get("address"):
+            route = {"source": source, **route, family: plain(default["address"])}
+    return route

@@ -1,0 +1,99 @@
+"""Reading the variables of any host, as the present task would see them there under kubespray."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import jinja2
+from ansible.errors import AnsibleActionFail, AnsibleUndefinedVariable
+
+from .ansible_internals import Action, Data, Variables, untrusted
+from .binary_action import is_omit, plain
+from .groups import PARTS, Groups
+
+
+class UndefinedInput(AnsibleActionFail):
+    """A variable that refers to something that is not defined."""
+
+
+@functools.cache
+def names_in(template: str) -> list[str]:
+    """Return the variables that a template mentions."""
+    if "{" not in template:
+        return []
+    return [name.name for name in jinja2.Environment().parse(str(template)).find_all(jinja2.nodes.Name)]
+
+
+class HostVariables:
+    """The variables of one host."""
+
+    def __init__(self, action: Action, host: str, raw: Data, role_defaults: list[Data]) -> None:
+        self.raw, self._action, self._host, self._role_defaults = raw, action, host, role_defaults
+
+    def is_set(self, name: str) -> bool:
+        """Return whether the user set a variable. A role's default, ours or kubespray's, is not the user's."""
+        return name in self.raw and not any(self._is_default_in(defaults, name) for defaults in self._role_defaults)
+
+    def value(self, name: str) -> Any:
+        """Return a variable's value, or None when it has none."""
+        template = self.raw.get(name)
+        if template is None:
+            return None
+        if isinstance(template, str) and self._is_default_in(self._role_defaults[0], name):
+            # Our defaults inherit through `| default()`, which would take a mistake in the inventory for "not set".
+            for inherited in names_in(template):
+                self.value(inherited)
+        try:
+            value = plain(self._action.template(template, self.raw))
+        except AnsibleUndefinedVariable as error:
+            if not self.is_set(name):
+                return None  # kubespray leaves some defaults undefined on purpose
+            raise UndefinedInput(untrusted(f"{self._host}: {name} cannot be evaluated: {error.message}")) from None
+        return None if is_omit(value) else value
+
+    def read(self, values: Sequence[str], presences: Sequence[str]) -> Data:
+        """Return some variables' values, and whether some others are set."""
+        found = {name: self.value(name) for name in values}
+        return {**found, **{f"{name} is set": self.is_set(name) for name in presences}}
+
+    def _is_default_in(self, defaults: Data, name: str) -> bool:
+        return name in defaults and bool(defaults[name] == self.raw[name])
+
+
+class Inventory:
+    """The groups, and the variables of their hosts."""
+
+    def __init__(self, action: Action) -> None:
+        self.action, self.variables = action, action.variables()
+        self.groups = Groups(action.task_vars, action.template)
+
+    @functools.cached_property
+    def implied_groups(self) -> dict[str, list[str]]:
+        return self.groups.implied(self.variables)
+
+    @functools.cached_property
+    def _role_defaults(self) -> list[Data]:
+        return self.action.role_defaults()
+
+    def host(self, name: str, view: Variables | None = None) -> HostVariables:
+        raw = (view or self.variables).of(name, self.implied_groups.get(name, []))
+        return HostVariables(self.action, name, raw, self._role_defaults)
+
+    def describe(self) -> Data:
+        """Return what the Go type operation.Inventory holds."""
+        hosts = {part: self.hosts(part) for part in (*PARTS, "batch", "play")}
+        return {**hosts, "legacy_names": self.groups.has_legacy_names(self.variables)}
+
+    def hosts(self, *selectors: str) -> list[str]:
+        """Return the hosts of parts, or of "batch", "play", "target" or "target in PART"."""
+        return list(dict.fromkeys(str(host) for selector in selectors for host in self._select(selector)))
+
+    def _select(self, selector: str) -> Sequence[str]:
+        if selector in ("batch", "play"):
+            return list(self.action.task_vars["ansible_play_batch" if selector == "batch" else "ansible_play_hosts"])
+        if selector.startswith("target"):
+            part = selector.partition(" in ")[2]
+            return [self.action.target] if not part or self.action.target in self.groups.hosts(part) else []
+        return self.groups.hosts(selector)
