@@ -61,7 +61,9 @@ class TaskFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.text = path.read_text(encoding="utf-8")
+        # Opened for writing too, so that a read-only file stops the patch before it has written any.
+        with path.open("r+", encoding="utf-8-sig") as file:
+            self.text = file.read()
 
     def task(self, name: str) -> str:
         """A task's lines, from its name to the next task and the comments above that one."""

@@ -41,7 +41,7 @@ class Checkout:
         folder = self.inventory.parent / "group_vars/k8s_cluster"
         for name, value in CHANGED.items():
             _substitute(folder / "k8s-cluster.yml", rf"^{name}: .*", f"{name}: {value}")
-        shutil.copy(Path(__file__).with_name("offline.yml"), folder / "zz-offline.yml")
+        shutil.copy(Path(__file__).parent / "vars/offline.yml", folder / "zz-offline.yml")
         versions = _stage_downloads(self.lab)
         (folder / "zz-versions.yml").write_text(yaml.safe_dump(versions))
         # The sample makes every control-plane host a member, and kubespray refuses an etcd of two.

@@ -64,6 +64,6 @@ def test_it_adds_a_worker_under_limit(lab, kubespray, cluster):
 
 def test_our_playbooks_alone_change_nothing_afterwards(lab, kubespray):
     before = [etcd_files(host) for host in lab.hosts]
-    result = kubespray.play_ours("keelson.kube.site", "--diff")
+    result = kubespray.play_ours("keelson.kube.site", "--diff", "--extra-vars=kubeadm_join_api_timeout=20s")
     assert (set(result.recap), result.changed) == ({"cp1", "cp2", "w1"}, set()), result.output
     assert [etcd_files(host) for host in lab.hosts] == before

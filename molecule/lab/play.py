@@ -24,8 +24,8 @@ ANSIBLES = {
     "2.19": TOOLS / "ansible-2.19/bin/ansible-playbook",
     "2.20": TOOLS / "dev/bin/ansible-playbook",
 }
-if os.environ.get("KEELSON_ANSIBLE_SOURCE"):
-    ANSIBLES["source"] = ROOT / "tools/ansible-playbook-from-source"
+if "KEELSON_ANSIBLE_VERSION" in os.environ:  # set by "make test-ansible"
+    ANSIBLES[os.environ["KEELSON_ANSIBLE_VERSION"]] = ROOT / "tools/ansible-playbook-from-source"
 RECAP_LINE = re.compile(r"^(\S+)\s+: (ok=\d+(?:\s+\w+=\d+)+)", re.MULTILINE)
 
 

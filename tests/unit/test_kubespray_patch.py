@@ -34,11 +34,11 @@ NAMES = {
 }
 
 
-def write(tree, file, names, newline="\n"):
+def write(tree, file, names, newline="\n", encoding="utf-8"):
     path = tree / "roles" / file
     path.parent.mkdir(parents=True, exist_ok=True)
     tasks = "".join(f"- name: {name}\n  debug:\n\n# caf\u00e9\n    msg: text\n\n" for name in names)
-    path.write_bytes(f"---\n{tasks}".replace("\n", newline).encode())
+    path.write_bytes(f"---\n{tasks}".replace("\n", newline).encode(encoding))
 
 
 def patch(tree):
@@ -56,10 +56,10 @@ def steps(tree, file):
     return [task.get("ansible.builtin.include_role", task)["name"] for task in tasks]
 
 
-@pytest.fixture(params=["\n", "\r\n"], ids=["LF", "CRLF"])
+@pytest.fixture(params=[("\n", "utf-8"), ("\r\n", "utf-8-sig")], ids=["LF", "CRLF and BOM"])
 def tree(tmp_path, request):
     for file, names in NAMES.items():
-        write(tmp_path, file, names, request.param)
+        write(tmp_path, file, names, *request.param)
     return tmp_path
 
 
