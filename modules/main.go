@@ -31,6 +31,7 @@ func operations() []*operation.Operation {
 	return slices.Concat(
 		endpointfacts.Operations,
 		hold.Operations,
+		kubeadmjoin.Operations,
 	)
 }
 

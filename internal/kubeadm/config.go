@@ -2,31 +2,32 @@ package kubeadm
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"time"
 
 	"gopkg.in/yaml.v3"
+
+	"keelson/internal/kube"
 )
 
-// FirstV1beta4 is the first minor version that takes kubeadm.k8s.io/v1beta4.
-const FirstV1beta4 = 31
+// ConfigVersion is a version of kubeadm's configuration.
+type ConfigVersion string
 
-// Taint is a taint of a Node.
-type Taint struct {
-	Key    string `yaml:"key"`
-	Value  string `yaml:"value,omitempty"`
-	Effect string `yaml:"effect"`
-}
+// The versions that this package writes.
+const (
+	V1beta3 ConfigVersion = "kubeadm.k8s.io/v1beta3"
+	V1beta4 ConfigVersion = "kubeadm.k8s.io/v1beta4"
+)
+
+// unusedSocket keeps kubeadm from looking for a container runtime where it needs none, which fails on some hosts.
+const unusedSocket = "unix:///unused.sock"
 
 // Node is what a user decides about a joining node.
 type Node struct {
 	Name             string
 	CRISocket        string
-	Taints           *[]Taint // nil leaves kubeadm's default
+	Taints           *[]kube.Taint // nil leaves kubeadm's default
 	KubeletArgs      map[string]string
 	PatchesDir       string
 	ControlPlane     bool
@@ -47,10 +48,16 @@ type Discovery struct {
 
 type fields = map[string]any
 
-// JoinConfiguration renders the configuration for the kubeadm of that minor version.
-func JoinConfiguration(minor int, node Node, discovery Discovery) ([]byte, error) {
+// JoinConfiguration renders the configuration in that version.
+func JoinConfiguration(version ConfigVersion, node Node, discovery Discovery) ([]byte, error) {
 	found, registration := discovery.fields(), fields{"name": node.Name}
-	config := fields{"kind": "JoinConfiguration", "caCertPath": discovery.CACertPath, "discovery": found, "nodeRegistration": registration}
+	config := fields{
+		"apiVersion":       version,
+		"kind":             "JoinConfiguration",
+		"caCertPath":       discovery.CACertPath,
+		"discovery":        found,
+		"nodeRegistration": registration,
+	}
 	if node.CRISocket != "" {
 		registration["criSocket"] = node.CRISocket
 	}
@@ -61,19 +68,29 @@ func JoinConfiguration(minor int, node Node, discovery Discovery) ([]byte, error
 		config["patches"] = fields{"directory": node.PatchesDir}
 	}
 	if node.ControlPlane {
-		config["controlPlane"] = fields{"localAPIEndpoint": fields{"advertiseAddress": node.AdvertiseAddress, "bindPort": node.BindPort}}
+		endpoint := fields{"advertiseAddress": node.AdvertiseAddress, "bindPort": node.BindPort}
+		config["controlPlane"] = fields{"localAPIEndpoint": endpoint}
 	}
 	if len(node.KubeletArgs) > 0 {
-		registration["kubeletExtraArgs"] = extraArgs(minor, node.KubeletArgs)
+		registration["kubeletExtraArgs"] = extraArgs(version, node.KubeletArgs)
 	}
-	if minor < FirstV1beta4 {
-		config["apiVersion"], found["timeout"] = "kubeadm.k8s.io/v1beta3", node.DiscoveryTimeout
+	if version == V1beta3 {
+		found["timeout"] = node.DiscoveryTimeout
 	} else {
 		timeouts := map[string]time.Duration{"discovery": node.DiscoveryTimeout}
 		maps.Copy(timeouts, node.Timeouts)
-		config["apiVersion"], config["timeouts"] = "kubeadm.k8s.io/v1beta4", timeouts
+		config["timeouts"] = timeouts
 	}
 	return render(config)
+}
+
+// NodeNameIn returns the Node's name in a JoinConfiguration, or nothing when it cannot be read.
+func NodeNameIn(config []byte) string {
+	var parsed struct {
+		Registration struct{ Name string } `yaml:"nodeRegistration"`
+	}
+	_ = yaml.Unmarshal(config, &parsed)
+	return parsed.Registration.Name
 }
 
 func (d Discovery) fields() fields {
@@ -89,8 +106,8 @@ func (d Discovery) fields() fields {
 	return fields{"tlsBootstrapToken": d.Token, "bootstrapToken": token}
 }
 
-func extraArgs(minor int, args map[string]string) any {
-	if minor < FirstV1beta4 {
+func extraArgs(version ConfigVersion, args map[string]string) any {
+	if version == V1beta3 {
 		return args
 	}
 	var list []fields
@@ -98,54 +115,6 @@ func extraArgs(minor int, args map[string]string) any {
 		list = append(list, fields{"name": name, "value": args[name]})
 	}
 	return list
-}
-
-// ClusterConfiguration is what a join needs to know of the cluster's own configuration.
-type ClusterConfiguration struct {
-	APIVersion      string `yaml:"apiVersion"`
-	Kind            string
-	CertificatesDir string `yaml:"certificatesDir"`
-	Etcd            struct {
-		Local struct {
-			DataDir string `yaml:"dataDir"`
-		}
-		External *struct {
-			CAFile   string `yaml:"caFile"`
-			CertFile string `yaml:"certFile"`
-			KeyFile  string `yaml:"keyFile"`
-		}
-	}
-
-	document *yaml.Node
-}
-
-// ParseClusterConfiguration finds the ClusterConfiguration among the documents of a text.
-func ParseClusterConfiguration(text []byte) (*ClusterConfiguration, error) {
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		config := &ClusterConfiguration{CertificatesDir: "/etc/kubernetes/pki", document: &yaml.Node{}}
-		config.Etcd.Local.DataDir = "/var/lib/etcd"
-		if err := decoder.Decode(config.document); errors.Is(err, io.EOF) {
-			return nil, errors.New("it holds no ClusterConfiguration")
-		} else if err != nil {
-			return nil, fmt.Errorf("it is not valid YAML: %w", err)
-		}
-		if config.document.Decode(config) == nil && config.Kind == "ClusterConfiguration" {
-			return config, nil
-		}
-	}
-}
-
-// UploadConfiguration renders what "kubeadm init phase upload-certs" needs to use a key of our choosing.
-// The key cannot be a flag beside --config, and without --config an external etcd's files are left out.
-func (c *ClusterConfiguration) UploadConfiguration(certificateKey string) ([]byte, error) {
-	return render(fields{
-		"apiVersion":     c.APIVersion,
-		"kind":           "InitConfiguration",
-		"certificateKey": certificateKey,
-		// The phase uses neither. Left out, kubeadm would try to detect them, which fails on some hosts.
-		"localAPIEndpoint": fields{"advertiseAddress": "192.0.2.1"},
-		"nodeRegistration": fields{"name": "unused", "criSocket": "unix:///unused.sock"},
-	}, c.document)
 }
 
 func render(documents ...any) ([]byte, error) {

@@ -5,26 +5,28 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/kubeadm/retry"
+	"keelson/internal/retry"
 )
 
 // Failure is a failed run of kubeadm. Every one exits 1, so all that is known comes from its output.
 type Failure struct {
-	Phase string // empty when kubeadm failed before its first phase
-	Cause string
+	Phase        string // empty when kubeadm failed before its first phase
+	Cause        string
+	UnknownPhase string // the phase to skip that kubeadm does not have, when that is the cause
 }
 
 func (f *Failure) Error() string { return f.Cause }
 
 var (
-	phaseError = regexp.MustCompile(`error execution phase ([\w/-]+): `)
-	checkError = regexp.MustCompile(`(?m)^\s*(\[ERROR ([^\]]+)\].*)`)
-	progress   = regexp.MustCompile(`(?m)^\[([a-z-]+)\] `)
-	noise      = regexp.MustCompile(`(?m)^(To see the stack trace|\s*\[WARNING |[IW]\d{4} ).*\n?`)
+	phaseError   = regexp.MustCompile(`error execution phase ([\w/-]+): `)
+	unknownPhase = regexp.MustCompile(`invalid phase name: (\S+)`)
+	checkError   = regexp.MustCompile(`(?m)^\s*(\[ERROR ([^\]]+)\].*)`)
+	progress     = regexp.MustCompile(`(?m)^\[([a-z-]+)\] `)
+	noise        = regexp.MustCompile(`(?m)^(To see the stack trace|\s*\[WARNING |[IW]\d{4} ).*\n?`)
 )
 
-// passingChecks are the preflight checks that depend on something other than this host's settings.
-var passingChecks = []string{"ImagePull", "CRI", "ExternalEtcdVersion"}
+// transientChecks are the preflight checks that can pass later, with no change to this host's settings.
+var transientChecks = []string{"ImagePull", "CRI", "ExternalEtcdVersion"}
 
 // remedies lists the causes that no retry cures.
 var remedies = []struct{ sign, remedy string }{
@@ -42,6 +44,9 @@ func parseFailure(stderr string) error {
 	if at := phaseError.FindStringSubmatchIndex(failure.Cause); at != nil {
 		failure.Phase, failure.Cause = failure.Cause[at[2]:at[3]], strings.TrimSpace(failure.Cause[at[1]:])
 	}
+	if named := unknownPhase.FindStringSubmatch(stderr); named != nil {
+		failure.UnknownPhase = named[1]
+	}
 	if checks := checkError.FindAllStringSubmatch(stderr, -1); checks != nil {
 		return preflightFailure(checks)
 	}
@@ -58,10 +63,10 @@ func parseFailure(stderr string) error {
 }
 
 func preflightFailure(checks [][]string) error {
-	failure, canPass := &Failure{Phase: "preflight"}, true
+	failure, canPass := &Failure{Phase: PhasePreflight}, true
 	for _, check := range checks {
 		failure.Cause += check[1] + "\n"
-		canPass = canPass && slices.Contains(passingChecks, check[2])
+		canPass = canPass && slices.Contains(transientChecks, check[2])
 	}
 	failure.Cause += "Correct the host, or name the check in ignore_preflight_errors."
 	if canPass {

@@ -2,15 +2,15 @@ package kubeadm
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
-	"keelson/internal/kubeadm/retry"
+	"keelson/internal/kube"
+	"keelson/internal/retry"
 )
 
 func TestFailuresAreReadFromStandardError(t *testing.T) {
@@ -20,7 +20,8 @@ func TestFailuresAreReadFromStandardError(t *testing.T) {
 		transient            bool
 	}{
 		"warnings before the cause": {
-			"\t[WARNING Swap]: swap is on\nW0102 15:04:05.000 1 x.go:1] noise\nerror: error execution phase kubelet-start: timed out" + trace,
+			"\t[WARNING Swap]: swap is on\nW0102 15:04:05.000 1 x.go:1] noise\n" +
+				"error: error execution phase kubelet-start: timed out" + trace,
 			"kubelet-start", "timed out", true,
 		},
 		"a subphase": {
@@ -28,8 +29,10 @@ func TestFailuresAreReadFromStandardError(t *testing.T) {
 			"control-plane-prepare/certs", "certificate apiserver is invalid\nCorrect or move away what it names.", false,
 		},
 		"a check of the host": {
-			"[preflight] Some fatal errors occurred:\n\t[ERROR ImagePull]: failed\n\t[ERROR Port-10250]: in use\nerror: error execution phase preflight: preflight checks failed" + trace,
-			"preflight", "[ERROR ImagePull]: failed\n[ERROR Port-10250]: in use\nCorrect the host, or name the check in ignore_preflight_errors.", false,
+			"[preflight] Some fatal errors occurred:\n\t[ERROR ImagePull]: failed\n\t[ERROR Port-10250]: in use\n" +
+				"error: error execution phase preflight: preflight checks failed" + trace,
+			"preflight", "[ERROR ImagePull]: failed\n[ERROR Port-10250]: in use\n" +
+				"Correct the host, or name the check in ignore_preflight_errors.", false,
 		},
 		"a pull": {
 			"error execution phase preflight: [preflight] Some fatal errors occurred:\n\t[ERROR ImagePull]: failed" + trace,
@@ -44,7 +47,7 @@ func TestFailuresAreReadFromStandardError(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			err := parseFailure(c.stderr)
 			got, _ := errors.AsType[*Failure](err)
-			if diff := cmp.Diff(&Failure{c.phase, c.cause}, got); diff != "" {
+			if diff := cmp.Diff([]string{c.phase, c.cause}, []string{got.Phase, got.Cause}); diff != "" {
 				t.Error(diff)
 			}
 			if retry.IsTransient(err) != c.transient {
@@ -54,30 +57,9 @@ func TestFailuresAreReadFromStandardError(t *testing.T) {
 	}
 }
 
-func TestKubeadmGetsItsFilesAndNoProxy(t *testing.T) {
-	dir := t.TempDir()
-	script := "#!/bin/sh\ncat $1 $1; echo \"[$HTTPS_PROXY$no_proxy] ${PATH%%:*}\"\n"
-	if err := os.WriteFile(filepath.Join(dir, "kubeadm"), []byte(script), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	t.Setenv("HTTPS_PROXY", "proxy")
-	t.Setenv("no_proxy", "none")
-	got, err := Command{dir, time.Minute}.RunWith([][]byte{[]byte("twice ")}, MemoryFile(0))
-	if diff := cmp.Diff("twice twice [] "+dir+"\n", got); diff != "" || err != nil {
-		t.Error(diff, err)
-	}
-}
-
-func TestAMissingKubeadmNamesTheSetting(t *testing.T) {
-	_, err := Command{t.TempDir(), time.Minute}.Minor()
-	if err == nil || !strings.Contains(err.Error(), "bin_dir") || retry.IsTransient(err) {
-		t.Errorf("got %v", err)
-	}
-}
-
 func TestJoinConfigurationFollowsTheVersion(t *testing.T) {
 	node := Node{
-		Name: "1e3", Taints: &[]Taint{}, KubeletArgs: map[string]string{"v": "2", "node-labels": "a: b\nc"},
+		Name: "1e3", Taints: &[]kube.Taint{}, KubeletArgs: map[string]string{"v": "2", "node-labels": "a: b\nc"},
 		ControlPlane: true, AdvertiseAddress: "fd00::1", BindPort: 6443,
 		DiscoveryTimeout: time.Minute, Timeouts: map[string]time.Duration{"tlsBootstrap": time.Second},
 	}
@@ -94,8 +76,8 @@ discovery:
       - sha256:0
     token: t
 `
-	for minor, want := range map[int]string{
-		30: "apiVersion: kubeadm.k8s.io/v1beta3\n" + shared + `  timeout: 1m0s
+	for version, want := range map[ConfigVersion]string{
+		V1beta3: "apiVersion: kubeadm.k8s.io/v1beta3\n" + shared + `  timeout: 1m0s
   tlsBootstrapToken: t
 kind: JoinConfiguration
 nodeRegistration:
@@ -107,7 +89,7 @@ nodeRegistration:
   name: "1e3"
   taints: []
 `,
-		31: "apiVersion: kubeadm.k8s.io/v1beta4\n" + shared + `  tlsBootstrapToken: t
+		V1beta4: "apiVersion: kubeadm.k8s.io/v1beta4\n" + shared + `  tlsBootstrapToken: t
 kind: JoinConfiguration
 nodeRegistration:
   kubeletExtraArgs:
@@ -124,24 +106,64 @@ timeouts:
   tlsBootstrap: 1s
 `,
 	} {
-		got, err := JoinConfiguration(minor, node, discovery)
-		if diff := cmp.Diff(want, string(got)); diff != "" || err != nil {
-			t.Error(minor, diff, err)
+		got, err := JoinConfiguration(version, node, discovery)
+		if diff := cmp.Diff(want, string(got)); diff != "" || err != nil || NodeNameIn(got) != "1e3" {
+			t.Error(version, diff, err)
 		}
 	}
 }
 
-func TestTheUploadUsesOurKeyAndTheHostsClusterConfiguration(t *testing.T) {
-	file := "\ufeffkind: InitConfiguration\r\ncertificateKey: theirs\r\n---\r\n---\r\napiVersion: v\r\nkind: ClusterConfiguration\r\netcd: {external: {caFile: /ca.pem}}\r\n"
-	cluster, err := ParseClusterConfiguration([]byte(file))
+func parseCluster(text string) (*ClusterConfiguration, error) {
+	return ParseClusterConfiguration(kube.ConfigMap{Data: map[string]string{"ClusterConfiguration": text}})
+}
+
+func TestTheUploadUsesOurKeyAndKeepsTheClustersSettings(t *testing.T) {
+	cluster, err := parseCluster("apiVersion: v\nkind: ClusterConfiguration\netcd: {external: {caFile: /ca.pem}}\n")
 	if err != nil {
 		t.Fatal(err)
 	}
 	text, err := cluster.UploadConfiguration("ours")
-	if got := string(text); err != nil || strings.Contains(got, "theirs") || !strings.Contains(got, "certificateKey: ours") || !strings.Contains(got, "/ca.pem") {
+	if got := string(text); err != nil || !strings.Contains(got, "Key: ours") || !strings.Contains(got, "/ca.pem") {
 		t.Error(got, err)
 	}
-	if _, err := ParseClusterConfiguration([]byte("kind: Other\n")); err == nil {
-		t.Error("a file with no ClusterConfiguration was taken")
+	for _, bad := range []string{"", "kind: Other", "{"} {
+		if _, err := parseCluster(bad); err == nil {
+			t.Errorf("%q was taken", bad)
+		}
+	}
+}
+
+func TestEtcdsFlagsAreReadInBothVersions(t *testing.T) {
+	for _, flags := range []string{"{a: 1}", "[{name: a, value: '1'}]"} {
+		cluster, err := parseCluster("kind: ClusterConfiguration\netcd: {local: {extraArgs: " + flags + "}}")
+		if err != nil || cluster.Etcd.Local.ExtraArgs["a"] != "1" {
+			t.Errorf("%s gave %v, %v", flags, cluster, err)
+		}
+	}
+}
+
+func TestArgs(t *testing.T) {
+	for want, join := range map[string]Join{
+		"join --skip-phases=a,b":                           {SkipPhases: []string{"a", "b"}},
+		"join --ignore-preflight-errors=all":               {IgnorePreflight: []string{"Swap", "ALL"}},
+		"join phase control-plane-join mark-control-plane": {OnlyPhase: PhaseMarkControlPlane},
+	} {
+		if got := strings.Join(join.Args("/c"), " "); got != want+" --config=/c" {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestTheStandardLayoutIsKubeadms(t *testing.T) {
+	l := ThisMachine(Command{}).Layout
+	got := slices.Concat(l.ControlPlaneKubeconfigs(), l.ControlPlaneManifests()[:1], l.KubeletSettings(),
+		[]string{l.KubeletConf(), l.BootstrapConf(), l.KubeletCert(), l.KubeletPods()})
+	want := strings.Fields(`
+		/etc/kubernetes/admin.conf /etc/kubernetes/controller-manager.conf /etc/kubernetes/scheduler.conf
+		/etc/kubernetes/manifests/kube-apiserver.yaml /var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env
+		/etc/kubernetes/kubelet.conf /etc/kubernetes/bootstrap-kubelet.conf
+		/var/lib/kubelet/pki/kubelet-client-current.pem /var/lib/kubelet/pods`)
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
 	}
 }

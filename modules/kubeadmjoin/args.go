@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
 	"keelson/internal/ansible"
+	"keelson/internal/kube"
 	"keelson/internal/kubeadm"
-	"keelson/internal/kubeadm/api"
 	"keelson/internal/kubeadm/join"
 )
 
@@ -46,14 +45,12 @@ type args struct {
 
 	Retries          int                 `arg:"retries" default:"3" doc:"How many more attempts follow a failure that can pass."`
 	RetryDelay       duration            `arg:"retry_delay" default:"5s" doc:"The pause between attempts. Every duration is a number of seconds, or text such as C(5m0s)."`
-	Timeout          duration            `arg:"timeout" default:"10m" doc:"When to end a run of kubeadm, with its children."`
+	Timeout          limit               `arg:"timeout" default:"10m" doc:"When to end a run of kubeadm, with its children."`
 	APITimeout       duration            `arg:"api_timeout" default:"180s" doc:"How long to wait for an API server, for an old Node of this name to stop being Ready, for the new one to register, and for the pods of a resumed control plane."`
 	DiscoveryTimeout duration            `arg:"discovery_timeout" default:"5m0s" doc:"kubeadm's own discovery timeout."`
-	Timeouts         map[string]duration `arg:"kubeadm_timeouts" doc:"kubeadm's other timeouts, such as C(tlsBootstrap). They need kubeadm 1.31."`
+	Timeouts         map[string]duration `arg:"kubeadm_timeouts" doc:"kubeadm's other timeouts, such as C(tlsBootstrap). They need a kubeadm that takes v1beta4."`
 	WaitReady        bool                `arg:"wait_ready" default:"false" doc:"Wait until the Node is Ready, which needs a pod network."`
 	ReadyTimeout     duration            `arg:"ready_timeout" default:"5m" doc:"How long to wait for that."`
-
-	roleArgs
 }
 
 type taint struct {
@@ -62,35 +59,35 @@ type taint struct {
 	Effect string `arg:"effect,required" choices:"NoSchedule,PreferNoSchedule,NoExecute" doc:"Its effect."`
 }
 
-type duration time.Duration
-
-func (d *duration) UnmarshalJSON(raw []byte) error {
-	text := strings.Trim(string(raw), `"`)
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
+func kubeTaints(given []taint) []kube.Taint {
+	taints := make([]kube.Taint, len(given))
+	for i, t := range given {
+		taints[i] = kube.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect}
 	}
-	parsed, err := time.ParseDuration(text)
-	if err != nil || parsed < 0 {
-		return fmt.Errorf("%.40s is not a duration: give a number of seconds, or text such as 5m0s", raw)
-	}
-	*d = duration(parsed)
-	return nil
+	return taints
 }
 
-func (a *args) options(check bool) (*join.Options, error) {
-	layout, configName := join.Standard(), "kubeadm-client.conf"
+func (a *args) command() kubeadm.Command {
+	return kubeadm.Command{BinDir: string(a.BinDir), Timeout: a.Timeout.value()}
+}
+
+// configName is the name that kubespray gives the join configuration.
+func (a *args) configName() string {
 	if a.ControlPlane {
-		configName = "kubeadm-controlplane.yaml"
+		return "kubeadm-controlplane.yaml"
 	}
-	o := &join.Options{
-		Node:              a.node(),
-		Kubeadm:           kubeadm.Command{BinDir: string(a.BinDir), Timeout: time.Duration(a.Timeout)},
-		Layout:            layout,
+	return "kubeadm-client.conf"
+}
+
+func (a *args) options(task *ansible.Task, machine kubeadm.Machine) (join.Options, error) {
+	o := join.Options{
+		Node:              a.node(machine.Hostname),
+		Machine:           machine,
 		Token:             strings.TrimSpace(a.Token),
 		CertificateKey:    strings.TrimSpace(a.CertificateKey),
 		DiscoveryFile:     string(a.DiscoveryFile),
 		SkipCAPin:         a.SkipCAPin,
-		ConfigPath:        cmp.Or(string(a.ConfigPath), filepath.Join(layout.Kubernetes, configName)),
+		ConfigPath:        cmp.Or(string(a.ConfigPath), filepath.Join(machine.Layout.KubernetesDir, a.configName())),
 		CertDir:           string(a.CertDir),
 		Validate:          a.Validate,
 		ExternalCA:        a.ExternalCA,
@@ -98,76 +95,81 @@ func (a *args) options(check bool) (*join.Options, error) {
 		IgnorePreflight:   words(a.IgnorePreflight),
 		RemoveStaleMember: a.RemoveStale,
 		Retries:           a.Retries,
-		RetryDelay:        time.Duration(a.RetryDelay),
-		APITimeout:        time.Duration(a.APITimeout),
-		Check:             check,
+		RetryDelay:        a.RetryDelay.value(),
+		APITimeout:        a.APITimeout.value(),
+		Check:             task.Check,
 	}
 	if a.WaitReady {
-		o.ReadyTimeout = max(time.Duration(a.ReadyTimeout), 1)
+		o.ReadyTimeout = max(a.ReadyTimeout.value(), 1)
 	}
-	if a.Timeout == 0 {
-		return nil, errors.New("argument timeout must be more than zero")
-	}
-	return o, cmp.Or(a.setServers(o), a.setTrust(o))
+	err := cmp.Or(a.setServers(&o), a.setTrust(&o))
+	return o, err
 }
 
-func (a *args) node() kubeadm.Node {
-	hostname, _ := os.Hostname() // an empty name is refused later
+// nodeName puts a name in the form that kubeadm gives it.
+func nodeName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+func (a *args) node(hostname string) kubeadm.Node {
 	node := kubeadm.Node{
-		Name:             strings.ToLower(strings.TrimSpace(cmp.Or(a.NodeName, hostname))),
+		Name:             nodeName(cmp.Or(a.NodeName, hostname)),
 		CRISocket:        strings.TrimSpace(a.CRISocket),
 		KubeletArgs:      a.KubeletArgs,
 		PatchesDir:       string(a.PatchesDir),
 		ControlPlane:     a.ControlPlane,
 		AdvertiseAddress: a.AdvertiseAddress,
 		BindPort:         a.BindPort,
-		DiscoveryTimeout: time.Duration(a.DiscoveryTimeout),
+		DiscoveryTimeout: a.DiscoveryTimeout.value(),
 		Timeouts:         map[string]time.Duration{},
 	}
-	for name, limit := range a.Timeouts {
-		node.Timeouts[name] = time.Duration(limit)
+	for name, timeout := range a.Timeouts {
+		node.Timeouts[name] = timeout.value()
 	}
 	if a.Taints != nil {
-		taints := make([]kubeadm.Taint, len(*a.Taints))
-		for i, given := range *a.Taints {
-			taints[i] = kubeadm.Taint(given)
-		}
-		node.Taints = &taints
+		node.Taints = new(kubeTaints(*a.Taints))
 	}
 	return node
 }
 
 func (a *args) setServers(o *join.Options) (err error) {
-	for _, address := range words(a.APIServers) {
-		server, err := api.ServerURL(address)
-		if err != nil {
-			return fmt.Errorf("argument api_servers: %w", err)
-		}
-		o.Servers = append(o.Servers, server)
-	}
-	if len(o.Servers) == 0 {
-		return errors.New("argument api_servers is empty: give at least one HOST:PORT")
+	if o.Servers, err = serverURLs(a.APIServers); err != nil {
+		return err
 	}
 	if a.KubeletAPIServer != "" {
-		if o.KubeletServer, err = api.ServerURL(a.KubeletAPIServer); err != nil {
+		if o.KubeletServer, err = kube.ServerURL(a.KubeletAPIServer); err != nil {
 			return fmt.Errorf("argument kubelet_api_server: %w", err)
 		}
 	}
 	return nil
 }
 
+func serverURLs(addresses []string) (servers []string, err error) {
+	for _, address := range words(addresses) {
+		server, err := kube.ServerURL(address)
+		if err != nil {
+			return nil, fmt.Errorf("argument api_servers: %w", err)
+		}
+		if !slices.Contains(servers, server) {
+			servers = append(servers, server)
+		}
+	}
+	if len(servers) == 0 {
+		return nil, errors.New("argument api_servers is empty: give at least one HOST:PORT")
+	}
+	return servers, nil
+}
+
 func (a *args) setTrust(o *join.Options) (err error) {
-	if o.Pins, err = api.ParsePins(words(a.CACertHashes)); err != nil {
+	if o.Pins, err = kube.ParsePins(words(a.CACertHashes)); err != nil {
 		return fmt.Errorf("argument ca_cert_hashes: %w", err)
 	}
 	if a.ClusterInfo == "" {
 		return nil
 	}
-	if o.ClusterInfo, err = api.ParseKubeconfig([]byte(a.ClusterInfo), ""); err != nil {
+	if o.ClusterInfo, err = kube.ParseKubeconfig([]byte(a.ClusterInfo), ""); err != nil {
 		return fmt.Errorf("argument cluster_info: %w", err)
 	}
 	if len(o.Pins) == 0 {
-		o.Pins = api.Pins(o.ClusterInfo.CAs)
+		o.Pins = kube.Pins(o.ClusterInfo.CAs)
 	}
 	return nil
 }

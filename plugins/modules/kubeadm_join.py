@@ -19,7 +19,9 @@ description:
   - It never runs C(kubeadm reset). It removes only files that its own attempts made, and moves anything else that is in the way aside.
 module: kubeadm_join
 notes:
-  - Needs root, kubeadm 1.29 to 1.34, and a kubelet that C(systemctl) controls.
+  - Needs root, kubeadm 1.29 to 1.36, and a kubelet that C(systemctl) controls. The kubelet's unit is enabled.
+  - kubeadm is asked which phases and configuration versions it has. Versions 1.35 and 1.36 were read in their source, and not run.
+  - The module alone does not take the cluster's hold. The role does, for a control plane.
   - Proxy variables are not passed to kubeadm, and no proxy is used to reach the cluster.
   - In check mode, a host that has to join still needs the token, with which the plan is made.
 options:
@@ -99,7 +101,7 @@ options:
     type: list
   kubeadm_timeouts:
     description:
-      - kubeadm's other timeouts, such as C(tlsBootstrap). They need kubeadm 1.31.
+      - kubeadm's other timeouts, such as C(tlsBootstrap). They need a kubeadm that takes v1beta4.
     type: dict
   kubelet_api_server:
     description:

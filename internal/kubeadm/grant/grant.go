@@ -1,4 +1,5 @@
-// Package grant makes, on a control-plane host, the credentials that joining hosts need, and revokes them.
+// Package grant does, on a control-plane host, the parts of a join that need the cluster's administrator.
+// It makes the credentials that joining hosts need, revokes them, and labels and taints Nodes.
 package grant
 
 import (
@@ -8,48 +9,50 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/http"
-	"net/url"
-	"os"
 	"strings"
 	"time"
 
+	"keelson/internal/kube"
 	"keelson/internal/kubeadm"
-	"keelson/internal/kubeadm/api"
-	"keelson/internal/kubeadm/retry"
+	"keelson/internal/retry"
 )
 
 // Admin is a connection to the cluster as its administrator.
 type Admin struct {
-	client     *api.Client
-	kubeconfig *api.Kubeconfig
 	// ClusterInfo is the kubeconfig that the cluster publishes for discovery.
 	ClusterInfo string
+
+	machine    kubeadm.Machine
+	api        kube.API
+	kubeconfig []byte // admin.conf, pointed at the server that answered
 }
 
 // Connect finds an API server that answers. The one in admin.conf is not relied on: it may be the host that died.
-func Connect(admin *api.Kubeconfig, servers []string, timeout time.Duration) (*Admin, error) {
-	certificate, err := admin.Certificate()
+func Connect(ctx context.Context, machine kubeadm.Machine, servers []string, timeout time.Duration) (*Admin, error) {
+	config, err := kube.ReadKubeconfig(machine.Layout.AdminConf())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.New("it has no admin.conf")
+	} else if err != nil {
+		return nil, err
+	}
+	certificate, err := config.Certificate()
 	if err != nil {
 		return nil, fmt.Errorf("cannot use admin.conf: %w", err)
 	}
-	var found *Admin
-	err = retry.For(timeout, "an API server", func() (err error) {
-		found, err = api.First(servers, func(ctx context.Context, server string) (*Admin, error) {
-			var info api.ConfigMap
-			client := api.New(server, api.Credentials{CAs: admin.CAs, Certificate: certificate})
-			err := client.Get(ctx, api.ClusterInfoPath, &info)
-			return &Admin{client, admin, info.Data["kubeconfig"]}, err
-		})
-		return err
+	wait := retry.Wait{Clock: machine.Clock, Limit: timeout, For: "an API server"}
+	return kube.Ask(ctx, wait, servers, func(ctx context.Context, server string) (*Admin, error) {
+		api := machine.Dial(server, kube.Credentials{CAs: config.CAs, Certificate: certificate})
+		info, err := api.ClusterInfo(ctx)
+		admin := &Admin{ClusterInfo: info.Data["kubeconfig"], machine: machine, api: api}
+		admin.kubeconfig = config.WithServer(server)
+		return admin, err
 	})
-	return found, err
 }
 
 // Receipt names what was made in the cluster. It holds no secret.
 type Receipt struct {
-	Token  string // the Secret of the bootstrap token
-	Upload string // the Secret that owns the uploaded certificates
+	Token  string `json:"token"`  // the Secret of the bootstrap token
+	Upload string `json:"upload"` // the Secret that owns the uploaded certificates
 }
 
 // NewToken returns a random bootstrap token.
@@ -65,31 +68,40 @@ func NewCertificateKey() string {
 	return hex.EncodeToString(key)
 }
 
-// CreateToken registers a token as "kubeadm token create" does, which would need it on a command line.
-func (a *Admin) CreateToken(token string, lifetime time.Duration) (name string, err error) {
+// CreateToken registers a token, and returns its Secret. "kubeadm token create" would need it on a command line.
+func (a *Admin) CreateToken(ctx context.Context, token string, lifetime time.Duration) (name string, err error) {
 	id, secret, _ := strings.Cut(token, ".")
-	object := api.Secret{
-		Metadata: api.Metadata{Name: "bootstrap-token-" + id},
+	object := kube.Secret{
+		Metadata: kube.Metadata{Name: "bootstrap-token-" + id},
 		Type:     "bootstrap.kubernetes.io/token",
-		StringData: map[string]string{
-			"description":                    "For one run of keelson.kube.kubeadm_join",
-			"token-id":                       id,
-			"token-secret":                   secret,
-			"expiration":                     time.Now().Add(lifetime).UTC().Format(time.RFC3339),
-			"usage-bootstrap-authentication": "true",
-			"usage-bootstrap-signing":        "true",
-			"auth-extra-groups":              "system:bootstrappers:kubeadm:default-node-token",
+		Data: map[string][]byte{
+			"description":                    []byte("For one run of keelson.kube.kubeadm_join"),
+			"token-id":                       []byte(id),
+			"token-secret":                   []byte(secret),
+			"expiration":                     []byte(a.machine.Clock.Now().Add(lifetime).UTC().Format(time.RFC3339)),
+			"usage-bootstrap-authentication": []byte("true"),
+			"usage-bootstrap-signing":        []byte("true"),
+			"auth-extra-groups":              []byte("system:bootstrappers:kubeadm:default-node-token"),
 		},
 	}
-	if err := a.client.Do(context.Background(), http.MethodPost, api.SecretsPath, object, nil); err != nil {
+	if err := a.api.CreateSecret(ctx, object); err != nil {
 		return "", fmt.Errorf("cannot create a token: %w", err)
 	}
 	return object.Metadata.Name, nil
 }
 
+// ClusterConfiguration returns the cluster's own configuration.
+func (a *Admin) ClusterConfiguration(ctx context.Context) (*kubeadm.ClusterConfiguration, error) {
+	stored, err := a.api.KubeadmConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return kubeadm.ParseClusterConfiguration(stored)
+}
+
 // UploadCerts has kubeadm upload the shared certificates under key, and returns the Secret that owns them.
-func (a *Admin) UploadCerts(command kubeadm.Command, configPath, key string) (owner string, err error) {
-	cluster, err := a.clusterConfiguration(configPath)
+func (a *Admin) UploadCerts(ctx context.Context, key string) (owner string, err error) {
+	cluster, err := a.ClusterConfiguration(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -97,36 +109,14 @@ func (a *Admin) UploadCerts(command kubeadm.Command, configPath, key string) (ow
 	if err != nil {
 		return "", err
 	}
-	_, err = command.RunWith([][]byte{config, a.kubeconfig.WithServer(a.client.Server)},
-		"init", "phase", "upload-certs", "--upload-certs", "--skip-certificate-key-print",
-		"--config="+kubeadm.MemoryFile(0), "--kubeconfig="+kubeadm.MemoryFile(1))
-	if err != nil {
+	if err := a.machine.Kubeadm.UploadCerts(ctx, config, a.kubeconfig); err != nil {
 		return "", fmt.Errorf("cannot upload the certificates: %w", err)
 	}
-	return a.uploadOwner()
+	return a.uploadOwner(ctx)
 }
 
-// clusterConfiguration reads this host's file, or the cluster's ConfigMap on a host that only joined.
-func (a *Admin) clusterConfiguration(path string) (*kubeadm.ClusterConfiguration, error) {
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		var stored api.ConfigMap
-		err = a.client.Get(context.Background(), api.KubeadmConfigPath, &stored)
-		text, path = []byte(stored.Data["ClusterConfiguration"]), "the kubeadm-config ConfigMap"
-	}
-	if err != nil {
-		return nil, err
-	}
-	config, err := kubeadm.ParseClusterConfiguration(text)
-	if err != nil {
-		return nil, fmt.Errorf("cannot use %s: %w", path, err)
-	}
-	return config, nil
-}
-
-func (a *Admin) uploadOwner() (string, error) {
-	var secret api.Secret
-	err := a.client.Get(context.Background(), api.CertsSecretPath, &secret)
+func (a *Admin) uploadOwner(ctx context.Context) (string, error) {
+	secret, err := a.api.Secret(ctx, kubeadm.CertsSecret)
 	if owners := secret.Metadata.OwnerReferences; len(owners) > 0 {
 		return owners[0].Name, nil
 	}
@@ -134,23 +124,22 @@ func (a *Admin) uploadOwner() (string, error) {
 }
 
 // Revoke deletes what a receipt names. Certificates that someone else has uploaded since are left.
-func (a *Admin) Revoke(receipt Receipt) error {
+func (a *Admin) Revoke(ctx context.Context, receipt Receipt) error {
 	names := []string{receipt.Token, receipt.Upload}
-	owner, err := a.uploadOwner()
+	owner, err := a.uploadOwner(ctx)
 	if owner != "" && owner == receipt.Upload {
-		names = append(names, "kubeadm-certs")
+		names = append(names, kubeadm.CertsSecret)
 	}
 	for _, name := range names {
 		if name != "" {
-			deleted := a.client.Do(context.Background(), http.MethodDelete, api.SecretsPath+"/"+url.PathEscape(name), nil, nil)
-			err = errors.Join(err, ignoreMissing(deleted))
+			err = errors.Join(err, ignoreMissing(a.api.DeleteSecret(ctx, name)))
 		}
 	}
 	return err
 }
 
 func ignoreMissing(err error) error {
-	if api.HasStatus(err, http.StatusNotFound) {
+	if errors.Is(err, kube.ErrNotFound) {
 		return nil
 	}
 	return err

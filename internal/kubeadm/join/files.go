@@ -2,7 +2,9 @@ package join
 
 import (
 	"bytes"
+	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,19 +15,28 @@ import (
 	"keelson/internal/safefile"
 )
 
-// secretValue matches the secrets of a join configuration or a kubeconfig, an earlier run's too.
-var secretValue = regexp.MustCompile(`(?i)((?:token|certificateKey|key-data)["']?\s*:[ \t]*)\S+|\b[a-z0-9]{6}\.[a-z0-9]{16}\b|(?m:^\s*[0-9a-f]{64}\s*$)`)
-
-func (a *attempt) writeConfiguration() error {
-	if a.minor < kubeadm.FirstV1beta4 && len(a.Timeouts) > 0 {
-		a.warnf("kubeadm 1.%d takes no timeouts but discovery_timeout, so the others were left out.", a.minor)
+// validateSettings has kubeadm read the configuration, with a placeholder for the discovery, which we check ourselves.
+func (j *joiner) validateSettings(ctx context.Context) error {
+	text, err := kubeadm.JoinConfiguration(j.configVersion, j.Node, kubeadm.PlaceholderDiscovery())
+	if err != nil || !j.Validate {
+		return err
 	}
-	text, err := kubeadm.JoinConfiguration(a.minor, a.Node, kubeadm.Discovery{
+	if err := j.Kubeadm.Validate(ctx, text); err != nil {
+		return fmt.Errorf("kubeadm refuses the join configuration: %w", err)
+	}
+	return nil
+}
+
+func (a *attempt) writeConfiguration(context.Context) error {
+	if a.configVersion == kubeadm.V1beta3 && len(a.Timeouts) > 0 {
+		a.warnf("This host's kubeadm takes no timeouts but discovery_timeout, so the others were left out.")
+	}
+	text, err := kubeadm.JoinConfiguration(a.configVersion, a.Node, kubeadm.Discovery{
 		Token:      a.Token,
 		File:       a.DiscoveryFile,
-		Endpoint:   strings.TrimPrefix(a.cluster.client.Server, "https://"),
+		Endpoint:   strings.TrimPrefix(a.cluster.server, "https://"),
 		Pins:       a.Pins,
-		CACertPath: a.cluster.caCertPath(a.Options),
+		CACertPath: a.caCertPath(),
 	})
 	if err != nil {
 		return err
@@ -35,11 +46,39 @@ func (a *attempt) writeConfiguration() error {
 			return err
 		}
 	}
-	options := safefile.Options{Attributes: safefile.Attributes{Mode: "0640"}, NewMode: 0o640}
-	if a.Validate {
-		options.Validate = a.Kubeadm.Validate
+	a.wroteConfiguration = true
+	return a.edit(a.ConfigPath, text, safefile.Options{Attributes: safefile.Attributes{Mode: "0640"}, NewMode: 0o640})
+}
+
+// clearTheWay moves, copies and removes the files that the plan names.
+func (a *attempt) clearTheWay(context.Context) error {
+	for _, path := range a.plan.MoveAside {
+		aside := a.asidePath(path)
+		if err := a.change("move "+path+" aside to "+aside, func() error { return os.Rename(path, aside) }); err != nil {
+			return err
+		}
 	}
-	return a.edit(a.ConfigPath, text, options)
+	for _, path := range a.plan.BackUp {
+		description := "back up " + path + ", which kubeadm writes again"
+		if err := a.change(description, func() error { return a.backUp(path) }); err != nil {
+			return err
+		}
+	}
+	for _, path := range a.plan.Remove {
+		description := "remove " + path + ", which an unfinished join made"
+		if err := a.change(description, func() error { return os.Remove(path) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// asidePath is where a file goes that is in the way. It ends in "~", as the names of Ansible's own backups do.
+func (j *joiner) asidePath(path string) string {
+	if filepath.Dir(path) == j.Layout.ManifestDir() {
+		path = filepath.Join(j.Layout.KubernetesDir, filepath.Base(path)) // or the kubelet would run it
+	}
+	return path + j.Clock.Now().Format(".2006-01-02@15:04:05.000~")
 }
 
 // edit gives a file its content, and keeps a backup of any other that it had.
@@ -56,36 +95,39 @@ func (j *joiner) edit(path string, content []byte, options safefile.Options) err
 			return err
 		}
 	}
-	j.Actions = append(j.Actions, "write "+path)
-	j.Edits = append(j.Edits, Edit{path, redact(before), redact(content)})
+	j.report.Actions = append(j.report.Actions, "write "+path)
+	j.report.Edits = append(j.report.Edits, Edit{path, redact(before), redact(content)})
 	return nil
 }
 
 func (j *joiner) replace(path string, content []byte, options safefile.Options) error {
-	if !exists(path) {
-		return write(path, content, options)
+	if exists(path) {
+		if err := j.backUp(path); err != nil {
+			return err
+		}
 	}
-	staged, err := safefile.Stage(path, content, options)
-	if err != nil {
-		return err
-	}
-	defer staged.Discard()
-	if err := j.backUp(path); err != nil {
-		return err
-	}
-	if err := staged.Commit(); err != nil {
-		return err
-	}
-	return safefile.SyncDir(filepath.Dir(path))
+	return write(path, content, options)
 }
 
 func (j *joiner) backUp(path string) error {
-	backup := j.Layout.aside(path)
+	backup := j.asidePath(path)
 	if err := safefile.Copy(path, backup); err != nil {
 		return err
 	}
-	j.Backups = append(j.Backups, backup)
+	j.report.Backups = append(j.report.Backups, backup)
 	return nil
 }
+
+func write(path string, content []byte, options safefile.Options) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return safefile.Write(path, content, options)
+}
+
+// secretValue matches the secrets of a join configuration or a kubeconfig, an earlier run's too.
+var secretValue = regexp.MustCompile(`(?i)((?:token|certificateKey|key-data)["']?\s*:[ \t]*)\S+` + // a field's value
+	`|\b[a-z0-9]{6}\.[a-z0-9]{16}\b` + // a token anywhere
+	`|(?m:^\s*[0-9a-f]{64}\s*$)`) // a certificate key on a line of its own
 
 func redact(text []byte) string { return secretValue.ReplaceAllString(string(text), "${1}********") }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"keelson/internal/kubeadm"
 	"keelson/internal/safefile"
 )
 
@@ -25,23 +26,29 @@ type journal struct {
 	path string
 }
 
-func readJournal(layout Layout) (*journal, error) {
-	j := &journal{path: layout.journal(), Made: map[string]string{}}
+func journalPath(layout kubeadm.Layout) string {
+	return filepath.Join(layout.KubernetesDir, ".keelson-join")
+}
+
+func readJournal(layout kubeadm.Layout) (*journal, error) {
+	j := &journal{path: journalPath(layout), Made: map[string]string{}}
 	text, err := os.ReadFile(j.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return j, nil
 	} else if err == nil {
 		err = json.Unmarshal(text, j)
 	}
-	if err != nil {
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, err
+	} else if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w: remove it, and run again", j.path, err)
 	}
 	return j, nil
 }
 
 // begin notes which of the files that kubeadm may write are absent.
-func (j *journal) begin(products []string) error {
-	j.Expected = slices.DeleteFunc(slices.Clone(products), exists)
+func (j *journal) begin(files []string) error {
+	j.Expected = slices.DeleteFunc(slices.Clone(files), exists)
 	return j.save()
 }
 
@@ -75,7 +82,7 @@ func (j *journal) leftovers() []string {
 
 // loneKeys lists the keys that kubeadm would trip over, and that it may or may not have written before a kill.
 func (j *journal) loneKeys() []string {
-	return only(func(path string) bool {
+	return filter(func(path string) bool {
 		stem, isKey := strings.CutSuffix(path, ".key")
 		return isKey && !isEmpty(path) && isEmpty(stem+".crt")
 	}, j.Expected...)
@@ -89,21 +96,21 @@ func (j *journal) save() error {
 	return write(j.path, text, safefile.Options{NewMode: 0o600})
 }
 
-// products lists the files that kubeadm writes and would trip over on another try.
-func products(o *Options, c *cluster) []string {
-	paths := []string{o.Layout.bootstrapConf()}
-	if !o.ControlPlane {
-		return append(paths, c.caCertPath(o))
+// filesThatKubeadmWrites lists only those that it would trip over on another try.
+func (a *attempt) filesThatKubeadmWrites() []string {
+	paths := []string{a.Layout.BootstrapConf()}
+	if !a.ControlPlane {
+		return append(paths, a.caCertPath())
 	}
-	if paths = append(paths, o.Layout.controlPlaneManifests()...); o.ExternalCA {
+	if paths = append(paths, a.Layout.ControlPlaneManifests()...); a.ExternalCA {
 		return paths
 	}
-	paths = append(paths, o.Layout.controlPlaneKubeconfigs()...)
+	paths = append(paths, a.Layout.ControlPlaneKubeconfigs()...)
 	for _, pair := range []string{
 		"apiserver", "apiserver-kubelet-client", "front-proxy-client",
 		"apiserver-etcd-client", "etcd/server", "etcd/peer", "etcd/healthcheck-client",
 	} {
-		stem := filepath.Join(c.config.CertificatesDir, pair)
+		stem := filepath.Join(a.cluster.config.CertificatesDir, pair)
 		paths = append(paths, stem+".crt", stem+".key")
 	}
 	return paths

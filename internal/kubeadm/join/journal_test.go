@@ -7,11 +7,13 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"keelson/internal/kubeadm"
 )
 
 type folder struct {
 	*testing.T
-	Layout
+	kubeadm.Layout
 }
 
 func (f folder) must(err error) {
@@ -24,7 +26,7 @@ func (f folder) must(err error) {
 func (f folder) paths(names string) []string {
 	var paths []string
 	for name := range strings.FieldsSeq(names) {
-		paths = append(paths, filepath.Join(f.Kubernetes, name))
+		paths = append(paths, filepath.Join(f.KubernetesDir, name))
 	}
 	return paths
 }
@@ -49,7 +51,7 @@ func (f folder) wantLeftovers(names string) {
 }
 
 func TestOnlyWhatKubeadmMadeAndNobodyChangedIsLeftOver(t *testing.T) {
-	f := folder{t, Layout{Kubernetes: t.TempDir()}}
+	f := folder{t, kubeadm.Layout{KubernetesDir: t.TempDir()}}
 	f.put("before", "theirs")
 	j := f.reopen()
 	f.must(j.begin(f.paths("before a b edited after")))
@@ -63,9 +65,10 @@ func TestOnlyWhatKubeadmMadeAndNobodyChangedIsLeftOver(t *testing.T) {
 }
 
 func TestAfterAKillOnlyEmptyFilesAreLeftOver(t *testing.T) {
-	f := folder{t, Layout{Kubernetes: t.TempDir()}}
+	f := folder{t, kubeadm.Layout{KubernetesDir: t.TempDir()}}
 	f.put("theirs.key", "waits for its certificate")
-	f.must(f.reopen().begin(f.paths("theirs.key theirs.crt whole.key whole.crt lone.key lone.crt half.key half.crt empty.conf")))
+	expected := f.paths("theirs.key theirs.crt whole.key whole.crt lone.key lone.crt half.key half.crt empty.conf")
+	f.must(f.reopen().begin(expected))
 	f.put("whole.key whole.crt lone.key half.key", "text")
 	f.put("half.crt empty.conf", "")
 	f.wantLeftovers("half.crt empty.conf")
@@ -75,8 +78,10 @@ func TestAfterAKillOnlyEmptyFilesAreLeftOver(t *testing.T) {
 }
 
 func TestRedactHidesAnEarlierRunsSecrets(t *testing.T) {
-	text := "token: Bad!\ntlsBootstrapToken: 'x'\n# was abcdef.0123456789abcdef\ncertificateKey:\n  " + strings.Repeat("0a", 32) + "\nclient-key-data: eA==\nname: n\n"
-	want := "token: ********\ntlsBootstrapToken: ********\n# was ********\ncertificateKey:\n********\nclient-key-data: ********\nname: n\n"
+	text := "token: Bad!\ntlsBootstrapToken: 'x'\n# was abcdef.0123456789abcdef\ncertificateKey:\n  " +
+		strings.Repeat("0a", 32) + "\nclient-key-data: eA==\nname: n\n"
+	want := "token: ********\ntlsBootstrapToken: ********\n# was ********\n" +
+		"certificateKey:\n********\nclient-key-data: ********\nname: n\n"
 	if diff := cmp.Diff(want, redact([]byte(text))); diff != "" {
 		t.Error(diff)
 	}

@@ -1,14 +1,15 @@
 package join
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
-	"time"
 
+	"keelson/internal/kube"
 	"keelson/internal/kubeadm"
-	"keelson/internal/kubeadm/retry"
+	"keelson/internal/retry"
 	"keelson/internal/safefile"
 )
 
@@ -16,6 +17,8 @@ import (
 type Report struct {
 	State    State // as it was found
 	Reason   string
+	NodeName string
+	Node     *kube.Node // as it was last seen
 	Actions  []string
 	Attempts []Attempt
 	Edits    []Edit
@@ -29,54 +32,66 @@ type Attempt struct{ Phase, Error string }
 // Edit is a change to a file's text, with its secrets left out.
 type Edit struct{ Path, Before, After string }
 
+// joiner is one run on one host.
 type joiner struct {
 	*Options
-	Report
+	report Report
+	host   *host // as it was last observed
+
+	// What the host's kubeadm has.
+	configVersion kubeadm.ConfigVersion
+	missingPhases []string
 }
 
 // Run joins the host, or finishes its join. The report is meaningful beside an error too.
-func Run(o *Options) (Report, error) {
-	return run(o, (*joiner).join)
+func Run(ctx context.Context, o Options) (Report, error) {
+	return run(ctx, &o, (*joiner).join)
 }
 
-// Inspect is Run for a host that has joined, and only finds the state of any other.
-func Inspect(o *Options) (Report, error) {
-	return run(o, func(*joiner) error { return nil })
+// Inspect is [Run] for a host that has joined, and only finds the state of any other.
+func Inspect(ctx context.Context, o Options) (Report, error) {
+	return run(ctx, &o, func(*joiner, context.Context) error { return nil })
 }
 
-func run(o *Options, ifPending func(*joiner) error) (Report, error) {
+// Predict is as much of a check as can be done without credentials. It fails where the host could not join.
+func Predict(ctx context.Context, o Options) (Report, error) {
+	o.Check = true
+	return run(ctx, &o, (*joiner).checkHost)
+}
+
+func run(ctx context.Context, o *Options, ifNotJoined func(*joiner, context.Context) error) (Report, error) {
 	j := &joiner{Options: o}
-	err := j.locked(func() error {
-		h, err := observe(o)
-		if err != nil {
+	err := j.whileLocked(func() (err error) {
+		if j.host, err = observe(ctx, o); err != nil {
 			return err
 		}
-		if j.State, j.Reason, err = classify(h, o); err != nil {
+		j.keepFormerName()
+		if j.report.State, j.report.Reason, err = classify(j.host, o); err != nil {
 			return err
 		}
-		if j.State != Joined {
-			return ifPending(j)
+		if j.report.State == Joined {
+			return j.maintain(ctx)
 		}
-		if err := j.pointKubelet(h, 0); err != nil {
-			return err
-		}
-		return j.awaitReady(h)
+		return ifNotJoined(j, ctx)
 	})
 	if errors.Is(err, errOtherCluster) {
-		j.State, j.Reason = OtherCluster, "its CA is not the cluster's"
+		j.report.State, j.report.Reason = OtherCluster, "its CA is not the cluster's"
 	}
-	return j.Report, err
+	if j.report.NodeName = o.Name; j.host != nil {
+		j.report.Node = j.host.node
+	}
+	return j.report, err
 }
 
-// locked waits for any other run on this host. One goes on when its controller is killed.
-func (j *joiner) locked(work func() error) error {
+// whileLocked waits for any other run on this host. One goes on when its controller is killed.
+func (j *joiner) whileLocked(work func() error) error {
 	if j.Check {
 		return work()
 	}
-	if err := os.MkdirAll(j.Layout.Kubernetes, 0o755); err != nil {
-		return fmt.Errorf("%w: run this task as root", err)
+	if err := os.MkdirAll(j.Layout.KubernetesDir, 0o755); err != nil {
+		return err
 	}
-	unlock, err := safefile.LockDir(j.Layout.Kubernetes)
+	unlock, err := safefile.LockDir(j.Layout.KubernetesDir)
 	if err != nil {
 		return err
 	}
@@ -84,74 +99,79 @@ func (j *joiner) locked(work func() error) error {
 	return work()
 }
 
-func (j *joiner) join() error {
-	if err := j.checkJoinable(); err != nil {
+func (j *joiner) keepFormerName() {
+	used := j.host.name
+	if used == "" && j.host.hasJournal {
+		config, _ := os.ReadFile(j.ConfigPath) // without it, the host has no name yet
+		used = kubeadm.NodeNameIn(config)
+	}
+	if used != "" && used == j.FormerName {
+		j.Name = used
+	}
+}
+
+// maintain is all that is done on a host that has joined.
+func (j *joiner) maintain(ctx context.Context) error {
+	// A kubelet that is at work may be started in some other way, which is no reason to fail.
+	if _, err := j.Services.IsEnabled(ctx, kubeletUnit); err != nil {
+		j.warnf("Cannot tell whether the kubelet starts at boot: %s", err)
+	} else if err := j.enableKubelet(ctx); err != nil {
+		return err
+	}
+	if err := j.pointKubelet(ctx, 0); err != nil {
+		return err
+	}
+	return j.awaitReady(ctx)
+}
+
+func (j *joiner) join(ctx context.Context) error {
+	if err := j.checkCredentials(); err != nil {
+		return err
+	}
+	if err := j.checkHost(ctx); err != nil {
 		return err
 	}
 	for {
-		err := j.attempt()
+		attempt := &attempt{joiner: j}
+		err := attempt.try(ctx)
 		if err == nil {
 			if !j.Check {
-				j.Attempts = append(j.Attempts, Attempt{})
+				j.report.Attempts = append(j.report.Attempts, Attempt{})
 			}
 			return nil
 		}
-		j.Attempts = append(j.Attempts, Attempt{Phase: phaseOf(err), Error: err.Error()})
-		if !retry.IsTransient(err) || len(j.Attempts) > j.Retries || j.Check {
-			return j.explain(err)
+		j.report.Attempts = append(j.report.Attempts, Attempt{Phase: attempt.failedPhase, Error: err.Error()})
+		mayRetry := retry.IsTransient(err) && len(j.report.Attempts) <= j.Retries && !j.Check
+		if !mayRetry || j.Clock.Sleep(ctx, j.RetryDelay) != nil {
+			return explain(j.report.Attempts, err)
 		}
-		time.Sleep(j.RetryDelay)
 	}
 }
 
 // explain gives the first failure beside the last, which is often only its consequence.
-func (j *joiner) explain(last error) error {
-	first, count := j.Attempts[0], len(j.Attempts)
-	err := fmt.Errorf("the join failed in phase %s: %w", phaseOf(last), last)
-	if count == 1 {
+func explain(attempts []Attempt, cause error) error {
+	first, last := attempts[0], attempts[len(attempts)-1]
+	err := fmt.Errorf("the join failed in phase %s: %w", last.Phase, cause)
+	switch {
+	case len(attempts) == 1:
 		return err
-	} else if first.Error == last.Error() {
-		return fmt.Errorf("%w\nAll %d attempts failed", err, count)
+	case first == last:
+		return fmt.Errorf("%w\nAll %d attempts failed", err, len(attempts))
 	}
-	return fmt.Errorf("%w\nThe first of %d attempts failed in phase %s: %s", err, count, first.Phase, first.Error)
+	return fmt.Errorf("%w\nThe first of %d attempts failed in phase %s: %s", err, len(attempts), first.Phase, first.Error)
 }
 
-// phaseError places an error of our own among kubeadm's phases.
-type phaseError struct {
-	error
-	phase string
-}
-
-func (e phaseError) Unwrap() error { return e.error }
-
-// inPhase keeps the phase of an error that has one.
-func inPhase(phase string, err error) error {
-	if _, placed := errors.AsType[phaseError](err); err == nil || placed {
-		return err
-	}
-	return phaseError{err, phase}
-}
-
-func phaseOf(err error) string {
-	if failure, ok := errors.AsType[*kubeadm.Failure](err); ok && failure.Phase != "" {
-		return failure.Phase
-	} else if own, ok := errors.AsType[phaseError](err); ok {
-		return own.phase
-	}
-	return "prepare"
-}
-
-// act records a change, and makes it unless this is a check.
-func (j *joiner) act(description string, change func() error) error {
-	j.Actions = append(j.Actions, description)
+// change records a change, and makes it unless this is a check.
+func (j *joiner) change(description string, apply func() error) error {
+	j.report.Actions = append(j.report.Actions, description)
 	if j.Check {
 		return nil
 	}
-	return change()
+	return apply()
 }
 
 func (j *joiner) warnf(format string, a ...any) {
-	if warning := fmt.Sprintf(format, a...); !slices.Contains(j.Warnings, warning) {
-		j.Warnings = append(j.Warnings, warning)
+	if warning := fmt.Sprintf(format, a...); !slices.Contains(j.report.Warnings, warning) {
+		j.report.Warnings = append(j.report.Warnings, warning)
 	}
 }

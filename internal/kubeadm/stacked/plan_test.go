@@ -1,58 +1,91 @@
 package stacked
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"keelson/internal/etcd"
 )
 
-func TestDecide(t *testing.T) {
-	member := func(id uint64, name, address string, learner, answers bool) Member {
-		return Member{ID: id, Name: name, PeerURLs: []string{"https://" + address + ":2380"}, IsLearner: learner, Answers: answers}
-	}
-	var (
-		a, b, deadB = member(1, "a", "10.0.0.1", false, true), member(2, "b", "10.0.0.2", false, true), member(2, "b", "10.0.0.2", false, false)
-		live, dead  = member(0xc, "me", "[fd00::3]", false, true), member(0xc, "me", "[fd00::3]", false, false)
-		unstarted   = member(0xc, "", "[fd00::3]", true, false)
-		deadLearner = member(0xc, "me", "[fd00::3]", true, false)
-		moved       = member(0xc, "me", "10.0.0.9", false, false)
-	)
+func voter(id uint64, name, address string) etcd.Member {
+	return etcd.Member{ID: id, Name: name, PeerURLs: []string{"https://" + address + ":2380"}, Answers: true}
+}
+
+func learner(member etcd.Member) etcd.Member {
+	member.IsLearner = true
+	return member
+}
+
+func dead(member etcd.Member) etcd.Member { return failing(member, errors.New("down")) }
+
+func failing(member etcd.Member, fault error) etcd.Member {
+	member.Answers, member.Fault = false, fault
+	return member
+}
+
+func decide(host Host, members ...etcd.Member) (Plan, error) {
+	host.Name, host.Address = "me", "fd00:0::3"
+	return Decide(&etcd.Cluster{Members: members}, host)
+}
+
+type members = []etcd.Member
+
+var a, b, me = voter(1, "a", "198.51.100.1"), voter(2, "b", "198.51.100.2"), voter(0xc, "me", "[fd00::3]")
+
+func TestPlans(t *testing.T) {
+	stopped, stoppedLearner := dead(me), dead(learner(me))
+	unstarted, moved := dead(learner(voter(0xc, "", "[fd00::3]"))), dead(voter(0xc, "me", "198.51.100.9"))
 	for name, c := range map[string]struct {
-		members []Member
+		members members
 		host    Host
 		want    Plan
+	}{
+		"a new host":                {members{a}, Host{}, Plan{}},
+		"old data":                  {members{a}, Host{HasData: true}, Plan{MoveAside: true}},
+		"its learner, not started":  {members{a, unstarted}, Host{}, Plan{Own: &unstarted}},
+		"its learner, starting":     {members{a, unstarted}, Host{HasData: true, HasManifest: true}, Plan{Own: &unstarted}},
+		"its learner, and old data": {members{a, unstarted}, Host{HasData: true}, Plan{Own: &unstarted, MoveAside: true}},
+		"stopped, with its data":    {members{a, b, stopped}, Host{HasData: true, MayRemove: true}, Plan{Own: &stopped}},
+		"wiped":                     {members{a, b, stopped}, Host{MayRemove: true}, Plan{Remove: &stopped}},
+		"wiped as a learner":        {members{a, stoppedLearner}, Host{MayRemove: true}, Plan{Remove: &stoppedLearner}},
+		"at a new address": {
+			members{a, b, moved}, Host{MayRemove: true, HasData: true}, Plan{Remove: &moved, MoveAside: true},
+		},
+		"health check waived": {members{a, dead(b)}, Host{SkipsHealth: true}, Plan{}},
+	} {
+		got, err := decide(c.host, c.members...)
+		if diff := cmp.Diff(c.want, got, cmpopts.EquateErrors()); diff != "" || err != nil {
+			t.Error(name, diff, err)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	willing := Host{MayRemove: true}
+	for name, c := range map[string]struct {
+		members members
+		host    Host
 		refusal string
 	}{
-		"a new host":                            {members: []Member{a}},
-		"old data":                              {members: []Member{a}, host: Host{HasData: true}, want: Plan{MoveAside: true}},
-		"the data of a running etcd":            {members: []Member{a}, host: Host{HasData: true, Running: true}, refusal: "was left alone"},
-		"its learner, not started":              {members: []Member{a, unstarted}, want: Plan{Own: &unstarted}},
-		"its learner, starting":                 {members: []Member{a, unstarted}, host: Host{HasData: true, HasManifest: true}, want: Plan{Own: &unstarted}},
-		"its learner, and old data":             {members: []Member{a, unstarted}, host: Host{HasData: true}, want: Plan{Own: &unstarted, MoveAside: true}},
-		"its stopped member, with its data":     {members: []Member{a, b, dead}, host: Host{HasData: true, MayRemove: true}, want: Plan{Own: &dead}},
-		"wiped, with no request":                {members: []Member{a, b, dead}, refusal: "etcdctl member remove c"},
-		"wiped":                                 {members: []Member{a, b, dead}, host: Host{MayRemove: true}, want: Plan{Remove: &dead}},
-		"wiped as a learner":                    {members: []Member{a, deadLearner}, host: Host{MayRemove: true}, want: Plan{Remove: &deadLearner}},
-		"at a new address":                      {members: []Member{a, b, moved}, host: Host{MayRemove: true, HasData: true}, want: Plan{Remove: &moved, MoveAside: true}},
-		"wiped, with no quorum":                 {members: []Member{a, deadB, dead}, host: Host{MayRemove: true}, refusal: "only 1 of 3"},
-		"wiped, one of two":                     {members: []Member{a, dead}, host: Host{MayRemove: true}, refusal: "only 1 of 2"},
-		"its name on a running member":          {members: []Member{a, b, live}, host: Host{MayRemove: true}, refusal: "is running"},
-		"its address under another name":        {members: []Member{a, b, member(3, "x", "[fd00::3]", false, false)}, host: Host{MayRemove: true}, refusal: "another name"},
-		"its other address, under another name": {members: []Member{a, {Name: "etcd2", Local: true}}, host: Host{HasData: true}, refusal: "another name"},
-		"another's dead member":                 {members: []Member{a, deadB}, host: Host{MayRemove: true}, refusal: "2 (b, https://10.0.0.2:2380) does not answer"},
-		"another's dead member, check waived":   {members: []Member{a, deadB}, host: Host{SkipsHealth: true}},
-		"another's learner":                     {members: []Member{a, member(4, "", "10.0.0.4", true, false)}, refusal: "4 (never started"},
+		"the data of a running etcd":   {members{a}, Host{HasData: true, Running: true}, "was left alone"},
+		"wiped, with no request":       {members{a, b, dead(me)}, Host{}, "etcdctl member remove c"},
+		"wiped, with no quorum":        {members{a, dead(b), dead(me)}, willing, "only 1 of 3"},
+		"wiped, one of two":            {members{a, dead(me)}, willing, "only 1 of 2"},
+		"its name on a running member": {members{a, b, me}, willing, "is running"},
+		"its name, and no HTTP":        {members{a, b, failing(me, etcd.ErrNoHTTP)}, willing, HTTPFlag + " an https"},
+		"its address, another name":    {members{a, b, dead(voter(3, "x", "[fd00::3]"))}, willing, "another name"},
+		"its other address":            {members{a, voter(3, "x", "127.0.0.1")}, Host{HasData: true}, "another name"},
+		"another's dead member":        {members{a, dead(b)}, willing, "2 (b, https://198.51.100.2:2380) does not answer"},
+		"another's, with no HTTP":      {members{a, failing(b, etcd.ErrNoHTTP)}, Host{}, HTTPFlag + " an https"},
+		"another's learner":            {members{a, dead(learner(voter(4, "", "198.51.100.4")))}, Host{}, "4 (never"},
 	} {
-		t.Run(name, func(t *testing.T) {
-			c.host.Name, c.host.Address = "me", "fd00:0::3"
-			got, err := Decide(c.members, c.host)
-			if (err == nil) != (c.refusal == "") || err != nil && !strings.Contains(err.Error(), c.refusal) {
-				t.Errorf("got the error %v, want %q", err, c.refusal)
-			}
-			if diff := cmp.Diff(c.want, got); diff != "" {
-				t.Error(diff)
-			}
-		})
+		got, err := decide(c.host, c.members...)
+		if got != (Plan{}) || err == nil || !strings.Contains(err.Error(), c.refusal) {
+			t.Errorf("%s: got %v, %v", name, got, err)
+		}
 	}
 }

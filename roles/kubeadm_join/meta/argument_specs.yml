@@ -16,10 +16,12 @@ argument_specs:
         description: The folder of C(ca.crt). Defaults to C(kube_cert_dir), or the cluster's C(certificatesDir).
         type: str
       kubeadm_join_node_name:
-        description: The Node's name. Defaults to C(kube_override_hostname), or the inventory name.
+        description: >-
+          The Node's name. Defaults to C(kube_override_hostname), or the inventory name. When C(kube_override_hostname) is
+          empty it is the host's own hostname, unless the host has joined under its inventory name.
         type: str
       kubeadm_join_cri_socket:
-        description: The container runtime's socket. Defaults to C(cri_socket), or what kubeadm detects.
+        description: The container runtime's socket. Defaults to C(cri_socket), that of C(container_manager), or what kubeadm detects.
         type: str
       kubeadm_join_token:
         description: A token to use as it is, and not revoke. Defaults to C(kubeadm_token). When empty, one is made.
@@ -59,9 +61,18 @@ argument_specs:
         description: A folder of kubeadm patches. Defaults to C(kubeadm_patches_dir) when C(kubeadm_patches) has any.
         type: str
       kubeadm_join_taints:
-        description: The Node's taints. When not set, a control-plane host is tainted unless it is also in C(kube_node).
+        description: >-
+          The taints with which the Node registers. When not set, a control-plane host or a host of C(calico_rr) is tainted
+          unless it is also in C(kube_node).
         type: list
         elements: dict
+      kubeadm_join_node_labels:
+        description: Labels that the Node gets and keeps. When not set, C(node_labels). No other label is removed.
+        type: dict
+      kubeadm_join_node_taints:
+        description: Likewise for taints, each as C(KEY=VALUE:EFFECT). When not set, C(node_taints).
+        type: list
+        elements: str
       kubeadm_join_kubelet_extra_args:
         description: Flags for the kubelet, named without their dashes.
         type: dict
@@ -86,7 +97,7 @@ argument_specs:
         description: kubeadm's discovery timeout. Defaults to C(discovery_timeout), or C(5m0s).
         type: raw
       kubeadm_join_kubeadm_timeouts:
-        description: kubeadm's other timeouts, such as C(tlsBootstrap). They need kubeadm 1.31.
+        description: kubeadm's other timeouts, such as C(tlsBootstrap). They need a kubeadm that takes v1beta4.
         type: dict
         default: {}
       kubeadm_join_wait_ready:

@@ -1,41 +1,68 @@
 ---
 - name: Say what each host needs
   ansible.builtin.debug:
-    msg: >-
-      {{ inventory_hostname }} is to {{ 'join' if __kubeadm_join_found.state == 'not_joined' else 'be repaired' }}:
-      {{ __kubeadm_join_found.reason }}
+    msg: "{{ __kubeadm_join_found.needs }}"
+
+- name: Read each host's settings
+  keelson.kube.private_operation:
+    name: kubeadm_join.read_settings
+
+- name: Plan the joins
+  keelson.kube.private_operation:
+    name: kubeadm_join.plan
+  register: __kubeadm_join_plan
+  run_once: true
 
 - name: Join with credentials made for this run
-  vars:
-    __kubeadm_join_control_plane: "{{ inventory_hostname in endpoint_facts_cluster.control_plane }}"
   block:
+    - name: Keep other runs away while a control plane joins
+      ansible.builtin.import_role:
+        name: keelson.kube.private_hold
+        tasks_from: take
+      vars:
+        __private_hold_job: keelson.kube.kubeadm_join
+      when: __kubeadm_join_plan.needs_hold
+
     - name: Get a token and a certificate key from a live control-plane host
-      keelson.kube.kubeadm_join_step:
-        step: grant
-      loop: "{{ endpoint_facts_cluster.control_plane }}"
-      loop_control:
-        extended: true
-      delegate_to: "{{ item }}"
+      keelson.kube.private_operation:
+        name: kubeadm_join.grant
+      loop: "{{ __kubeadm_join_plan.admins }}"
+      delegate_to: "{{ item | default(inventory_hostname) }}"
       run_once: true
 
     - name: Join the control-plane hosts, one at a time
-      keelson.kube.kubeadm_join_step: &join
-        step: join
-        advertise_address: "{{ kube_apiserver_address }}"
-      when: __kubeadm_join_control_plane | bool
+      keelson.kube.private_operation:
+        name: kubeadm_join.join_control_plane
+      register: __kubeadm_join_outcome
+      when: __kubeadm_join_found.control_plane
       throttle: 1
 
     - name: Join the workers
-      keelson.kube.kubeadm_join_step: *join
-      when: not __kubeadm_join_control_plane | bool
+      keelson.kube.private_operation:
+        name: kubeadm_join.join_worker
+      when: not __kubeadm_join_found.control_plane
 
   always:
     - name: Revoke the token and the uploaded certificates
-      keelson.kube.kubeadm_join_step:
-        step: revoke
-        api_timeout: 10s
-      loop: "{{ endpoint_facts_cluster.control_plane }}"
-      loop_control:
-        extended: true
-      delegate_to: "{{ item }}"
+      keelson.kube.private_operation:
+        name: kubeadm_join.revoke
+      loop: "{{ __kubeadm_join_plan.admins }}"
+      delegate_to: "{{ item | default(inventory_hostname) }}"
       run_once: true
+
+    - name: Let other runs in
+      ansible.builtin.import_role:
+        name: keelson.kube.private_hold
+        tasks_from: release
+      when: __kubeadm_join_plan.needs_hold
+
+- name: Label and taint the Nodes through a live control-plane host
+  keelson.kube.private_operation:
+    name: kubeadm_join.mark
+  loop: "{{ __kubeadm_join_plan.admins }}"
+  delegate_to: "{{ item | default(inventory_hostname) }}"
+  run_once: true
+
+- name: Report each Node's new labels and taints
+  keelson.kube.private_operation:
+    name: kubeadm_join.report_marks

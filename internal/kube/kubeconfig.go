@@ -1,18 +1,15 @@
-package api
+package kube
 
 import (
-	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"gopkg.in/yaml.v3"
 )
@@ -46,6 +43,19 @@ func pick(entries []named, name any) named {
 	return entries[max(0, slices.IndexFunc(entries, func(entry named) bool { return entry.Name == name }))]
 }
 
+// ReadKubeconfig reads a kubeconfig file.
+func ReadKubeconfig(path string) (*Kubeconfig, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	config, err := ParseKubeconfig(text, filepath.Dir(path))
+	if err != nil {
+		return nil, fmt.Errorf("cannot use %s: %w", path, err)
+	}
+	return config, nil
+}
+
 // ParseKubeconfig reads a kubeconfig whose relative paths start from dir.
 func ParseKubeconfig(text []byte, dir string) (*Kubeconfig, error) {
 	var file struct {
@@ -64,7 +74,7 @@ func ParseKubeconfig(text []byte, dir string) (*Kubeconfig, error) {
 	}
 	bundle, err := config.content(cluster, "certificate-authority")
 	if err != nil {
-		return nil, fmt.Errorf("%w: %s", ErrNoCA, err.Error())
+		return nil, fmt.Errorf("%w: %w", ErrNoCA, err)
 	}
 	if config.CAs = ParseCertificates(bundle); len(config.CAs) == 0 {
 		return nil, ErrNoCA
@@ -108,49 +118,4 @@ func (k *Kubeconfig) content(fields map[string]any, key string) ([]byte, error) 
 		path = filepath.Join(k.dir, path)
 	}
 	return os.ReadFile(path)
-}
-
-// ParseCertificates returns the certificates of a PEM bundle that can be read.
-func ParseCertificates(bundle []byte) []*x509.Certificate {
-	var certificates []*x509.Certificate
-	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
-		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
-			certificates = append(certificates, certificate)
-		}
-	}
-	return certificates
-}
-
-// Pins returns kubeadm's hash of each CA. It covers the whole public key structure, so it fits any key type.
-func Pins(cas []*x509.Certificate) []string {
-	pins := make([]string, len(cas))
-	for i, ca := range cas {
-		pins[i] = fmt.Sprintf("sha256:%x", sha256.Sum256(ca.RawSubjectPublicKeyInfo))
-	}
-	return pins
-}
-
-// ParsePins puts hashes, as users give them, in the form that [Pins] has.
-func ParsePins(given []string) ([]string, error) {
-	var pins []string
-	for _, pin := range given {
-		if pin = strings.ToLower(pin); !pinFormat.MatchString(pin) {
-			return nil, errors.New("a hash is malformed: each must be sha256: and 64 hexadecimal digits")
-		}
-		pins = append(pins, pin)
-	}
-	return pins, nil
-}
-
-var pinFormat = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
-
-// Pinned returns those of the CAs that have one of the pins.
-func Pinned(cas []*x509.Certificate, pins []string) []*x509.Certificate {
-	var pinned []*x509.Certificate
-	for i, pin := range Pins(cas) {
-		if slices.Contains(pins, pin) {
-			pinned = append(pinned, cas[i])
-		}
-	}
-	return pinned
 }

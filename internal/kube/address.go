@@ -1,14 +1,11 @@
-package api
+package kube
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"net/url"
 	"slices"
 	"strings"
-
-	"keelson/internal/kubeadm/retry"
 )
 
 // ServerURL turns HOST:PORT or an https URL into the form that clients use.
@@ -23,7 +20,8 @@ func ServerURL(address string) (string, error) {
 			return parsed.String(), nil
 		}
 	}
-	return "", fmt.Errorf("%q is not an API server's address: write HOST:PORT or https://HOST:PORT, with an IPv6 address in brackets", address)
+	return "", fmt.Errorf("%q is not an API server's address: "+
+		"write HOST:PORT or https://HOST:PORT, with an IPv6 address in brackets", address)
 }
 
 // Host returns the name or address in a URL, without brackets.
@@ -46,15 +44,4 @@ func IsLocal(server string) bool {
 		network, ok := address.(*net.IPNet)
 		return ok && network.IP.Equal(ip)
 	})
-}
-
-// First returns the first success among the servers. Those on other hosts are asked first, and one
-// with another CA keeps this host's own from being asked: a stray control plane would vouch for itself.
-func First[T any](servers []string, try func(context.Context, string) (T, error)) (T, error) {
-	remote := slices.DeleteFunc(slices.Clone(servers), IsLocal)
-	found, err := retry.First(remote, try)
-	if err == nil || IsUnknownCA(err) || len(remote) == len(servers) {
-		return found, err
-	}
-	return retry.First(servers, try)
 }

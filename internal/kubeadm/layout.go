@@ -1,0 +1,62 @@
+package kubeadm
+
+import "path/filepath"
+
+// Layout is where kubeadm keeps a node's files.
+type Layout struct{ KubernetesDir, KubeletDir string }
+
+// StandardLayout is the layout that is compiled into kubeadm.
+func StandardLayout() Layout {
+	return Layout{KubernetesDir: "/etc/kubernetes", KubeletDir: "/var/lib/kubelet"}
+}
+
+// ControlPlanePods names the static pods of a control plane, but for etcd.
+func ControlPlanePods() []string {
+	return []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}
+}
+
+// AdminConf is the administrator's kubeconfig.
+func (l Layout) AdminConf() string { return l.kubeconfig("admin") }
+
+// KubeletConf is the kubelet's kubeconfig.
+func (l Layout) KubeletConf() string { return l.kubeconfig("kubelet") }
+
+// BootstrapConf is the kubeconfig with which the kubelet asks for its certificate.
+func (l Layout) BootstrapConf() string { return l.kubeconfig("bootstrap-kubelet") }
+
+// ControlPlaneKubeconfigs are the kubeconfig files that only a control plane has.
+func (l Layout) ControlPlaneKubeconfigs() []string {
+	return []string{l.AdminConf(), l.kubeconfig("controller-manager"), l.kubeconfig("scheduler")}
+}
+
+func (l Layout) kubeconfig(name string) string { return filepath.Join(l.KubernetesDir, name+".conf") }
+
+// KubeletSettings are the kubelet's configuration and its flags.
+func (l Layout) KubeletSettings() []string {
+	return []string{filepath.Join(l.KubeletDir, "config.yaml"), l.KubeletFlags()}
+}
+
+// KubeletFlags holds the flags that kubeadm gives the kubelet.
+func (l Layout) KubeletFlags() string { return filepath.Join(l.KubeletDir, "kubeadm-flags.env") }
+
+// KubeletPods is a folder that the kubelet makes when it runs.
+func (l Layout) KubeletPods() string { return filepath.Join(l.KubeletDir, "pods") }
+
+// KubeletCert holds the kubelet's newest client certificate, and its key.
+func (l Layout) KubeletCert() string {
+	return filepath.Join(l.KubeletDir, "pki/kubelet-client-current.pem")
+}
+
+// ManifestDir holds the static pods. The kubelet runs whatever is in it.
+func (l Layout) ManifestDir() string { return filepath.Join(l.KubernetesDir, "manifests") }
+
+// Manifest is the manifest of a static pod.
+func (l Layout) Manifest(pod string) string { return filepath.Join(l.ManifestDir(), pod+".yaml") }
+
+// ControlPlaneManifests are the manifests of the [ControlPlanePods].
+func (l Layout) ControlPlaneManifests() (paths []string) {
+	for _, pod := range ControlPlanePods() {
+		paths = append(paths, l.Manifest(pod))
+	}
+	return paths
+}

@@ -1,0 +1,48 @@
+package service
+
+import (
+	"context"
+	"fmt"
+)
+
+// Fake is a [Manager] for tests. It knows only the units that it is given.
+type Fake map[string]*FakeUnit
+
+// FakeUnit is a unit of a [Fake].
+type FakeUnit struct {
+	Enabled, Running bool
+	OnStart          func() // may be nil
+}
+
+func (f Fake) with(unit string, do func(*FakeUnit)) error {
+	if f[unit] == nil {
+		return fmt.Errorf("cannot find the unit %s", unit)
+	}
+	do(f[unit])
+	return nil
+}
+
+// IsEnabled implements [Manager].
+func (f Fake) IsEnabled(_ context.Context, unit string) (enabled bool, err error) {
+	err = f.with(unit, func(u *FakeUnit) { enabled = u.Enabled })
+	return enabled, err
+}
+
+// Enable implements [Manager].
+func (f Fake) Enable(_ context.Context, unit string) error {
+	return f.with(unit, func(u *FakeUnit) { u.Enabled = true })
+}
+
+// Stop implements [Manager].
+func (f Fake) Stop(_ context.Context, unit string) error {
+	return f.with(unit, func(u *FakeUnit) { u.Running = false })
+}
+
+// Restart implements [Manager].
+func (f Fake) Restart(_ context.Context, unit string) error {
+	return f.with(unit, func(u *FakeUnit) {
+		if u.Running = true; u.OnStart != nil {
+			u.OnStart()
+		}
+	})
+}

@@ -1,0 +1,65 @@
+// Package service puts the host's service manager behind an interface.
+package service
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os/exec"
+	"strings"
+)
+
+// Manager controls the units of one host.
+type Manager interface {
+	// IsEnabled reports whether the unit starts at boot. A unit that is missing or masked is an error.
+	IsEnabled(ctx context.Context, unit string) (bool, error)
+	Enable(ctx context.Context, unit string) error
+	Stop(ctx context.Context, unit string) error
+	Restart(ctx context.Context, unit string) error
+}
+
+// Systemd is the [Manager] that runs systemctl.
+type Systemd struct{}
+
+// IsEnabled implements [Manager].
+func (Systemd) IsEnabled(ctx context.Context, unit string) (bool, error) {
+	// The exit status says too little: it is 0 for a unit that is enabled only until the next boot.
+	state, err := systemctl(ctx, "is-enabled", unit)
+	switch state {
+	case "disabled", "enabled-runtime", "linked", "linked-runtime":
+		return false, nil
+	case "masked", "masked-runtime":
+		return false, fmt.Errorf("the unit %s is masked: run `systemctl unmask %[1]s`", unit)
+	}
+	if err != nil {
+		return false, fmt.Errorf("cannot find the unit %s: install it: %w", unit, err)
+	}
+	return true, nil
+}
+
+// Enable implements [Manager].
+func (Systemd) Enable(ctx context.Context, unit string) error { return change(ctx, "enable", unit) }
+
+// Stop implements [Manager].
+func (Systemd) Stop(ctx context.Context, unit string) error { return change(ctx, "stop", unit) }
+
+// Restart implements [Manager].
+func (Systemd) Restart(ctx context.Context, unit string) error { return change(ctx, "restart", unit) }
+
+func change(ctx context.Context, verb, unit string) error {
+	if _, err := systemctl(ctx, verb, unit); err != nil {
+		return fmt.Errorf("cannot %s the unit %s: %w", verb, unit, err)
+	}
+	return nil
+}
+
+func systemctl(ctx context.Context, verb, unit string) (string, error) {
+	var stderr bytes.Buffer
+	command := exec.CommandContext(ctx, "systemctl", verb, unit)
+	command.Stderr = &stderr
+	stdout, err := command.Output()
+	if err != nil {
+		err = fmt.Errorf("%w: %s", err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return strings.TrimSpace(string(stdout)), err
+}

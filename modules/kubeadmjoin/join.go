@@ -1,0 +1,116 @@
+package kubeadmjoin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"keelson/internal/kube"
+	"keelson/internal/kubeadm/join"
+	"keelson/internal/operation"
+)
+
+type joinRequest struct {
+	Inventory operation.Inventory     `from:"inventory"`
+	Recipient recipient               `from:"mail"`
+	Granted   *granted                `from:"mail"`
+	Refusals  map[string]grantRefusal `from:"all mail"`
+	Failed    *failedControlPlane     `from:"mail"`
+	Own       joinSettings            `from:"variables" of:"target"`
+}
+
+type joinReply struct {
+	result
+	StopsOthers bool       `json:"stops_others,omitempty"` // no later control plane is to be tried
+	Statistic   *statistic `json:"ansible_stats,omitempty"`
+}
+
+// failedControlPlane is a message: that host did not finish its join, and may have left an etcd member half added.
+type failedControlPlane struct{ Host string }
+
+// joinControlPlane is [machines.joinHost] for one host at a time. A failure stops the next.
+func (m machines) joinControlPlane(run *operation.Run, r *joinRequest) (joinReply, error) {
+	if r.Failed != nil {
+		return joinReply{}, fmt.Errorf("Not tried, since the control-plane host %s failed to join before it.",
+			r.Failed.Host)
+	}
+	reply, err := m.joinHost(run, r)
+	wasTried := run.Loss != "" || run.Place == operation.OnHost
+	if err != nil && wasTried {
+		reply.StopsOthers = true
+		run.Send(operation.Everyone, failedControlPlane{Host: run.Host})
+	}
+	return reply, err
+}
+
+func (m machines) joinHost(run *operation.Run, r *joinRequest) (joinReply, error) {
+	switch {
+	case run.Loss != "":
+		return joinReply{}, errors.New(run.Loss)
+	case r.Granted == nil:
+		const summary = "No control-plane host could issue credentials. A new cluster needs `kubeadm init` on one first."
+		return joinReply{}, explainRefusals(summary, r.Inventory.ControlPlane, r.Refusals)
+	case needsHost(run):
+		return joinReply{}, operation.ErrNeedsHost
+	}
+	marks, _, err := r.Own.marks() // inspect has given the warnings
+	if err != nil {
+		return joinReply{}, err
+	}
+	options, err := m.joinOptions(run, r, marks)
+	if err != nil {
+		return joinReply{}, err
+	}
+	report, err := runJoin(run, r, options)
+	reply := joinReply{result: present(run.Task, report)}
+	if err != nil {
+		return reply, err
+	}
+	if run.Check {
+		reply.Changed = true
+		run.AddDiff("Node "+report.NodeName, string(report.State)+"\n", string(join.Joined)+"\n")
+		if report.Node == nil {
+			marks.Taints = nil // it will register with them
+		}
+	}
+	if missing := marks.MissingFrom(report.Node); !missing.IsEmpty() {
+		run.Send(run.Host, markOrder{Node: report.NodeName, Marks: missing})
+	}
+	reply.Statistic = joinedStatistic(run.Host)
+	return reply, nil
+}
+
+func (m machines) joinOptions(run *operation.Run, r *joinRequest, marks kube.Marks) (join.Options, error) {
+	arguments := r.Own.args(run.Host, r.Inventory)
+	arguments.ClusterInfo = r.Granted.ClusterInfo
+	machine := m(run.Host, arguments.command())
+	if !run.Check {
+		opened, err := unseal(machine.Layout, run.Host, r.Granted.Sealed)
+		if err != nil {
+			return join.Options{}, err
+		}
+		run.Mask(opened.Token)
+		run.Mask(opened.CertificateKey)
+		arguments.Token, arguments.CertificateKey = cmp.Or(opened.Token, arguments.Token), opened.CertificateKey
+	}
+	options, err := r.Own.options(run, arguments, machine)
+	// The Node registers with all its taints, so that no pod lands on it before it is marked.
+	options.Taints = new(kube.MergeTaints(r.Own.ownTaints(run.Host, r.Inventory), marks.Taints))
+	return options, err
+}
+
+func runJoin(run *operation.Run, r *joinRequest, options join.Options) (report join.Report, err error) {
+	ctx := context.Background()
+	switch {
+	case run.Check:
+		return join.Predict(ctx, options)
+	case !options.ControlPlane:
+		return join.Run(ctx, options)
+	}
+	err = r.Own.Store().Use(run.Controller.Run, r.Own.Timeout.value()+options.APITimeout, func() (err error) {
+		report, err = join.Run(ctx, options)
+		return err
+	})
+	return report, err
+}

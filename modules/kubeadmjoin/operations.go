@@ -1,0 +1,182 @@
+package kubeadmjoin
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"keelson/internal/kubeadm"
+	"keelson/internal/kubeadm/join"
+	"keelson/internal/operation"
+	"keelson/internal/seal"
+)
+
+// Operations are in the order in which the role runs them.
+var Operations = machines(thisMachine).operations()
+
+// Every host is inspected, and a converged run ends there. Otherwise a control-plane host grants credentials,
+// sealed to the hosts that have to join. Those join, the credentials are revoked, and the Nodes are labelled.
+func (m machines) operations() []*operation.Operation {
+	onController := func(verb string) operation.Spec {
+		return operation.Spec{Name: "kubeadm_join." + verb, Place: operation.OnController}
+	}
+	// These go to their host only when there is work. For a lost host, Ansible would skip revoking the credentials.
+	onHostIfNeeded := func(verb string) operation.Spec {
+		return operation.Spec{Name: "kubeadm_join." + verb, Place: operation.OnController, HandlesLoss: true}
+	}
+	return []*operation.Operation{
+		operation.Define(
+			operation.Spec{Name: "kubeadm_join.begin", Place: operation.OnController, Order: operation.Begins}, begin),
+		operation.Define(operation.Spec{Name: "kubeadm_join.inspect", Place: operation.OnHost}, m.inspect),
+		operation.Define(onController("read_settings"), readSettings),
+		operation.Define(onController("plan"), plan),
+		operation.Define(onHostIfNeeded("grant"), m.grant),
+		operation.Define(onHostIfNeeded("join_control_plane"), m.joinControlPlane),
+		operation.Define(onHostIfNeeded("join_worker"), m.joinHost),
+		operation.Define(onHostIfNeeded("revoke"), m.revoke),
+		operation.Define(onHostIfNeeded("mark"), m.mark),
+		operation.Define(onController("report_marks"), reportMarks),
+	}
+}
+
+func begin(*operation.Run, *struct{}) (operation.Reply, error) { return operation.Reply{}, nil }
+
+// statistic is what set_stats would return. Ansible adds up the hosts' lists, which spares a task and a hostvars scan.
+type statistic struct {
+	Data struct {
+		Joined []string `json:"kubeadm_join_joined"`
+	} `json:"data"`
+	PerHost   bool `json:"per_host"`
+	Aggregate bool `json:"aggregate"`
+}
+
+func joinedStatistic(hosts ...string) *statistic {
+	s := &statistic{Aggregate: true}
+	s.Data.Joined = append([]string{}, hosts...)
+	return s
+}
+
+type inspectRequest struct {
+	Inventory operation.Inventory `from:"inventory"`
+	Own       nodeSettings        `from:"variables" of:"target"`
+}
+
+type inspectReply struct {
+	result
+	HasWork      bool       `json:"has_work"`
+	Needs        string     `json:"needs,omitempty"` // the work, in a sentence
+	ControlPlane bool       `json:"control_plane"`
+	Statistic    *statistic `json:"ansible_stats"`
+}
+
+// pending is a message: the host has to join, or to be repaired.
+type pending struct {
+	SealKey string // empty in check mode
+}
+
+// inspect finds the host's state. It is all that a host needs that has joined, and has its labels and taints.
+func (m machines) inspect(run *operation.Run, r *inspectRequest) (inspectReply, error) {
+	arguments := r.Own.args(run.Host, r.Inventory)
+	reply := inspectReply{ControlPlane: arguments.ControlPlane, Statistic: joinedStatistic()}
+	options, err := r.Own.options(run, arguments, m(run.Host, kubeadm.Command{}))
+	if err != nil {
+		return reply, err
+	}
+	marks, warnings, err := r.Own.marks()
+	if err != nil {
+		return reply, err
+	}
+	report, err := join.Inspect(context.Background(), options)
+	report.Warnings = append(report.Warnings, warnings...)
+	if reply.result = present(run.Task, report); err != nil {
+		return reply, err
+	}
+	if report.State == join.Joined {
+		if missing := marks.MissingFrom(report.Node); !missing.IsEmpty() {
+			run.Send(run.Host, markOrder{Node: report.NodeName, Marks: missing})
+			reply.HasWork, reply.Needs = true, run.Host+" is to get "+describeMarks(missing)
+		}
+		return reply, nil
+	}
+	var message pending
+	if !run.Check {
+		key, err := seal.LoadOrCreate(options.Layout.KubernetesDir)
+		if err != nil {
+			return reply, err
+		}
+		message.SealKey = key.Public()
+	}
+	run.Send(run.Host, message)
+	work := map[join.State]string{join.NotJoined: "join", join.HalfJoined: "be repaired"}[report.State]
+	reply.HasWork, reply.Needs = true, fmt.Sprintf("%s is to %s: %s", run.Host, work, report.Reason)
+	return reply, nil
+}
+
+type settingsRequest struct {
+	Inventory operation.Inventory `from:"inventory"`
+	Pending   pending             `from:"mail"`
+	Own       joinSettings        `from:"variables" of:"target"`
+	Others    unhonouredSettings  `from:"variables" of:"target"`
+}
+
+// recipient is a message: the credentials that a host needs, and the key to seal them to.
+type recipient struct {
+	SealKey             string
+	NeedsToken          bool
+	NeedsCertificateKey bool
+}
+
+// readSettings reads all of a joining host's settings, so that a mistake shows before credentials are made.
+func readSettings(run *operation.Run, r *settingsRequest) (operation.Reply, error) {
+	isControlPlane := slices.Contains(r.Inventory.ControlPlane, run.Host)
+	for _, warning := range r.Others.warnings(run.Host, r.Inventory, &r.Own) {
+		run.Warnf("%s", warning)
+	}
+	run.Send(run.Host, recipient{
+		SealKey:             r.Pending.SealKey,
+		NeedsToken:          r.Own.Token == "",
+		NeedsCertificateKey: isControlPlane && !r.Own.ExternalCA,
+	})
+	return operation.Reply{}, nil
+}
+
+type planRequest struct {
+	Inventory  operation.Inventory  `from:"inventory"`
+	Recipients map[string]recipient `from:"all mail"`
+	Own        struct {
+		serverSettings
+		TokenTTL duration `arg:"kubeadm_join_token_ttl" default:"1h"`
+	} `from:"variables" of:"target"`
+	// Under "serial" each batch is a run of the role, and only what a task registered outlives one.
+	Earlier map[string]struct {
+		Outcome json.RawMessage `arg:"__kubeadm_join_outcome"`
+	} `from:"variables" of:"control_plane"`
+}
+
+type planReply struct {
+	Admins    []string `json:"admins"` // the hosts to try, in turn, for what needs admin.conf
+	NeedsHold bool     `json:"needs_hold"`
+}
+
+// plan decides what the rest of the run has in common.
+func plan(run *operation.Run, r *planRequest) (planReply, error) {
+	reply := planReply{Admins: append([]string{}, r.Inventory.ControlPlane...)}
+	for _, host := range r.Inventory.ControlPlane {
+		if _, joins := r.Recipients[host]; joins {
+			reply.NeedsHold = true
+		}
+		var outcome joinReply
+		_ = json.Unmarshal(r.Earlier[host].Outcome, &outcome) // most hosts have none
+		if outcome.StopsOthers && !slices.Contains(r.Inventory.Play, host) {
+			run.Send(operation.Everyone, failedControlPlane{Host: host})
+		}
+	}
+	servers, err := serverURLs(r.Own.servers(r.Inventory))
+	run.Send(operation.Everyone, adminOrder{
+		Servers:    servers,
+		APITimeout: r.Own.APITimeout.value(),
+		TokenTTL:   r.Own.TokenTTL.value(),
+	})
+	return reply, err
+}
