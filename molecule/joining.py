@@ -6,11 +6,14 @@ import shlex
 from typing import Any
 
 from lab import Cluster, Host, Lab, LabError, Result, wait_until
+from lab.inventory import Inventory
 from lab.kubernetes import CERTS
 
 PLAYBOOK = "keelson.kube.kubeadm_join"
 CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane"
 WRAPPED = "/opt/wrapped"
+# A test in bash, which is false for the "kubeadm join" that only asks which phases there are.
+IS_A_JOIN = "[[ $1 = join && $* != *keelson-lists-phases* ]]"
 SENTINELS = ("/var/lib/etcd/sentinel", "/etc/kubernetes/manifests/sentinel.yaml", f"{CERTS}/sentinel.crt")
 
 # What kubeadm 1.34 prints in each phase.
@@ -39,15 +42,22 @@ STACKED_PHASES = {
 }
 
 
-def join(lab: Lab, *hosts: Host, args: tuple[str, ...] = (), check: bool = True, **variables: object) -> Result:
+def join(
+    lab: Lab,
+    *hosts: Host,
+    args: tuple[str, ...] = (),
+    check: bool = True,
+    inventory: Inventory | None = None,
+    **variables: object,
+) -> Result:
     """Run the playbook on these hosts only."""
     limit = ",".join(host.name for host in hosts)
-    return lab.play(PLAYBOOK, f"--limit={limit}", "-v", *args, variables=variables, check=check)
+    return lab.play(PLAYBOOK, f"--limit={limit}", "-v", *args, variables=variables, inventory=inventory, check=check)
 
 
 def wrap_kubeadm(host: Host, on_join: str) -> None:
     """Put a kubeadm in WRAPPED that runs a script in place of `kubeadm join`, and is the real one otherwise."""
-    script = f'#!/bin/bash\nreal=/usr/local/bin/kubeadm\n[ "$1" = join ] || exec $real "$@"\n{on_join}\n'
+    script = f'#!/bin/bash\nreal=/usr/local/bin/kubeadm\n{IS_A_JOIN} || exec $real "$@"\n{on_join}\n'
     host.write(f"{WRAPPED}/kubeadm", script, 0o755)
 
 

@@ -19,6 +19,7 @@ from joining import (
     wrap_kubeadm,
 )
 from lab import ANSIBLES, ROOT, Cluster, wait_until
+from lab.kubernetes import CONFIG
 
 CERTS = "/etc/ssl/etcd/ssl"
 
@@ -105,6 +106,17 @@ def test_older_ansible_joins_with_no_warning(lab, cluster, worker, version):
         assert (result.changed, result.warnings) == (changed, [])
 
 
+def test_under_serial_a_failed_control_plane_stops_those_of_later_batches(lab, cluster, worker):
+    retire(lab, lab["cp3"], lab["w2"])
+    inventory = lab.inventory().without("w2")
+    inventory.groups["kube_control_plane"].append("w2")
+    inventory.host_vars = {"cp3": {"bin_dir": "/nowhere"}}
+    playbook = "- {hosts: 'cp1,cp3,cp2,w2', serial: 2, gather_facts: false, roles: [keelson.kube.kubeadm_join]}\n"
+    result = lab.play(playbook, inventory=inventory, check=False)
+    assert result.failed == {"cp3", "w2"}
+    assert "the control-plane host cp3 failed to join before it" in result.output
+
+
 def test_a_preset_token_is_used_and_kept(lab, cluster, worker):
     token = lab["cp1"].run("kubeadm token create").stdout.strip()
     before = secrets(cluster)
@@ -118,6 +130,8 @@ def test_a_failure_is_readable_and_still_revokes_the_token(lab, cluster, worker)
     before = secrets(cluster)
     result = join(lab, worker, check=False, kubeadm_join_phases_skip=["no-such-phase"])
     assert "invalid phase name: no-such-phase" in result.output
+    worker.run("setsid -f nc -lk 10250 </dev/null >/dev/null 2>&1")
+    assert "[ERROR Port-10250]" in join(lab, worker, check=False).output
     assert secrets(cluster) == before
 
 
@@ -185,6 +199,33 @@ def test_hosts_of_another_cluster_are_left_alone(lab, cluster, worker):
     retire(lab, stray, lab["w2"])
 
 
+def test_the_clusters_configuration_wins_and_a_retired_hosts_pair_becomes_a_link(lab, cluster):
+    """The cluster names a host that no inventory has. cp1's older kubeadm-config.yaml names a folder that is gone."""
+    first, host = lab["cp1"], lab["cp3"]
+    stored = json.dumps(cluster.get("configmap", "kubeadm-config", "--namespace=kube-system")["data"])
+
+    def store(data):
+        cluster.kubectl(
+            "patch", "configmap", "kubeadm-config", "--namespace=kube-system", f'--patch={{"data": {data}}}'
+        )
+
+    lab.play("keelson.kube.etcd_certs", "--limit=cp3")
+    on_disk = first.read(CONFIG)
+    first.write(CONFIG, on_disk.replace("/etc/kubernetes/ssl", "/etc/kubernetes/gone"))
+    first.run(f"cd {CERTS}; ln -s node-cp1.pem node-retired.pem; ln -s node-cp1-key.pem node-retired-key.pem")
+    store(stored.replace("node-cp1", "node-retired"))
+    try:
+        join(lab, host)
+    finally:
+        store(stored)
+        first.write(CONFIG, on_disk)
+        first.run(f"rm {CERTS}/node-retired*")
+    assert_joined(cluster, host)
+    assert host.run(f"readlink {CERTS}/node-retired-key.pem").stdout == "node-cp3-key.pem\n"
+    assert "node-retired-key.pem" in host.read("/etc/kubernetes/manifests/kube-apiserver.yaml")
+    retire(lab, host)
+
+
 def test_a_new_host_in_first_place_joins(lab, cluster):
     inventory = lab.inventory()
     inventory.groups["kube_control_plane"] = ["cp3", "cp1", "cp2"]
@@ -218,7 +259,8 @@ def test_file_discovery_with_anonymous_access_off(lab, cluster, worker):
     del saved["metadata"]["resourceVersion"]
     cluster.kubectl("delete", *binding)
     try:
-        assert "use file discovery" in join(lab, worker, check=False).output
+        # cp3 is down and might yet answer, so the refusal stands only when the time is up.
+        assert "use file discovery" in join(lab, worker, check=False, kubeadm_join_api_timeout=5).output
         join(lab, lab["cp3"], worker, remove_anonymous_access=True)
         assert_joined(cluster, lab["cp3"], worker)
     finally:

@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from joining import (
+    IS_A_JOIN,
     WRAPPED,
     assert_a_learner_with_no_manifest_is_finished,
     assert_joined,
@@ -58,7 +59,7 @@ def test_the_configuration_validates(lab, arguments, minor, control_plane):
     host, path = lab["cp3" if control_plane else "w1"], f"/tmp/join-{minor}.yaml"
     programs.kubernetes(f"1.{minor}")
     real = f"/opt/tools/kubernetes-1.{minor}/bin/kubeadm"
-    host.write(f"{WRAPPED}/kubeadm", f'#!/bin/sh\n[ "$1" != join ] || exit 1\nexec {real} "$@"\n', 0o755)
+    host.write(f"{WRAPPED}/kubeadm", f'#!/bin/bash\n{IS_A_JOIN} && exit 1\nexec {real} "$@"\n', 0o755)
     if control_plane:
         info = Cluster(lab["cp1"]).get("configmap", "cluster-info", "--namespace=kube-public")["data"]["kubeconfig"]
         arguments = arguments | {"advertise_address": host.address, "discovery_file": "/tmp/info", "cluster_info": info}

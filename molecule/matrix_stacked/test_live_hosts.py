@@ -53,14 +53,15 @@ def test_a_kubelet_that_is_at_work_is_never_stopped(lab, good, worker):
 
 
 def test_an_old_node_does_not_vouch_for_a_kubelet_that_cannot_start(lab, cluster, good, worker):
-    worker.run("systemctl stop kubelet; mv /etc/lab/units/kubelet /tmp")
-    worker.write("/etc/lab/units/kubelet", "#!/bin/sh\nexit 1\n", 0o755)
+    broken = "/etc/systemd/system/kubelet.service.d/broken.conf"
+    worker.write(broken, "[Service]\nExecStart=\nExecStart=/bin/false\n")
+    worker.run("systemctl stop kubelet; systemctl daemon-reload")
     worker.write("/etc/kubernetes/.keelson-join", '{"made": {}}')
     unknown = '{"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}'
     cluster.kubectl("patch", "node", "w1", "--subresource=status", f"--patch={unknown}")
     assert "does not report to the Node" in run_module(lab, worker, api_timeout=3, **good)["msg"]
 
-    worker.run("mv /tmp/kubelet /etc/lab/units")
+    worker.run(f"rm {broken}; systemctl daemon-reload")
     assert run_module(lab, worker, **good)["state"] == "half_joined"
     assert_joined(cluster, worker)
 

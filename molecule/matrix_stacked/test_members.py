@@ -4,8 +4,21 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from joining import PLAYBOOK, assert_joined, credentials, etcdctl, join, members, remove_member, retire, run_module
-from lab import Cluster
+from joining import (
+    PLAYBOOK,
+    WRAPPED,
+    assert_joined,
+    credentials,
+    etcdctl,
+    join,
+    members,
+    remove_member,
+    retire,
+    run_module,
+    snapshot,
+    wrap_kubeadm,
+)
+from lab import Cluster, wait_until
 
 
 @pytest.fixture
@@ -86,3 +99,20 @@ def test_two_control_planes_can_join_at_once(lab, cluster):
         ]
     assert [done.result().get("msg") for done in joins] == [None, None]
     assert_joined(cluster, lab["cp2"], lab["cp3"])
+
+
+def test_a_second_run_stops_while_a_control_plane_joins(lab, cluster):
+    retire(lab, lab["cp2"], lab["cp3"])
+    wrap_kubeadm(lab["cp2"], 'touch /tmp/began; until [ -e /tmp/go ]; do sleep 0.2; done; exec $real "$@"')
+    inventory = lab.inventory()
+    inventory.host_vars = {"cp2": {"bin_dir": WRAPPED}}
+    first = lab.start(PLAYBOOK, "--limit=cp2", inventory=inventory)
+    wait_until(lambda: lab["cp2"].exists("/tmp/began"), "kubeadm to start")
+
+    second = join(lab, lab["cp3"], check=False)
+    lab["cp2"].write("/tmp/go", "")
+    first.wait()
+
+    assert "the cluster is held by keelson.kube.kubeadm_join" in second.output
+    assert snapshot(lab["cp3"]) == ""
+    assert join(lab, lab["cp3"]).changed == {"cp3"}
