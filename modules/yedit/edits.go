@@ -7,9 +7,9 @@ import (
 	"fmt"
 
 	"keelson/internal/ansible"
-	"keelson/internal/yamldoc"
-	"keelson/internal/yamledit"
-	"keelson/internal/yamlpath"
+	"keelson/internal/yaml/yamldoc"
+	"keelson/internal/yaml/yamledit"
+	"keelson/internal/yaml/yamlpath"
 )
 
 // step is an edit, with its arguments as the user gave them.

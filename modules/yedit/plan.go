@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/yamldoc"
-	"keelson/internal/yamledit"
-	"keelson/internal/yamlpath"
-	"keelson/internal/yamlsplice"
+	"keelson/internal/yaml/yamldoc"
+	"keelson/internal/yaml/yamledit"
+	"keelson/internal/yaml/yamlpath"
+	"keelson/internal/yaml/yamlsplice"
 )
 
 var errLargeResult = fmt.Errorf("the result would pass the limit of %d MiB; "+

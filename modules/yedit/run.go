@@ -14,7 +14,7 @@ import (
 
 	"keelson/internal/ansible"
 	"keelson/internal/safefile"
-	"keelson/internal/yamldoc"
+	"keelson/internal/yaml/yamldoc"
 )
 
 func run(task *ansible.Task, a *args) (result, error) {

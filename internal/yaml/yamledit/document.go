@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"keelson/internal/yamldoc"
-	"keelson/internal/yamlpath"
+	"keelson/internal/yaml/yamldoc"
+	"keelson/internal/yaml/yamlpath"
 )
 
 // Document returns the index of the document that selector names: by an index

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"keelson/internal/yamldoc"
+	"keelson/internal/yaml/yamldoc"
 )
 
 // seam is the end of a block scalar in the output. Such a scalar has no

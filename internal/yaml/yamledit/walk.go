@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/yamldoc"
-	"keelson/internal/yamlpath"
+	"keelson/internal/yaml/yamldoc"
+	"keelson/internal/yaml/yamlpath"
 )
 
 // walk carries one edit down its path.

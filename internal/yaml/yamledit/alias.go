@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"keelson/internal/yamldoc"
+	"keelson/internal/yaml/yamldoc"
 )
 
 // anchors holds the version of each anchored node in one version of a document.

@@ -12,10 +12,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"gopkg.in/yaml.v3"
 
-	"keelson/internal/yamldoc"
-	"keelson/internal/yamledit"
-	"keelson/internal/yamlpath"
-	"keelson/internal/yamlsplice"
+	"keelson/internal/yaml/yamldoc"
+	"keelson/internal/yaml/yamledit"
+	"keelson/internal/yaml/yamlpath"
+	"keelson/internal/yaml/yamlsplice"
 )
 
 var seeds = flag.Uint64("seeds", 6000, "how many documents the property test generates")

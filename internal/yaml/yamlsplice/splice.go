@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/yamldoc"
+	"keelson/internal/yaml/yamldoc"
 )
 
 // ErrMismatch means that the spliced text did not read back as intended.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sort"
 
-	"keelson/internal/yamldoc"
+	"keelson/internal/yaml/yamldoc"
 )
 
 // overlay returns a node with the data of value that shares all it can with

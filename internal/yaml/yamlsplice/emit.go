@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"keelson/internal/yamldoc"
+	"keelson/internal/yaml/yamldoc"
 )
 
 // look is what new text takes from the text that it replaces or stands beside.

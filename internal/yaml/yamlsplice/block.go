@@ -3,7 +3,7 @@ package yamlsplice
 import (
 	"strings"
 
-	"keelson/internal/yamldoc"
+	"keelson/internal/yaml/yamldoc"
 )
 
 // blockEntries edits a block collection that keeps at least one entry. It

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/yamldoc"
+	"keelson/internal/yaml/yamldoc"
 )
 
 // layout is the habits of a file's author.

@@ -5,10 +5,10 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"keelson/internal/yamldoc"
-	"keelson/internal/yamledit"
-	"keelson/internal/yamlpath"
-	"keelson/internal/yamlsplice"
+	"keelson/internal/yaml/yamldoc"
+	"keelson/internal/yaml/yamledit"
+	"keelson/internal/yaml/yamlpath"
+	"keelson/internal/yaml/yamlsplice"
 )
 
 // FuzzSplice edits any text anywhere. Splice may refuse, but it must not panic, and what it

@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"slices"
 
-	"keelson/internal/yamldoc"
-	"keelson/internal/yamlpath"
+	"keelson/internal/yaml/yamldoc"
+	"keelson/internal/yaml/yamlpath"
 )
 
 // Action is what an edit does at its path.

@@ -1,6 +1,6 @@
 """Set, add and remove at every place of every YAML file under a folder, and check the outcome with PyYAML.
 
-    python3 modules/yedit/check_corpus.py FOLDER [--binary bin/keelson]
+    python3 tools/yaml-corpus/check.py FOLDER [--binary bin/keelson]
 
 Each edit runs the real binary in check mode, so no file is changed. An edit passes if PyYAML reads the new text as
 the intended data, and every byte that differs lies within the edited entry, as PyYAML's own marks place it.

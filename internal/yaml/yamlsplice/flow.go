@@ -3,7 +3,7 @@ package yamlsplice
 import (
 	"strings"
 
-	"keelson/internal/yamldoc"
+	"keelson/internal/yaml/yamldoc"
 )
 
 const noComma = -1

@@ -1,6 +1,6 @@
 package yamlsplice
 
-import "keelson/internal/yamldoc"
+import "keelson/internal/yaml/yamldoc"
 
 // Unverified returns what Splice made of the first document, to show when that was refused.
 func Unverified(file *yamldoc.File, root *yamldoc.Node) string {

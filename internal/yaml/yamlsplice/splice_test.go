@@ -7,10 +7,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"keelson/internal/yamldoc"
-	"keelson/internal/yamledit"
-	"keelson/internal/yamlpath"
-	"keelson/internal/yamlsplice"
+	"keelson/internal/yaml/yamldoc"
+	"keelson/internal/yaml/yamledit"
+	"keelson/internal/yaml/yamlpath"
+	"keelson/internal/yaml/yamlsplice"
 )
 
 const (
