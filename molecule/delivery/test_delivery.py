@@ -108,7 +108,7 @@ def test_every_way_to_run_a_task(blank, version, tmp_path):
     assert "s3cret-text" not in result.output
 
 
-@pytest.mark.parametrize("version", ["2.14", "2.16", "2.19"])
+@pytest.mark.parametrize("version", ANSIBLES)
 def test_the_roles_run_with_no_warning(lab, version):
     lab.wipe()
     inventory = lab.inventory()
@@ -138,6 +138,41 @@ def test_a_noexec_or_missing_home_names_the_setting(blank):
     assert "give a path that begins with / or ~/" in failure(blank, keelson_cache_dir="~deploy/cache")
     blank.play(play_of(EDIT), variables={"keelson_cache_dir": "/var/tmp/it's here"})
     assert blank["h1"].exists("/var/tmp/it's here/keelson-0")
+
+
+def test_login_shells_and_a_narrow_path_are_no_obstacle(blank):
+    h1 = blank["h1"]
+    h1.run("usermod --shell /usr/bin/tcsh deploy; usermod --shell /bin/bash root")
+    h1.write("/home/deploy/.cshrc", "printf 'no newline'\n", 0o644)
+    h1.write("/root/.profile", "printf 'no newline'\n")
+    tasks = """
+        - keelson.kube.yedit: {src: /tmp/f.yml, key: tcsh, value: 1}
+          vars: {ansible_user: deploy, keelson_cache_dir: "~/it's $not a é variable!"}
+        - keelson.kube.yedit: {src: /tmp/f.yml, key: login, value: 1}
+          become: true
+          become_flags: -i
+          vars: {ansible_user: deploy}
+        - keelson.kube.yedit: {src: /tmp/f.yml, key: path, value: 1, validate: "check %s"}
+          environment: {PATH: /opt/bin}
+          vars: {keelson_cache_dir: /var/tmp}
+        """
+    h1.write("/opt/bin/check", '#!/bin/sh\n[ "$PATH" = /opt/bin ]\n', 0o755)
+    assert blank.play(play_of(tasks)).recap["h1"].changed == 3
+    assert h1.read("/tmp/f.yml") == "tcsh: 1\nlogin: 1\npath: 1\n"
+    assert h1.exists("/home/deploy/it's $not a é variable!/keelson")
+
+
+@pytest.mark.parametrize("size", ["0", "100", "1M"])
+def test_a_truncated_binary_is_sent_again(lab, size):
+    lab.play(play_of(EDIT))
+    lab["h1"].run(f"rm /root/f.yml; truncate --size={size} {CACHE}/keelson-*")
+    assert lab.play(play_of(EDIT)).changed == {"h1"}
+
+
+def test_a_new_cache_directory_serves_every_user(blank):
+    for user in ("root", "deploy"):
+        blank.play(play_of(EDIT), f"--user={user}", variables={"keelson_cache_dir": "/srv/new/cache"})
+    assert blank["h1"].run("stat -c %U:%a /srv/new/cache/*").stdout.split() == ["root:700", "deploy:700"]
 
 
 def test_old_versions_are_pruned(blank):
