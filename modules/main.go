@@ -30,6 +30,7 @@ func modules() []*ansible.Module {
 func operations() []*operation.Operation {
 	return slices.Concat(
 		endpointfacts.Operations,
+		etcdcerts.Operations,
 		hold.Operations,
 		kubeadmjoin.Operations,
 	)

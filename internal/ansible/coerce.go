@@ -118,8 +118,9 @@ func toDict(raw json.RawMessage) (object, error) {
 
 var variablePattern = regexp.MustCompile(`\$(\w+|\{[^}]*\})`)
 
-// expandPath leaves an unknown user or variable as it was typed, as Python does.
-func expandPath(path string) string {
+// ExpandPath expands "~" and environment variables, as in a [Path].
+// It leaves an unknown user or variable as it was typed, as Python does.
+func ExpandPath(path string) string {
 	path = variablePattern.ReplaceAllStringFunc(path, func(reference string) string {
 		if value, ok := os.LookupEnv(strings.Trim(reference, "${}")); ok {
 			return value

@@ -134,7 +134,7 @@ func (t *Task) decode(into reflect.Value, raw json.RawMessage, name string) erro
 	case "str", "path":
 		var text string
 		if text, err = toString(raw); kind == "path" {
-			text = expandPath(text)
+			text = ExpandPath(text)
 		}
 		into.SetString(text)
 	case "bool":

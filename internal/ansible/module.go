@@ -31,6 +31,7 @@ package ansible
 import (
 	"fmt"
 	"reflect"
+	"slices"
 )
 
 // Spec is what a module declares besides its arguments and results.
@@ -81,9 +82,11 @@ type Diff struct {
 	After        string `json:"after"`
 }
 
-// Warnf adds a warning to the result.
+// Warnf adds a warning to the result, unless it has that one already.
 func (t *Task) Warnf(format string, a ...any) {
-	t.warnings = append(t.warnings, fmt.Sprintf(format, a...))
+	if warning := fmt.Sprintf(format, a...); !slices.Contains(t.warnings, warning) {
+		t.warnings = append(t.warnings, warning)
+	}
 }
 
 // AddDiff records a change of what name names, if the user asked for diffs.

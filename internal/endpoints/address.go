@@ -252,15 +252,15 @@ func (c Cluster) EtcdNames(member string) ([]string, error) {
 	}), r.missing
 }
 
-// EtcdClientURL returns the URL at which a member serves clients over TLS.
-func (c Cluster) EtcdClientURL(member string) (string, error) {
+// EtcdClientURLs returns the URLs at which a member serves clients over TLS, in etcd and in etcd-events.
+func (c Cluster) EtcdClientURLs(member string) (main, events string, err error) {
 	c.Rules = Current
 	r, err := c.resolve(member)
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	if r.ClientURL == "" {
-		return "", r.missing
+		return "", "", r.missing
 	}
-	return r.ClientURL, nil
+	return r.ClientURL, r.EventsClientURL, nil
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/x509"
 	"slices"
 	"strings"
-	"time"
 
 	"keelson/internal/pki"
 )
@@ -22,31 +21,26 @@ type candidate struct {
 type choice struct {
 	leaf
 	best   *candidate // nil when no whole pair exists
-	reason string     // why it needs issuing, if it does
+	reason Reason     // why it needs issuing, if it does
 	detail string
 }
 
 // reissueChecks are the reasons to replace a whole pair. The first that applies is given.
 var reissueChecks = []struct {
-	reason  string
+	reason  Reason
 	applies func(*planner, choice) bool
 }{
-	{Forced, func(p *planner, c choice) bool { return p.Force || p.Holders[c.host] != nil && p.Holders[c.host].Force }},
+	{Forced, func(p *planner, c choice) bool { return p.Force || p.Hosts[c.host] != nil && p.Hosts[c.host].Force }},
 	{WrongIssuer, func(_ *planner, c choice) bool { return !c.best.accepted }},
-	{Expired, func(p *planner, c choice) bool { return !c.best.cert.NotAfter.After(p.now) }},
-	{NotYetValid, func(p *planner, c choice) bool { return isEarly(c.best.cert, p.now) }},
+	{Expired, func(p *planner, c choice) bool { return !c.best.cert.NotAfter.After(p.Now) }},
+	{NotYetValid, func(p *planner, c choice) bool { return isEarly(c.best.cert, p.Now) }},
 	{NameMissing, func(_ *planner, c choice) bool { return len(c.missingNames()) > 0 }},
 	{KeyType, func(p *planner, c choice) bool { return !p.Key.Accepts(pki.SpecOf(c.best.cert.PublicKey)) }},
 	{Expiring, func(p *planner, c choice) bool {
 		// One that already lasts as long as its CA gains nothing, and would be renewed on every run.
 		expiry := c.best.cert.NotAfter
-		return expiry.Before(p.now.AddDate(0, 0, p.RenewDays)) && expiry.Before(p.signer.notAfter())
+		return expiry.Before(p.Now.AddDate(0, 0, p.RenewDays)) && expiry.Before(p.signer.notAfter())
 	}},
-}
-
-// isEarly allows a minute, since a certificate may just have come from a host whose clock is a little ahead.
-func isEarly(cert *x509.Certificate, now time.Time) bool {
-	return cert.NotBefore.After(now.Add(time.Minute))
 }
 
 // lacksUsage reports whether etcd would refuse the certificate for its extended key usage.
@@ -66,86 +60,72 @@ func (c choice) missingNames() []string {
 
 // choose picks the newest sound pair first and judges it second, so that a flaw in the
 // newest, such as a missing name, never brings back an older pair and its retired key.
-func (p *planner) choose(l leaf) (choice, error) {
+func (p *planner) choose(l leaf) choice {
 	sources := p.members
-	if owner := p.Holders[l.host]; !p.canSign() && owner != nil && !owner.Member {
-		sources = append(slices.Clone(sources), l.host) // its own may be the last or the newest of what cannot be made again
+	if owner := p.Hosts[l.host]; !p.canSign() && owner != nil && !owner.IsMember {
+		// The host's own copy may be the last, or the newest, of what cannot be made again.
+		sources = append(slices.Clone(sources), l.host)
 	}
 	chosen := choice{leaf: l, best: p.bestPair(l, sources)}
 	if chosen.best == nil {
 		chosen.reason = Missing
 		for _, host := range sources {
-			chosen.reason = cmp.Or(defect(p.Holders[host].Files, l.pair), chosen.reason)
+			chosen.reason = cmp.Or(p.Hosts[host].Files.defect(l.pair), chosen.reason)
 		}
-		return chosen, nil
+		return chosen
 	}
 	for _, check := range reissueChecks {
 		if check.applies(p, chosen) {
 			if chosen.reason = check.reason; check.reason == NameMissing {
-				chosen.detail = " (" + strings.Join(chosen.missingNames(), ", ") + ")"
+				chosen.detail = strings.Join(chosen.missingNames(), ", ")
 			}
 			break
 		}
 	}
-	return chosen, nil
+	return chosen
 }
 
 func (p *planner) bestPair(l leaf, hosts []string) *candidate {
 	var candidates []*candidate
 	for _, host := range hosts {
-		chain := p.Holders[host].Files[certFile(l.pair)].certs()
-		if slices.ContainsFunc(candidates, func(c *candidate) bool { return slices.EqualFunc(c.chain, chain, slices.Equal) }) {
+		file := p.Hosts[host].Files[certFile(l.pair)]
+		isSeen := func(c *candidate) bool { return slices.EqualFunc(c.chain, file.Certs, slices.Equal) }
+		if file == nil || slices.ContainsFunc(candidates, isSeen) {
 			continue
 		}
-		certs := pki.Parse(chain)
-		if len(certs) == 0 {
-			continue
-		}
-		id := pki.KeyID(certs[0].PublicKey)
-		if slices.ContainsFunc(hosts, func(h string) bool { return p.Holders[h].Files[keyFile(l.pair)].keyID() == id }) {
-			accepted := slices.ContainsFunc(p.accepted, func(issuer *ca) bool { return issuer.signed(certs[0]) })
-			candidates = append(candidates, &candidate{chain, certs[0], id, accepted})
+		cert := file.cert()
+		if slices.ContainsFunc(hosts, func(h string) bool { return p.Hosts[h].Files.hasKeyFor(l.pair, cert) }) {
+			candidates = append(candidates, &candidate{file.Certs, cert, pki.KeyID(cert.PublicKey), p.accepts(cert)})
 		}
 	}
 	if len(candidates) == 0 {
 		return nil
 	}
-	rank := func(c *candidate) (points int) {
-		if c.accepted {
-			points += 4
-		}
-		// An expired one that can be renewed still counts, as its key is the newest.
-		if !isEarly(c.cert, p.now) && (p.canSign() || c.cert.NotAfter.After(p.now)) {
-			points += 2
-		}
-		if name := c.cert.Subject.CommonName; name == l.profile.CommonName || !p.canSign() && !p.subjects[name] { // not another host's pair, copied by mistake
-			points++
-		}
-		return points
-	}
 	return slices.MaxFunc(candidates, func(a, b *candidate) int {
-		return cmp.Or(rank(a)-rank(b), pki.IssuedAt(a.cert).Compare(pki.IssuedAt(b.cert)))
+		return cmp.Or(slices.Compare(p.merits(l, a), p.merits(l, b)), pki.IssuedAt(a.cert).Compare(pki.IssuedAt(b.cert)))
 	})
 }
 
-// defect says what is wrong with a host's pair in itself, given that both files are there.
-func defect(files map[string]*File, pair string) string {
-	cert, key := files[certFile(pair)], files[keyFile(pair)]
-	certs := pki.Parse(cert.certs())
-	switch {
-	case cert != nil && cert.Link == "" && len(certs) == 0, key != nil && key.Link == "" && key.KeyID == "":
-		return Unreadable
-	case len(certs) > 0 && key.keyID() != "" && key.KeyID != pki.KeyID(certs[0].PublicKey):
-		return KeyMismatch
-	}
-	return ""
+// merits scores a candidate, the weightiest merit first.
+func (p *planner) merits(l leaf, c *candidate) []int {
+	// An expired one that can be renewed still counts, as its key is the newest.
+	isUsable := !isEarly(c.cert, p.Now) && (p.canSign() || c.cert.NotAfter.After(p.Now))
+	// It may be another host's pair, copied by mistake. One that the user brought can have any other name.
+	name := c.cert.Subject.CommonName
+	isThisHosts := name == l.profile.CommonName || !p.canSign() && !p.commonNames[name]
+	points := map[bool]int{true: 1}
+	return []int{points[c.accepted], points[isUsable], points[isThisHosts]}
+}
+
+func (p *planner) accepts(cert *x509.Certificate) bool {
+	return slices.ContainsFunc(p.accepted, func(issuer *ca) bool { return issuer.signed(cert) })
 }
 
 // order returns the order for a leaf that needs issuing. A good key is kept, because
 // etcd reads the two files on every connection and must never find a mismatched pair.
 func (p *planner) order(c choice) *Order {
 	order := &Order{Pair: c.pair, Reason: c.reason, Profile: c.profile, Key: p.Key.Replacing(pki.KeySpec{})}
-	order.Profile.NotAfter = p.now.AddDate(0, 0, p.Days)
+	order.Profile.NotAfter = p.Now.AddDate(0, 0, p.Days)
 	if limit := p.signer.notAfter(); order.Profile.NotAfter.After(limit) {
 		order.Profile.NotAfter = limit
 	}

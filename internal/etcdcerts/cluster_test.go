@@ -51,7 +51,9 @@ func (c *cluster) must(err error) {
 	}
 }
 
-func (c *cluster) dir(host string) Directory { return Directory{Path: filepath.Join(c.root, host)} }
+func (c *cluster) dir(host string) Directory {
+	return Directory{Path: filepath.Join(c.root, host), Host: host, Followers: []string{filepath.Join(c.root, "calico", host)}}
+}
 
 func (c *cluster) read(path string) []byte {
 	text, _ := os.ReadFile(filepath.Join(c.root, path))
@@ -86,12 +88,13 @@ func (c *cluster) files() map[string]string {
 
 func (c *cluster) plan() (*Plan, error) {
 	request := c.request
-	request.Holders = map[string]*Holder{}
+	request.Now = time.Now().Add(c.clock)
+	request.Hosts = map[string]*Host{}
 	for _, host := range slices.Concat(members, clients) {
 		found, err := c.dir(host).Inspect()
 		c.must(err)
 		found.Now = found.Now.Add(c.clock)
-		request.Holders[host] = &Holder{Inspection: found, Member: slices.Contains(members, host)}
+		request.Hosts[host] = &Host{Inspection: found, IsMember: slices.Contains(members, host)}
 	}
 	if c.adjust != nil {
 		c.adjust(&request)
@@ -103,17 +106,17 @@ func (c *cluster) issue(plan *Plan) map[string]Bundle {
 	c.Helper()
 	collected := map[string][]byte{}
 	for host, files := range plan.Keys {
-		keys, err := c.dir(host).Keys(files)
+		keys, err := c.dir(host).ReadKeys(files)
 		c.must(err)
 		maps.Copy(collected, keys)
 	}
-	bundles, _, err := c.dir(plan.Issuer).Issue(plan, collected)
+	issued, err := c.dir(plan.Issuer).Issue(plan, collected)
 	c.must(err)
-	return bundles
+	return issued.Bundles
 }
 
 // run carries out a plan, and returns the reason for each pair that it issued.
-func (c *cluster) run() map[string]string {
+func (c *cluster) run() map[string]Reason {
 	c.Helper()
 	plan, err := c.plan()
 	c.must(err)
@@ -122,7 +125,7 @@ func (c *cluster) run() map[string]string {
 			c.must(c.dir(host).Install(bundle))
 		}
 	}
-	reasons := map[string]string{}
+	reasons := map[string]Reason{}
 	for _, order := range plan.AllOrders() {
 		reasons[order.Pair] = order.Reason
 	}

@@ -12,7 +12,7 @@ import (
 
 // ClientTLS returns the means for a member to talk to etcd, as its admin.
 func (d Directory) ClientTLS(member string) (*tls.Config, error) {
-	admin, err := d.pair(pairName("admin", member))
+	admin, err := d.readPair(pairName("admin", member))
 	if err != nil {
 		return nil, err
 	}
@@ -22,7 +22,7 @@ func (d Directory) ClientTLS(member string) (*tls.Config, error) {
 // NextClientTLS returns a client of the next CA, which exists in memory alone. An etcd
 // that accepts it has truly been restarted onto the new ca.pem.
 func (d Directory) NextClientTLS() (*tls.Config, error) {
-	next, err := d.pair(nextPair)
+	next, err := d.readPair(nextPair)
 	if err != nil {
 		return nil, err
 	}
@@ -38,12 +38,13 @@ func (d Directory) NextClientTLS() (*tls.Config, error) {
 	return d.clientTLS(pki.Signer{Certificate: certificate, Key: key})
 }
 
-func (d Directory) pair(name string) (pki.Signer, error) {
+func (d Directory) readPair(name string) (pki.Signer, error) {
 	cert, _, _ := d.read(certFile(name))
 	key, _, _ := d.read(keyFile(name))
 	certs, signer := pki.Decode(slices.Concat(cert, []byte("\n"), key))
 	if pki.Parse(certs) == nil || signer == nil {
-		return pki.Signer{}, fmt.Errorf("%s or its key cannot be read: run keelson.kube.etcd_certs first", d.pathOf(certFile(name)))
+		return pki.Signer{}, fmt.Errorf("%s or its key cannot be read: run keelson.kube.etcd_certs first",
+			d.pathOf(certFile(name)))
 	}
 	return pki.Signer{Certificate: pki.Parse(certs)[0], Key: signer}, nil
 }

@@ -40,8 +40,8 @@ func (c *cluster) nameCompanyCA(domains ...string) pki.Signer {
 	c.must(err)
 	c.adjust = func(r *Request) {
 		r.GivenCA = true
-		r.Holders["e1"].Files[certFile(givenPair)] = &File{Certs: [][]byte{der}}
-		r.Holders["e1"].Files[keyFile(givenPair)] = describe(text)
+		r.Hosts["e1"].Files[certFile(givenPair)] = &File{Certs: [][]byte{der}}
+		r.Hosts["e1"].Files[keyFile(givenPair)] = describe(text)
 	}
 	return pki.Signer{Certificate: pki.Parse([][]byte{der})[0], Key: key}
 }
@@ -49,7 +49,7 @@ func (c *cluster) nameCompanyCA(domains ...string) pki.Signer {
 func TestAMemberWithAWrongClockDoesNotIssue(t *testing.T) {
 	for _, offset := range []time.Duration{2 * time.Hour, -2 * time.Hour} {
 		c := newCluster(t)
-		c.adjust = func(r *Request) { r.Holders["e1"].Now = r.Holders["e1"].Now.Add(offset) }
+		c.adjust = func(r *Request) { r.Hosts["e1"].Now = r.Hosts["e1"].Now.Add(offset) }
 		plan, err := c.plan()
 		c.must(err)
 		c.expect("e2", plan.Issuer)
@@ -60,7 +60,7 @@ func TestAMemberWithAWrongClockDoesNotIssue(t *testing.T) {
 func TestWithNoCAKeyAClientsNewerPairWins(t *testing.T) {
 	for _, clock := range []time.Duration{0, 101 * days} {
 		c := converged(t)
-		ca, err := c.dir("e1").pair(caPair)
+		ca, err := c.dir("e1").readPair(caPair)
 		c.must(err)
 		c.remove("*/ca-key.pem")
 		c.placePair(ca, "w1/node-w1", "w1.example.org")
@@ -88,7 +88,7 @@ func TestNoLinkIsMadeToAPairThatCannotBeIssued(t *testing.T) {
 func TestARecycledMemberCannotOutvoteTheClientsWhileAnotherIsSilent(t *testing.T) {
 	c, other := converged(t), converged(t)
 	c.adjust = func(r *Request) {
-		delete(r.Holders, "e1")
+		delete(r.Hosts, "e1")
 		r.Absent = []string{"e1"}
 	}
 	c.write("w1/ca.pem", other.read("w1/ca.pem"))
@@ -155,7 +155,7 @@ func TestTheCertificateOfAHostThatLeftEtcdIsNeverDue(t *testing.T) {
 	c.request.Nodes, c.request.Known, c.clock = []string{"e1", "cp"}, []string{"w1"}, 80*days
 	var request *Request
 	c.adjust = func(r *Request) {
-		delete(r.Holders, "w1")
+		delete(r.Hosts, "w1")
 		request = r
 	}
 	plan, err := c.plan()

@@ -2,28 +2,34 @@ package etcdcerts
 
 import (
 	"cmp"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"keelson/internal/parallel"
-	"keelson/internal/pki"
 	"keelson/internal/safefile"
 )
 
-// Install applies a bundle. Every file is checked and staged before any is put in place,
-// so a bad bundle, a full disk or another run's change leaves the directory as it was.
+// Bundle is one host's changes, with the text of the files to write. It holds secrets.
+type Bundle struct {
+	Changes  []Change          `json:"changes"`
+	Texts    map[string][]byte `json:"texts"`
+	Evidence Evidence          `json:"evidence"`
+}
+
+// Install applies a bundle. It is the only way in which a certificate or key changes.
+// Every file is checked and staged before any is put in place, so a bad bundle, a full disk
+// or another run's change leaves the directory as it was.
 func (d Directory) Install(bundle Bundle) error {
 	if len(bundle.Changes) == 0 {
 		return nil
 	}
-	var err error
-	if d.Files, err = d.Files.Numeric(); err != nil {
+	d, err := d.withNumericOwner()
+	if err != nil {
 		return err
 	}
 	if err := d.Create(); err != nil {
@@ -34,99 +40,101 @@ func (d Directory) Install(bundle Bundle) error {
 		return err
 	}
 	defer unlock()
-	if err := d.check(bundle); err != nil {
+	found := Inspection{Files: Files{}}
+	if err := d.inspectLocked(&found); err != nil {
 		return err
 	}
-	if _, err := d.Self.Enforce(d.Path, false); err != nil {
-		return err
-	}
-	self, err := os.Stat(d.Path)
+	after, err := d.filesAfter(found.Files, bundle)
 	if err != nil {
 		return err
 	}
+	if err := bundle.Evidence.permit(found, d.Host, bundle.Changes, after); err != nil {
+		return err
+	}
+	if _, err := d.ownAttributes().Enforce(d.Path, false); err != nil {
+		return err
+	}
 	staged, err := parallel.Map(bundle.Changes, func(change Change) (*safefile.Staged, error) {
-		return d.stage(change, bundle.Texts[change.File], self)
+		return d.stage(change, bundle.Texts[change.File])
 	})
-	defer func() {
-		for _, file := range staged {
-			if file != nil {
-				file.Discard()
-			}
-		}
-	}()
-	if err == nil {
-		err = d.keepDisplacedCA(bundle)
+	defer discard(staged)
+	if err != nil {
+		return err
+	}
+	if err := d.keepDisplaced(bundle, found.Files, after); err != nil {
+		return err
 	}
 	for i, change := range bundle.Changes {
-		switch {
-		case err != nil:
+		if err := d.commit(change, staged[i], found); err != nil {
 			return err
-		case staged[i] != nil:
-			err, staged[i] = staged[i].Commit(), nil
-		case change.Action == Remove:
-			if err = os.Remove(d.pathOf(change.File)); errors.Is(err, fs.ErrNotExist) {
-				err = nil
-			}
-		case change.File != ".":
-			_, err = d.Files.Enforce(d.pathOf(change.File), false)
 		}
 	}
-	return cmp.Or(err, safefile.SyncDir(d.Path))
+	return safefile.SyncDir(d.Path)
 }
 
-// check refuses a bundle that strays from the directory, was planned for another state of it,
-// or would leave a certificate without its key or its CA.
-func (d Directory) check(bundle Bundle) error {
-	after := func(name string) *File {
-		text, ok := bundle.Texts[name]
-		if !ok {
-			text, _, _ = d.read(name)
+// filesAfter returns what the directory would hold. It refuses a bundle that strays from
+// the directory, or that was planned for another state of it.
+func (d Directory) filesAfter(before Files, bundle Bundle) (Files, error) {
+	after := maps.Clone(before)
+	for _, change := range bundle.Changes {
+		if change.isForFollower() || change.File == theDirectory && change.Action == Repair {
+			continue
 		}
-		return describe(text)
-	}
-	trusted := pki.Parse(after(certFile(caPair)).Certs)
-	_, err := parallel.Map(bundle.Changes, func(change Change) (none struct{}, _ error) {
-		if change.File == "." && change.Action == Repair {
-			return none, nil
+		if !hasOurName(change.File) || change.Action == Link && !hasOurName(change.Target) {
+			return nil, fmt.Errorf("the bundle was refused, as %q is no file of the certificate directory", change.File)
 		}
-		refuse := func(why string) error {
-			return fmt.Errorf("the bundle was refused, as %q %s: run again", change.File, why)
-		}
-		if !isOurs(change.File) || change.Action == Link && !isOurs(change.Target) {
-			return none, refuse("is no file of the certificate directory")
-		}
-		have, err := d.inspect(change.File)
-		if err != nil {
-			return none, err
+		switch change.Action {
+		case Write:
+			after[change.File] = describe(bundle.Texts[change.File])
+		case Link:
+			after[change.File] = &File{Link: change.Target}
+		case Remove:
+			delete(after, change.File)
 		}
 		// Another run may have made the very same change.
-		done := map[string]*File{Link: {Link: change.Target}, Repair: have}[change.Action]
-		if change.Action == Write {
-			done = after(change.File)
+		if now := before[change.File].fingerprint(); now != change.Was && now != after[change.File].fingerprint() {
+			return nil, changedError(d.pathOf(change.File))
 		}
-		if have.identity() != change.Was && have.identity() != done.identity() {
-			return none, changedError(d.pathOf(change.File))
+	}
+	return after, nil
+}
+
+func changedError(path string) error {
+	return fmt.Errorf("%s changed after it was inspected, perhaps by another run, so nothing was written here: "+
+		"run again", path)
+}
+
+func discard(staged []*safefile.Staged) {
+	for _, file := range staged {
+		if file != nil {
+			file.Discard()
 		}
-		certs := pki.Parse(done.certs())
-		switch {
-		case change.Action != Write:
-		case len(certs) == 0 && done.KeyID == "":
-			return none, refuse("holds no certificate or key")
-		case done.KeyID != "" || !leafFile.MatchString(change.File):
-		case after(keyFile(strings.TrimSuffix(change.File, ".pem"))).KeyID != pki.KeyID(certs[0].PublicKey):
-			return none, refuse("does not match its key")
-		case !slices.ContainsFunc(trusted, func(ca *x509.Certificate) bool { return pki.SignedBy(certs[0], ca) }):
-			return none, refuse("is not from this host's CA")
+	}
+}
+
+func (d Directory) commit(change Change, staged *safefile.Staged, found Inspection) error {
+	switch {
+	case staged != nil:
+		return staged.Commit()
+	case change.isForFollower():
+		isIt := func(follower Follower) bool { return follower.Path == change.File }
+		return d.relink(found.Followers[slices.IndexFunc(found.Followers, isIt)])
+	case change.Action == Remove:
+		if err := os.Remove(d.pathOf(change.File)); !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
-		return none, nil
-	})
-	return err
+	case change.File != theDirectory:
+		_, err := d.attributesOf(change.File).Enforce(d.pathOf(change.File), false)
+		return err
+	}
+	return nil
 }
 
 // stage never writes through a link, which may lead to the host's own pair or to a company's chain.
-func (d Directory) stage(change Change, text []byte, dir fs.FileInfo) (*safefile.Staged, error) {
+// It returns nil for a change that needs no staging.
+func (d Directory) stage(change Change, text []byte) (*safefile.Staged, error) {
 	path := d.pathOf(change.File)
-	if change.Action == Link {
+	if change.Action == Link && !change.isForFollower() {
 		target, err := filepath.Abs(d.pathOf(change.Target))
 		if err != nil {
 			return nil, err
@@ -137,69 +145,45 @@ func (d Directory) stage(change Change, text []byte, dir fs.FileInfo) (*safefile
 		return nil, nil
 	}
 	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
-		return safefile.Stage(path, text, safefile.Options{Attributes: d.Files})
+		return safefile.Stage(path, text, safefile.Options{Attributes: d.attributesOf(change.File)})
 	}
-	// A new file follows its directory, so whoever can enter that can read it. But keys are never for everyone.
-	mode := dir.Mode().Perm()&0o044 | 0o600
-	if change.File == keyFile(caPair) || change.File == keyFile(nextPair) {
-		mode = 0o600
-	} else if strings.HasSuffix(change.File, "-key.pem") {
-		mode &^= 0o004
+	dir, err := os.Stat(d.Path)
+	if err != nil {
+		return nil, err
 	}
-	attributes := d.Files
-	if os.Geteuid() == 0 {
-		inherited := safefile.Of(dir)
-		// In root's directory, etcd may read its files only through their owner or group.
-		for _, neighbour := range []string{strings.Replace(change.File, "-key.pem", ".pem", 1), keyFile(strings.TrimSuffix(change.File, ".pem")), certFile(caPair)} {
-			if info, err := os.Lstat(d.pathOf(neighbour)); err == nil && inherited.Owner == "0" {
-				inherited.Owner = safefile.Of(info).Owner
-				if inherited.Group == "0" {
-					inherited.Group = safefile.Of(info).Group
-				}
-			}
-		}
-		attributes.Owner, attributes.Group = cmp.Or(attributes.Owner, inherited.Owner), cmp.Or(attributes.Group, inherited.Group)
-	}
-	return safefile.StageOverLink(path, text, safefile.Options{Attributes: attributes, NewMode: mode})
+	options := safefile.Options{Attributes: d.newAttributes(change.File, dir), NewMode: newMode(change.File, dir)}
+	return safefile.StageOverLink(path, text, options)
 }
 
-// keepDisplacedCA saves whatever is about to leave ca.pem or ca-key.pem, readable or not, as ca-old-ID.
-// A CA's two files get the same ID. A client keeps nothing of a rotation: the members have that.
-func (d Directory) keepDisplacedCA(bundle Bundle) error {
-	oldKey, _, noKey := d.read(keyFile(caPair))
-	nextKey, _, _ := d.read(keyFile(nextPair))
-	backups := map[string][]byte{}
-	oldPair := func(id string) string { return "ca-old-" + id[:12] }
-	for _, change := range bundle.Changes {
-		if change.Action != Write || leafFile.MatchString(change.File) {
-			continue
-		}
-		incoming := describe(bundle.Texts[change.File])
-		id := describe(oldKey).KeyID
-		stays := id != "" && (id == incoming.KeyID || id == describe(nextKey).KeyID)
-		if change.File == keyFile(caPair) && !stays && len(oldKey) > 0 {
-			backups[keyFile(oldPair(cmp.Or(id, pki.Digest(oldKey))))] = oldKey
-		}
-		if change.File == certFile(caPair) && (noKey == nil || len(nextKey) > 0 || change.Reason != "rotation") {
-			text, _, _ := d.read(change.File)
-			if old := describe(text); len(text) > 0 && (old.KeyID != "" || pki.Parse(old.Certs) == nil) {
-				backups[certFile(oldPair(pki.Digest(text)))] = text
-			}
-			for _, cert := range pki.Parse(describe(text).Certs) {
-				if !slices.ContainsFunc(pki.Parse(incoming.Certs), cert.Equal) {
-					backups[certFile(oldPair(pki.KeyID(cert.PublicKey)))] = pki.Encode(cert.Raw)
-				}
+// newMode follows the directory, so that whoever can enter it can read a new file. But no key is for everyone.
+func newMode(name string, dir fs.FileInfo) fs.FileMode {
+	switch {
+	case !isKeyFile(name):
+		return dir.Mode().Perm()&0o044 | 0o600
+	case isLeafFile(name):
+		return dir.Mode().Perm()&0o040 | 0o600
+	}
+	return 0o600
+}
+
+// newAttributes gives a new file the directory's owner and group, where none are set. In root's directory,
+// etcd may read its files only through their own owner or group, so there it follows its neighbours.
+func (d Directory) newAttributes(name string, dir fs.FileInfo) safefile.Attributes {
+	attributes := d.attributesOf(name)
+	if os.Geteuid() != 0 {
+		return attributes
+	}
+	const root = "0"
+	inherited := safefile.Of(dir)
+	for _, neighbour := range []string{certFile(pairOf(name)), keyFile(pairOf(name)), certFile(caPair)} {
+		if info, err := os.Lstat(d.pathOf(neighbour)); err == nil && inherited.Owner == root {
+			inherited.Owner = safefile.Of(info).Owner
+			if inherited.Group == root {
+				inherited.Group = safefile.Of(info).Group
 			}
 		}
 	}
-	for name, text := range backups {
-		staged, err := safefile.StageOverLink(d.pathOf(name), text, safefile.Options{NewMode: 0o600})
-		if err != nil {
-			return err
-		}
-		if err := cmp.Or(staged.Commit(), safefile.SyncDir(d.Path)); err != nil {
-			return err
-		}
-	}
-	return nil
+	attributes.Owner = cmp.Or(attributes.Owner, inherited.Owner)
+	attributes.Group = cmp.Or(attributes.Group, inherited.Group)
+	return attributes
 }

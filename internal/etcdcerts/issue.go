@@ -11,102 +11,115 @@ import (
 	"keelson/internal/pki"
 )
 
-// Bundle is one host's changes, with the text of the files to write. It holds secrets.
-type Bundle struct {
-	Changes []Change          `json:"changes"`
-	Texts   map[string][]byte `json:"texts"`
+// Issued is what the issuer hands out.
+type Issued struct {
+	Bundles map[string]Bundle // by host; the issuer's own is installed already
+	Serials map[string]string // of the new certificates, by file
 }
+
+var errNotCollected = errors.New("a key was not collected from the member that has it, so nothing was written: " +
+	"run again")
 
 // Issue carries out the plan's orders on the issuer, given the keys collected from other hosts. It installs
 // the issuer's own changes before it lets anything out, so no host ever holds a CA that no member has.
-// It returns the other hosts' bundles, and the serials of the new certificates by file.
-func (d Directory) Issue(plan *Plan, collected map[string][]byte) (map[string]Bundle, map[string]string, error) {
-	keys, err := d.Keys(plan.Keys[plan.Issuer])
+func (d Directory) Issue(plan *Plan, collected Keyring) (Issued, error) {
+	keys, err := d.ReadKeys(plan.Keys[plan.Issuer])
 	if err != nil {
-		return nil, nil, err
+		return Issued{}, err
 	}
 	maps.Copy(keys, collected)
-	w := workshop{keys: keys, made: map[string][]byte{}, serials: map[string]string{}, now: time.Now()}
-	if plan.NewCA != nil {
-		if err := w.fill([]*Order{plan.NewCA}, nil); err != nil {
-			return nil, nil, err
-		}
+	issued, err := plan.pack(keys, time.Now())
+	if err != nil {
+		return Issued{}, err
 	}
-	if len(plan.Orders) > 0 {
-		certs, key := pki.Decode(slices.Concat(w.text(plan.SignerCert), w.text(plan.SignerKey)))
+	if err := d.Install(issued.Bundles[plan.Issuer]); err != nil {
+		return Issued{}, err
+	}
+	delete(issued.Bundles, plan.Issuer)
+	return issued, nil
+}
+
+// pack makes the new keys and certificates, and every host's bundle. It writes nothing.
+func (p *Plan) pack(keys Keyring, now time.Time) (Issued, error) {
+	texts := fileTexts{keys: keys, made: map[string][]byte{}}
+	evidence := p.Evidence
+	if p.NewCA != nil {
+		if err := texts.fill([]*Order{p.NewCA}, nil, now); err != nil {
+			return Issued{}, err
+		}
+		evidence.CAs = slices.Concat(evidence.CAs, describe(texts.made[certFile(p.NewCA.Pair)]).Certs)
+	}
+	if len(p.Orders) > 0 {
+		certs, key := pki.Decode(slices.Concat(texts.of(p.SignerCert), texts.of(p.SignerKey)))
 		if key == nil || pki.Parse(certs) == nil {
-			return nil, nil, errNotCollected
+			return Issued{}, errNotCollected
 		}
-		if err := w.fill(plan.Orders, &pki.Signer{Certificate: pki.Parse(certs)[0], Key: key}); err != nil {
-			return nil, nil, err
+		if err := texts.fill(p.Orders, &pki.Signer{Certificate: pki.Parse(certs)[0], Key: key}, now); err != nil {
+			return Issued{}, err
 		}
 	}
-	bundles := map[string]Bundle{}
-	for host, changes := range plan.Changes {
-		bundle := Bundle{Texts: map[string][]byte{}}
+	issued := Issued{Bundles: map[string]Bundle{}, Serials: map[string]string{}}
+	for _, order := range p.Orders {
+		issued.Serials[certFile(order.Pair)] = pki.Serial(describe(texts.made[certFile(order.Pair)]).cert())
+	}
+	for host, changes := range p.Changes {
+		bundle := Bundle{Texts: map[string][]byte{}, Evidence: evidence}
 		for _, change := range changes {
 			if change.Action == Write {
-				if bundle.Texts[change.File] = w.text(change.Content); len(bundle.Texts[change.File]) == 0 {
-					return nil, nil, errNotCollected
+				if bundle.Texts[change.File] = texts.of(change.Content); len(bundle.Texts[change.File]) == 0 {
+					return Issued{}, errNotCollected
 				}
 			}
-			change.Content = Content{}
+			change.Content = Content{} // its text is in the bundle now
 			bundle.Changes = append(bundle.Changes, change)
 		}
-		bundles[host] = bundle
+		issued.Bundles[host] = bundle
 	}
-	if err := d.Install(bundles[plan.Issuer]); err != nil {
-		return nil, nil, err
-	}
-	delete(bundles, plan.Issuer)
-	return bundles, w.serials, nil
+	return issued, nil
 }
 
-var errNotCollected = errors.New("a key was not collected from the member that has it, so nothing was written: run again")
-
-type workshop struct {
-	keys    map[string][]byte // by ID
-	made    map[string][]byte // by file
-	serials map[string]string
-	now     time.Time
+// fileTexts turns a [Content] into the text of a file.
+type fileTexts struct {
+	keys Keyring
+	made map[string][]byte // by file
 }
 
-func (w workshop) text(c Content) []byte {
-	return slices.Concat(pki.Encode(c.Certs...), w.keys[c.KeyID], w.made[c.New])
+func (t fileTexts) of(c Content) []byte {
+	return slices.Concat(pki.Encode(c.Certs...), t.keys[c.KeyID], t.made[c.New])
 }
 
-// fill makes the orders' keys and certificates on all cores. With no signer they are CAs.
-func (w workshop) fill(orders []*Order, signer *pki.Signer) error {
-	type product struct {
-		signed pki.Signer
-		key    []byte
-	}
-	products, err := parallel.Map(orders, func(order *Order) (made product, err error) {
-		var key crypto.Signer
-		if order.KeepKey == "" {
-			key, made.key, err = order.Key.Generate()
-		} else if _, key = pki.Decode(w.keys[order.KeepKey]); key == nil {
-			err = errNotCollected
+// fill makes the orders' keys and certificates, on all cores. With no signer they are CAs.
+func (t fileTexts) fill(orders []*Order, signer *pki.Signer, now time.Time) error {
+	type product struct{ cert, key []byte }
+	products, err := parallel.Map(orders, func(order *Order) (product, error) {
+		key, keyText, err := t.keyFor(order)
+		if err != nil {
+			return product{}, err
 		}
-		switch {
-		case err != nil:
-		case signer == nil:
-			made.signed, err = pki.SelfSign(order.Profile, key, w.now)
-		default:
-			made.signed.Certificate, err = signer.Issue(order.Profile, key.Public(), w.now)
+		var signed pki.Signer
+		if signer == nil {
+			signed, err = pki.SelfSign(order.Profile, key, now)
+		} else {
+			signed.Certificate, err = signer.Issue(order.Profile, key.Public(), now)
 		}
-		return made, err
+		if err != nil {
+			return product{}, err
+		}
+		return product{pki.Encode(signed.Certificate.Raw), keyText}, nil
 	})
-	if err != nil {
-		return err
-	}
 	for i, order := range orders {
-		certificate := products[i].signed.Certificate
-		w.made[certFile(order.Pair)], w.made[keyFile(order.Pair)] = pki.Encode(certificate.Raw), products[i].key
-		w.serials[certFile(order.Pair)] = pki.Serial(certificate)
+		t.made[certFile(order.Pair)], t.made[keyFile(order.Pair)] = products[i].cert, products[i].key
 	}
-	return nil
+	return err
 }
 
-// NodeFile returns the name of a host's client certificate.
-func NodeFile(host string) string { return certFile(pairName("node", host)) }
+func (t fileTexts) keyFor(order *Order) (crypto.Signer, []byte, error) {
+	if order.KeepKey == "" {
+		return order.Key.Generate()
+	}
+	_, key := pki.Decode(t.keys[order.KeepKey])
+	if key == nil {
+		return nil, nil, errNotCollected
+	}
+	return key, t.keys[order.KeepKey], nil
+}

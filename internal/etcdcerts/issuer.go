@@ -1,67 +1,69 @@
 package etcdcerts
 
 import (
-	"maps"
+	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"keelson/internal/pki"
 )
 
-// punctualMembers leaves out those whose certificates would be dated wrongly. The median clock's owner is always left.
-func (p *planner) punctualMembers() []string {
-	return slices.DeleteFunc(slices.Clone(p.members), func(member string) bool {
-		offset := p.Holders[member].Now.Sub(p.now).Abs()
-		if offset > pki.Skew/2 {
-			p.warnf("the clock of %s is %s away from the other members', so it issues nothing: correct it", member, offset.Round(time.Minute))
-		}
-		return offset > pki.Skew/2
-	})
-}
+// clockTolerance is half of the time by which certificates are backdated.
+const clockTolerance = pki.Skew / 2
 
-// chooseIssuer picks the member that has to collect the fewest keys, and finds a source for each key.
-func (p *planner) chooseIssuer() {
-	punctual := p.punctualMembers()
+// chooseIssuer picks a member whose clock is right and whose disk takes its share, and finds the keys for it.
+func (p *planner) chooseIssuer() error {
+	punctual, clockDispute := p.checkClocks()
 	if len(p.plan.Changes) == 0 {
-		return
+		return nil
 	}
-	needed := map[string]bool{}
-	for _, changes := range p.plan.Changes {
-		for _, change := range changes {
-			needed[change.Content.KeyID] = true
-		}
+	if clockDispute != nil {
+		return clockDispute
+	}
+	able := slices.DeleteFunc(punctual, func(member string) bool { return p.blocked[member] })
+	if len(able) == 0 {
+		return errors.New("no member with a right clock can write its own files, so nothing was written. " +
+			strings.Join(p.plan.Failures[p.members[0]], ". "))
 	}
 	if len(p.plan.Orders) > 0 {
 		p.plan.SignerCert, p.plan.SignerKey = p.signer.contents()
-		needed[p.plan.SignerKey.KeyID] = true
 	}
-	for _, order := range p.plan.AllOrders() {
-		needed[order.KeepKey] = true
-	}
-	delete(needed, "")
-	held := map[string]map[string]string{}
-	for host, holder := range p.Holders {
-		held[host] = map[string]string{}
-		for _, name := range slices.Sorted(maps.Keys(holder.Files)) {
-			if id := holder.Files[name].KeyID; needed[id] && name != certFile(givenPair) {
-				held[host][id] = name
+	// Two runs that would both make a CA must meet at one member's lock. Otherwise the best is
+	// the member that has to collect the fewest keys.
+	p.plan.Issuer = able[0]
+	if p.plan.NewCA == nil {
+		needed := p.plan.neededKeys()
+		merit := func(member string) int {
+			if p.Hosts[member].Unwritable != "" {
+				return -1 // it may have no sealing key, and then cannot collect
 			}
+			return len(p.Hosts[member].Files.keysAmong(needed))
 		}
+		p.plan.Issuer = slices.MaxFunc(able, func(a, b string) int { return merit(a) - merit(b) })
 	}
-	// Two runs that would both make a CA must meet at one member's lock.
-	if p.plan.Issuer = punctual[0]; p.plan.NewCA == nil {
-		p.plan.Issuer = slices.MaxFunc(punctual, func(a, b string) int { return len(held[a]) - len(held[b]) })
-	}
-	p.plan.Keys = map[string]map[string]string{}
-	for _, host := range slices.Concat([]string{p.plan.Issuer}, p.members, p.holderNames(false)) {
-		for id, file := range held[host] {
-			if !needed[id] {
-				continue
-			}
-			if p.plan.Keys[host] == nil {
-				p.plan.Keys[host] = map[string]string{}
-			}
-			p.plan.Keys[host][id], needed[id] = file, false
+	p.locateKeys()
+	return nil
+}
+
+// checkClocks returns the members that agree with the controller. Together they must outnumber
+// the other members, or nobody can say which certificates are valid now.
+func (p *planner) checkClocks() (punctual []string, dispute error) {
+	var others []string
+	for _, member := range p.members {
+		offset := p.Hosts[member].Now.Sub(p.Now).Abs()
+		if offset <= clockTolerance {
+			punctual = append(punctual, member)
+			continue
 		}
+		others = append(others, member)
+		p.warnf("the clock of %s is %s away from the controller's, so it issues nothing: correct the one that is wrong",
+			member, offset.Round(time.Minute))
 	}
+	if len(punctual)+1 > len(others) && len(punctual) > 0 {
+		return punctual, nil
+	}
+	return nil, fmt.Errorf("the controller's clock, at %s, is over %s away from that of %s, so nothing was written: "+
+		"correct those that are wrong", p.Now.UTC().Format(time.RFC3339), clockTolerance, abridge(others))
 }

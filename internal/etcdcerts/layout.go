@@ -1,10 +1,12 @@
 // Package etcdcerts keeps a cluster's etcd certificates right, in kubespray's layout.
 //
-// Each host is inspected ([Directory.Inspect]), which reveals nothing secret. From all the
-// inspections [NewPlan], a pure function, decides every change. One member, the issuer,
-// gathers the keys it lacks ([Directory.Keys]), signs what is new and packs a [Bundle] for each
-// host ([Directory.Issue]). Each host checks its bundle and installs it ([Directory.Install]).
-// A single directory is the same with one host.
+// A run has four steps, and a single directory is the same with one host.
+//
+//  1. Each host is inspected ([Directory.Inspect]), which reveals nothing secret.
+//  2. From all the inspections [NewPlan], a pure function, decides every change.
+//  3. One member, the issuer, gathers the keys that it lacks ([Directory.ReadKeys]), signs what is new,
+//     and packs a [Bundle] for each host ([Directory.Issue]).
+//  4. Each host holds its bundle against the [Evidence], and installs it ([Directory.Install]).
 package etcdcerts
 
 import (
@@ -25,13 +27,30 @@ const (
 	givenPair = "/given"
 )
 
+// retiredPrefix begins the names under which a replaced CA is kept.
+const retiredPrefix = "ca-old-"
+
+// caName is the common name of a CA that kubespray or this package made.
+const caName = "etcd-ca"
+
 func certFile(pair string) string { return pair + ".pem" }
 func keyFile(pair string) string  { return pair + "-key.pem" }
 
+func isKeyFile(name string) bool { return strings.HasSuffix(name, "-key.pem") }
+
+func pairOf(name string) string { return strings.TrimSuffix(strings.TrimSuffix(name, ".pem"), "-key") }
+
+// NodeFile returns the name of a host's client certificate.
+func NodeFile(host string) string { return certFile(pairName("node", host)) }
+
 var leafFile = regexp.MustCompile(`^(member|admin|node)-[^/]+\.pem$`)
 
-func isOurs(file string) bool {
-	return leafFile.MatchString(file) || slices.Contains([]string{certFile(caPair), keyFile(caPair), certFile(nextPair), keyFile(nextPair)}, file)
+// isLeafFile reports whether a name is of a certificate that a CA issues, or of its key.
+func isLeafFile(name string) bool { return leafFile.MatchString(name) }
+
+// hasOurName says nothing of whose the file is; see [Evidence].
+func hasOurName(name string) bool {
+	return isLeafFile(name) || strings.HasSuffix(name, ".pem") && (pairOf(name) == caPair || pairOf(name) == nextPair)
 }
 
 func pairName(kind, host string) string {
@@ -58,10 +77,14 @@ type leaf struct {
 }
 
 func newLeaf(kind, host string) leaf {
+	return leaf{pair: pairName(kind, host), host: host, profile: pki.Profile{CommonName: commonName(kind, host)}}
+}
+
+func commonName(kind, host string) string {
 	short, _, _ := strings.Cut(host, ".")
 	name := []rune("etcd-" + kind + "-" + short)
-	const limit = 64 // X.509's, for a common name
-	return leaf{pair: pairName(kind, host), host: host, profile: pki.Profile{CommonName: string(name[:min(len(name), limit)])}}
+	const limit = 64 // X.509's
+	return string(name[:min(len(name), limit)])
 }
 
 func (r *Request) leaves() ([]leaf, error) {
@@ -76,7 +99,8 @@ func (r *Request) leaves() ([]leaf, error) {
 		for _, given := range slices.Concat([]string{"localhost", "127.0.0.1", "::1"}, member.Names, r.SharedNames) {
 			name, ok := pki.CanonicalName(given)
 			if !ok {
-				return nil, fmt.Errorf("%q cannot go into the certificate of %s: give an IP address, or a DNS name in ASCII", given, member.Name)
+				return nil, fmt.Errorf("%q cannot go into the certificate of %s: give an IP address, or a DNS name in ASCII",
+					given, member.Name)
 			}
 			server.profile.Names = append(server.profile.Names, name)
 		}
@@ -90,11 +114,13 @@ func (r *Request) leaves() ([]leaf, error) {
 	owners := map[string]string{}
 	for _, l := range leaves {
 		if l.host == "" || strings.ContainsFunc(l.host, func(r rune) bool { return r == '/' || r < ' ' }) {
-			return nil, fmt.Errorf("the host name %q cannot be part of a file name in the certificate directory: rename the host", l.host)
+			return nil, fmt.Errorf("the host name %q cannot be part of a file name in the certificate directory: "+
+				"rename the host", l.host)
 		}
 		for _, file := range []string{certFile(l.pair), keyFile(l.pair)} {
 			if other, taken := owners[file]; taken {
-				return nil, fmt.Errorf("the hosts %q and %q would share the file %s: rename one, or list it once", other, l.host, file)
+				return nil, fmt.Errorf("the hosts %q and %q would share the file %s: rename one, or list it once",
+					other, l.host, file)
 			}
 			owners[file] = l.host
 		}
@@ -104,11 +130,11 @@ func (r *Request) leaves() ([]leaf, error) {
 
 // WantWhatIsThere takes the members and nodes from the names of the files, for a report that was given none.
 func (r *Request) WantWhatIsThere() {
-	for _, holder := range r.Holders {
-		for _, file := range slices.Sorted(maps.Keys(holder.Files)) {
+	for _, inspected := range r.Hosts {
+		for _, file := range slices.Sorted(maps.Keys(inspected.Files)) {
 			kind, host, _ := strings.Cut(strings.TrimSuffix(file, ".pem"), "-")
 			switch {
-			case strings.HasSuffix(host, "-key") || holder.Files[file].Link != "":
+			case isKeyFile(file) || inspected.Files[file].isLink():
 			case kind == "member":
 				r.Members = append(r.Members, Member{Name: host})
 			case kind == "node":

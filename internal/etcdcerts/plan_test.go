@@ -24,7 +24,7 @@ func TestEachReasonToIssue(t *testing.T) {
 		}
 	}
 	for _, row := range []struct {
-		reason        string
+		reason        Reason
 		keepsKey, all bool
 		cause         func(*cluster)
 	}{
@@ -42,11 +42,11 @@ func TestEachReasonToIssue(t *testing.T) {
 		{KeyType, false, true, func(c *cluster) { c.request.Key.Bits = 384 }},
 		{Forced, false, true, func(c *cluster) { c.request.Force = true }},
 	} {
-		t.Run(row.reason, func(t *testing.T) {
+		t.Run(string(row.reason), func(t *testing.T) {
 			c := converged(t)
 			row.cause(c)
 			before := c.files()
-			want := map[string]string{"member-e2": row.reason}
+			want := map[string]Reason{"member-e2": row.reason}
 			if row.all {
 				for pair := range strings.FieldsSeq("member-e1 member-e3 admin-e1 admin-e2 admin-e3 node-e1 node-cp node-w1") {
 					want[pair] = row.reason
@@ -73,7 +73,7 @@ func TestNothingOutlivesTheCAOrIsRenewedInVain(t *testing.T) {
 	c.clock = 11 * days
 	plan, err := c.plan()
 	c.must(err)
-	c.expect([]string{"node-w1.pem needs issuing (expired), but the CA has expired: see the manual on replacing it"}, plan.Failures["w1"])
+	c.expect([]string{"node-w1.pem needs issuing (expired), but the CA has expired, or is not valid yet: see the manual on replacing it"}, plan.Failures["w1"])
 }
 
 func TestAFlawInTheNewestPairDoesNotBringAnOlderKeyBack(t *testing.T) {
@@ -108,7 +108,7 @@ func TestRandomDamageIsUndoneWhileOneGoodCopyRemains(t *testing.T) {
 				}
 			}
 		}
-		c.expect(map[string]string{}, c.run())
+		c.expect(map[string]Reason{}, c.run())
 		c.remove("*/ca-old-*")
 		c.expect(good, c.files())
 	}
@@ -153,7 +153,7 @@ func TestAnUnrelatedCAInCAPemIsNotDroppedInPassing(t *testing.T) {
 func TestAMemberWhoseAddressIsUnknownKeepsItsCertificate(t *testing.T) {
 	c := converged(t)
 	c.request.Members[2].Unaddressed, c.request.SharedNames = true, []string{"new.example.org"}
-	c.expect(map[string]string{"member-e1": NameMissing, "member-e2": NameMissing}, c.run())
+	c.expect(map[string]Reason{"member-e1": NameMissing, "member-e2": NameMissing}, c.run())
 }
 
 func TestHostNames(t *testing.T) {
@@ -186,7 +186,7 @@ func TestABadBundleIsRefusedWhole(t *testing.T) {
 			b.Texts["node-w1.pem"], b.Texts["node-w1-key.pem"] = other.read("w1/node-w1.pem"), other.read("w1/node-w1-key.pem")
 		},
 	} {
-		bundle := Bundle{slices.Clone(good.Changes), maps.Clone(good.Texts)}
+		bundle := Bundle{slices.Clone(good.Changes), maps.Clone(good.Texts), good.Evidence}
 		spoil(&bundle)
 		if err := c.dir("w1").Install(bundle); err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("got %v, want %s", err, words)
@@ -293,6 +293,7 @@ func TestADepartedHostsOldCertificateDoesNotSkipAStage(t *testing.T) {
 	for name, from := range map[string]string{"ca-next.pem": "ca.pem", "ca-next-key.pem": "ca-key.pem", "node-gone.pem": "node-w1.pem"} {
 		c.write("e1/"+name, earlier.read("e1/"+from))
 	}
+	c.write("e1/ca.pem", slices.Concat(c.read("e1/ca.pem"), c.read("e1/ca-next.pem")))
 	plan, err := c.plan()
 	c.must(err)
 	c.expect(Trust, plan.Stage)
@@ -326,7 +327,7 @@ func TestACopyThatIsNotValidNowDoesNotWin(t *testing.T) {
 	for name, issued := range map[string]time.Duration{"from a fast clock": 10 * days, "expired, with no CA key": time.Second} {
 		t.Run(name, func(t *testing.T) {
 			c := converged(t)
-			ca, err := c.dir("e1").pair(caPair)
+			ca, err := c.dir("e1").readPair(caPair)
 			c.must(err)
 			key, keyText, err := pki.KeySpec{Type: "ecdsa", Bits: 256}.Generate()
 			c.must(err)

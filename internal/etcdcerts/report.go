@@ -31,13 +31,13 @@ type Certificate struct {
 // The problems are what plan would mend; with no plan there are only those of each pair in itself.
 func Report(r *Request, plan *Plan, warnDays int) []Certificate {
 	plan = cmp.Or(plan, &Plan{})
-	now := r.now()
+	now := r.Now
 	rows := map[string]*Certificate{}
-	for _, host := range r.holderNames(false) {
-		files := r.Holders[host].Files
+	for _, host := range r.hostNames() {
+		files := r.Hosts[host].Files
 		problems := problemsOn(host, files, plan)
 		for _, name := range slices.Sorted(maps.Keys(problems)) {
-			certs := pki.Parse(files[name].certs())
+			certs := files[name].certs()
 			if len(certs) == 0 {
 				certs = []*x509.Certificate{nil}
 			} else if name != certFile(caPair) {
@@ -45,9 +45,9 @@ func Report(r *Request, plan *Plan, warnDays int) []Certificate {
 			}
 			for _, cert := range certs {
 				row := newRow(name, cert, now, warnDays)
-				if row.Unwanted = plan.Idle[name] || slices.Contains(problems[name], "departed"); row.Unwanted {
-					row.Due = false
-				}
+				row.Unwanted = plan.Idle[name] || slices.Contains(plan.Departed[host], name) ||
+					slices.Contains(plan.LeftAlone[host], name)
+				row.Due = row.Due && !row.Unwanted
 				if plan.Idle[name] {
 					row.Problems = []string{"not needed"}
 				}
@@ -71,35 +71,35 @@ func Report(r *Request, plan *Plan, warnDays int) []Certificate {
 }
 
 // problemsOn has an entry for each certificate file that a host has or lacks. A key's problems are its certificate's.
-func problemsOn(host string, files map[string]*File, plan *Plan) map[string][]string {
+func problemsOn(host string, files Files, plan *Plan) map[string][]string {
 	problems := map[string][]string{}
-	note := func(file, problem string) {
-		if pair, isKey := strings.CutSuffix(file, "-key.pem"); isKey && len(files[file].certs()) == 0 {
-			file = certFile(pair)
+	note := func(name string, found ...string) {
+		if isKeyFile(name) && files[name].cert() == nil {
+			name = certFile(pairOf(name))
 		}
-		if list := problems[file]; problem == "" {
-			problems[file] = list
-		} else {
-			problems[file] = append(list, problem)
-		}
+		problems[name] = append(problems[name], found...)
 	}
 	for name, file := range files {
-		if isOurs(name) && file.Link == "" {
-			note(name, "")
+		if hasOurName(name) && !file.isLink() {
+			note(name)
 		}
 	}
 	for name := range problems {
-		if name != certFile(caPair) { // in a rotation it holds two
-			note(name, defect(files, strings.TrimSuffix(name, ".pem")))
+		// In a rotation, ca.pem holds two CAs, and its key is the first's or the second's.
+		if defect := files.defect(strings.TrimSuffix(name, ".pem")); defect != "" && name != certFile(caPair) {
+			note(name, string(defect))
 		}
 	}
 	for _, change := range plan.Changes[host] {
-		if change.File != "." {
-			note(change.File, change.Reason)
+		if hasOurName(change.File) {
+			note(change.File, change.Why())
 		}
 	}
-	for _, file := range plan.Departed[host] {
-		note(file, "departed")
+	for _, name := range plan.Departed[host] {
+		note(name, string(Departed))
+	}
+	for _, name := range plan.LeftAlone[host] {
+		note(name, "not ours")
 	}
 	return problems
 }
@@ -109,83 +109,18 @@ func newRow(file string, cert *x509.Certificate, now time.Time, warnDays int) *C
 	if cert == nil {
 		return row
 	}
-	row.Subject, row.Names, row.Serial, row.Key = cert.Subject.String(), pki.Names(cert), pki.Serial(cert), pki.SpecOf(cert.PublicKey).String()
-	row.Expires, row.DaysLeft = cert.NotAfter.UTC().Format(time.RFC3339), int((cert.NotAfter.Unix()-now.Unix())/(24*60*60))
-	switch row.Due = cert.NotAfter.Before(now.AddDate(0, 0, warnDays)); {
+	row.Subject, row.Names, row.Serial = cert.Subject.String(), pki.Names(cert), pki.Serial(cert)
+	row.Key = pki.SpecOf(cert.PublicKey).String()
+	row.Expires = cert.NotAfter.UTC().Format(time.RFC3339)
+	row.DaysLeft = int((cert.NotAfter.Unix() - now.Unix()) / (24 * 60 * 60)) // a Duration ends at 292 years
+	row.Due = cert.NotAfter.Before(now.AddDate(0, 0, warnDays))
+	switch {
 	case !cert.NotAfter.After(now):
-		row.Problems = []string{Expired}
+		row.Problems = []string{string(Expired)}
 	case row.Due:
-		row.Problems = []string{Expiring}
+		row.Problems = []string{string(Expiring)}
 	case isEarly(cert, now):
-		row.Problems = []string{NotYetValid}
+		row.Problems = []string{string(NotYetValid)}
 	}
 	return row
-}
-
-// Diff is a file before and after, as parsed facts.
-type Diff struct{ File, Before, After string }
-
-// Diffs describes a host's changes. A key shows as its ID, and no more.
-func (p *Plan) Diffs(host string, holder *Holder) []Diff {
-	var diffs []Diff
-	var orders map[string]*Order
-	for _, change := range p.Changes[host] {
-		after := facts(change.Content.Certs, change.Content.KeyID, change.Target)
-		if change.Content.New != "" {
-			if orders == nil {
-				orders = p.ordersByFile()
-			}
-			if order := orders[change.Content.New]; order != nil {
-				after += profileFacts("CN="+order.Profile.CommonName, order.Profile.Names, order.Key, order.Profile.NotAfter, "(new)")
-			} else {
-				after = "private key: (new)\n"
-			}
-		}
-		before := ""
-		if have := holder.Files[change.File]; have != nil {
-			before = cmp.Or(facts(have.Certs, have.KeyID, have.Link), "(unreadable)\n")
-		}
-		if change.Action == Repair {
-			before, after = "owner and mode: as found\n", "owner and mode: as set\n"
-		}
-		diffs = append(diffs, Diff{change.File + " (" + change.Reason + ")", before, after})
-	}
-	return diffs
-}
-
-func (p *Plan) ordersByFile() map[string]*Order {
-	orders := map[string]*Order{}
-	for _, order := range p.AllOrders() {
-		orders[certFile(order.Pair)] = order
-	}
-	return orders
-}
-
-// AllOrders returns the orders, with any for a CA first.
-func (p *Plan) AllOrders() []*Order {
-	if p.NewCA == nil {
-		return p.Orders
-	}
-	return append([]*Order{p.NewCA}, p.Orders...)
-}
-
-func facts(certs [][]byte, keyID, link string) (text string) {
-	for _, cert := range pki.Parse(certs) {
-		text += profileFacts(cert.Subject.String(), pki.Names(cert), pki.SpecOf(cert.PublicKey), cert.NotAfter, pki.Serial(cert))
-	}
-	if keyID != "" {
-		text += "private key: " + keyID[:12] + "\n"
-	}
-	if link != "" {
-		text += "link to: " + link + "\n"
-	}
-	return text
-}
-
-func profileFacts(subject string, names []string, key pki.KeySpec, expiry time.Time, serial string) string {
-	text := fmt.Sprintf("subject: %s\nserial: %s\nkey: %s\nexpires: %s\n", subject, serial, key, day(expiry))
-	for _, name := range names {
-		text += "name: " + name + "\n"
-	}
-	return text
 }

@@ -1,6 +1,7 @@
 package etcdcerts
 
 import (
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,47 +9,27 @@ import (
 	"keelson/internal/pki"
 )
 
-// Stage is how far a rotation of the CA has come.
-//
-// No file shows whether a stage's restarts happened. But a stage's files are written only
-// after the restarts of the one before, so the latest stage of which any trace exists is the one to repeat.
-type Stage int
-
-const (
-	Steady  Stage = iota // no rotation
-	Trust                // ca-next.pem exists, and ca.pem holds both CAs
-	Reissue              // leaves come from the next CA
-	Drop                 // ca.pem holds the next CA alone
-	Finish               // ca-next.pem goes
-)
-
-var stageNames = []string{"steady", "trust", "reissue", "drop", "finish"}
-
-func (s Stage) String() string { return stageNames[s] }
-
-// ParseStage returns the stage of that name, or Steady.
-func ParseStage(name string) Stage { return Stage(max(slices.Index(stageNames, name), 0)) }
-
-// RestartsMembers reports whether the stage changes ca.pem, which etcd reads only when it starts.
-func (s Stage) RestartsMembers() bool { return s == Trust || s == Drop }
-
-// RestartsClients reports whether the stage changes anything that a client may have read when it started.
-func (s Stage) RestartsClients() bool { return s != Steady && s != Finish }
-
-func (p *planner) observedStage() Stage {
-	if p.next == nil {
-		return Steady
+// findRotation sets the next CA and the stage. A ca-next.pem alone proves nothing: a rotation
+// has begun only when a member trusts that CA, and it has a key or has issued something.
+func (p *planner) findRotation() (err error) {
+	begun := p.membersWhere(func(files Files) bool {
+		cert := files[certFile(nextPair)].cert()
+		return cert != nil && len(p.membersWhere(func(other Files) bool { return other.trusts(cert) })) > 0 &&
+			(p.existing(cert).keyID != "" || p.anyLeafFrom(cert))
+	})
+	if p.next, err = p.agreedCA(begun, nextPair, nil); p.next == nil {
+		return err
 	}
 	onlyNext, _ := p.next.contents()
-	for _, member := range p.members {
-		if onlyNext.isIn(p.Holders[member].Files[certFile(caPair)]) {
-			return Drop
-		}
+	switch {
+	case len(p.membersWhere(func(files Files) bool { return onlyNext.isIn(files[certFile(caPair)]) })) > 0:
+		p.plan.Stage = Drop
+	case p.anyLeafFrom(p.next.cert):
+		p.plan.Stage = Reissue
+	default:
+		p.plan.Stage = Trust
 	}
-	if p.anyLeafFrom(p.next.cert) {
-		return Reissue
-	}
-	return Trust
+	return nil
 }
 
 // refuseStrayRotation stops one member, restored from another time or cluster, from leading the rest to its CA.
@@ -57,104 +38,124 @@ func (p *planner) refuseStrayRotation() error {
 	if p.plan.Stage < Reissue {
 		return nil
 	}
-	for _, member := range p.members {
-		if trusted := pki.Parse(p.Holders[member].Files[certFile(caPair)].certs()); trusted != nil && !slices.ContainsFunc(trusted, p.next.cert.Equal) {
-			ahead := slices.DeleteFunc(slices.Clone(p.members), func(m string) bool { return p.Holders[m].Files[certFile(nextPair)] == nil })
-			return fmt.Errorf("the members disagree about ca.pem, so nothing was written. %s: far into a rotation to SHA-256 %s; %s: SHA-256 %s alone. "+
-				"Move the certificate directory aside on those that are wrong, and run again", abridge(ahead), pki.Fingerprint(p.next.cert), member, pki.Fingerprint(trusted[0]))
-		}
+	behind := p.membersWhere(func(files Files) bool { return files.trusted() != nil && !files.trusts(p.next.cert) })
+	if len(behind) == 0 {
+		return nil
 	}
-	return nil
+	ahead := p.membersWhere(func(files Files) bool { return files[certFile(nextPair)] != nil })
+	return fmt.Errorf("the members disagree about ca.pem, so nothing was written. %s: far into a rotation to "+
+		"SHA-256 %s; %s: SHA-256 %s alone. Move the certificate directory aside on those that are wrong, and run again",
+		abridge(ahead), pki.Fingerprint(p.next.cert), behind[0], pki.Fingerprint(p.Hosts[behind[0]].Files.trusted()[0]))
 }
 
-// prepareRotation begins a rotation, or checks that every host is ready for the stage to come.
-func (p *planner) prepareRotation(given *ca) error {
-	if len(p.Absent) > 0 {
-		return fmt.Errorf("a rotation needs every host that has a certificate, or it would cut some off: run without --limit, with these hosts reachable: %s", abridge(p.Absent))
-	}
+// prepareRotation begins a rotation, or checks that the one under way may go on to the goal.
+func (p *planner) prepareRotation(given *ca) (err error) {
 	switch {
-	case p.next != nil && given != nil && !given.cert.Equal(p.next.cert):
-		return errors.New("a rotation to another CA than the one you named is under way: finish it first, by running this without naming a CA")
-	case p.next != nil:
-	case p.Goal != Trust:
-		return errors.New("the rotation's files are gone from the members, perhaps because another run finished it: check the cluster with keelson.kube.etcd_certs_report")
-	case p.GivenCA && given == nil:
-		return errors.New("no member has the new CA's file that you named: put it on one of them")
-	case given == nil:
-		p.next = p.orderCA(nextPair, "rotation", pki.SpecOf(p.current.cert.PublicKey))
-		return nil
-	case pki.KeyID(given.cert.PublicKey) == pki.KeyID(p.current.cert.PublicKey):
-		return errors.New("the new CA that you named has the key of the cluster's present CA, so it needs no rotation: copy it over ca.pem on every member, run keelson.kube.etcd_certs, and restart etcd and its clients")
-	case !given.cert.NotAfter.After(p.now):
-		return errors.New("the new CA that you named has expired: name another")
-	case p.anyLeafFrom(given.cert): // it would pass for a sign that the first stage is over
-		return errors.New("a host already has a certificate from the new CA that you named, which etcd does not trust yet: move it away, or run keelson.kube.etcd_certs first")
-	default:
-		p.next = given
-		for _, l := range p.wanted {
-			if !l.profile.Server {
-				continue
-			}
-			if err := pki.CheckAllowed(given.cert, l.profile, p.now); err != nil {
-				return err
-			}
+	case len(p.Absent) > 0:
+		return fmt.Errorf("a rotation needs every host that has a certificate, or it would cut some off: "+
+			"run without --limit, with these hosts reachable: %s", abridge(p.Absent))
+	case p.next == nil && p.Goal != Trust:
+		return errors.New("the rotation's files are gone from the members, perhaps because another run finished it: " +
+			"check the cluster with keelson.kube.etcd_certs_report")
+	case p.next == nil:
+		if p.next, err = p.chooseNextCA(given); err != nil {
+			return err
 		}
+	case given != nil && !given.cert.Equal(p.next.cert):
+		return errors.New("a rotation to another CA than the one you named is under way: " +
+			"finish it first, by running this without naming a CA")
 	}
-	if p.next.keyID == "" {
+	if !p.next.hasKey() {
 		return errors.New("no member has the new CA's key: name it, or restore ca-next-key.pem")
 	}
 	if p.Goal <= max(p.plan.Stage, Trust) {
 		return nil
 	}
-	var behind []string
-	for _, host := range p.holderNames(false) {
-		if !p.isReadyForGoal(host) {
-			behind = append(behind, host)
-		}
-	}
+	behind := slices.DeleteFunc(p.hostNames(), func(host string) bool { return p.hasReached(host, p.Goal-1) })
 	if len(behind) > 0 {
-		return fmt.Errorf("the stage %q cannot begin, as these hosts have not finished the one before: %s. Run the rotation again", p.Goal, abridge(behind))
+		return fmt.Errorf("the stage %q cannot begin, as these hosts have not finished the one before: %s. "+
+			"Run the rotation again", p.Goal, abridge(behind))
 	}
 	return nil
 }
 
-func (p *planner) isReadyForGoal(host string) bool {
-	files := p.Holders[host].Files
-	trusted := pki.Parse(files[certFile(caPair)].certs())
-	if !slices.ContainsFunc(trusted, p.next.cert.Equal) || p.Goal == Finish && len(trusted) > 1 {
+// chooseNextCA makes a CA only in place of one that was itself made for this cluster.
+func (p *planner) chooseNextCA(given *ca) (*ca, error) {
+	const nameOne = "name the next CA in etcd_certs_new_ca_file and etcd_certs_new_ca_key_file"
+	current := p.current.cert
+	switch {
+	case given != nil:
+		return given, p.checkGivenNextCA(given.cert)
+	case p.GivenCA:
+		return nil, errors.New("no member has the new CA's file that you named: put it on one of them")
+	case current.Subject.CommonName != caName || !pki.SignedBy(current, current):
+		return nil, fmt.Errorf("the cluster's CA, %q, is your own, and a self-signed one would replace it: %s",
+			current.Subject, nameOne)
+	case !p.CreateCA:
+		return nil, errors.New("this run may not make a CA, since etcd_certs_create_ca is false or " +
+			"etcd_certs_ca_file is set: " + nameOne)
+	}
+	return p.orderCA(nextPair, Rotation, pki.SpecOf(current.PublicKey)), nil
+}
+
+func (p *planner) checkGivenNextCA(next *x509.Certificate) error {
+	switch {
+	case haveOneKey(next, p.current.cert):
+		return errors.New("the new CA that you named has the key of the cluster's present CA, so it needs no " +
+			"rotation: copy it over ca.pem on every member, run keelson.kube.etcd_certs, and restart etcd and its clients")
+	case p.anyLeafFrom(next): // it would pass for a sign that the first stage is over
+		return errors.New("a host already has a certificate from the new CA that you named, which etcd does not " +
+			"trust yet: move it away, or run keelson.kube.etcd_certs first")
+	}
+	if err := p.checkValid(next); err != nil {
+		return err
+	}
+	for _, l := range p.leaves {
+		if !l.profile.Server {
+			continue
+		}
+		if err := pki.CheckAllowed(next, l.profile, p.Now); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hasReached reports whether a host's ca.pem and its own certificates are as a stage leaves them.
+func (p *planner) hasReached(host string, stage Stage) bool {
+	files, rule := p.Hosts[host].Files, stage.Rule()
+	if !files.trusts(p.next.cert) || len(files.trusted()) > len(rule.trusted) {
 		return false
 	}
-	return p.Goal < Drop || !slices.ContainsFunc(p.leavesOf[host], func(l leaf) bool {
-		certs := pki.Parse(files[certFile(l.pair)].certs())
-		return len(certs) == 0 || !p.next.signed(certs[0])
+	return rule.signer == currentCA || !slices.ContainsFunc(p.leavesOf[host], func(l leaf) bool {
+		return !p.next.signed(files[certFile(l.pair)].cert())
 	})
 }
 
-// caFiles returns the CA's files for the stage, in the order in which they must be written,
-// and sets which CA signs and which are accepted. An ordinary run keeps to the stage it finds.
-func (p *planner) caFiles() []wanted {
-	stage := max(p.plan.Stage, p.Goal)
-	main := p.current
-	if stage >= Drop {
-		main = p.next
-	}
-	trust, mainKey := main.contents()
-	p.signer, p.accepted = main, []*ca{main}
-	var files []wanted
-	reason := ""
-	if stage != Steady && stage != Finish {
-		reason = "rotation"
-		cert, key := p.next.contents()
-		files = []wanted{{file: keyFile(nextPair), content: key, reason: reason}, {file: certFile(nextPair), content: cert, reason: reason}}
-		if stage < Drop {
-			trust = Content{Certs: slices.Concat(trust.Certs, cert.Certs), New: cert.New}
-			p.accepted = []*ca{p.current, p.next}
+// caFiles returns the CA's files for the stage, in the order in which they must be written, with ca.pem last.
+// It also sets which CA signs, and whose certificates stay. An ordinary run keeps to the stage that it finds.
+func (p *planner) caFiles() []wantedFile {
+	rule := max(p.plan.Stage, p.Goal).Rule()
+	cas := map[whichCA]*ca{currentCA: p.current, nextCA: p.next}
+	p.signer, p.accepted = cas[rule.signer], nil
+	var trust Content
+	for _, which := range rule.trusted {
+		cert, _ := cas[which].contents()
+		trust = Content{Certs: slices.Concat(trust.Certs, cert.Certs), New: cert.New}
+		// Only a rotation itself moves certificates to the next CA.
+		if p.Goal == Steady || which >= rule.signer {
+			p.accepted = append(p.accepted, cas[which])
 		}
 	}
-	if stage == Reissue {
-		if p.signer = p.next; p.Goal != Steady {
-			p.accepted = []*ca{p.next}
-		}
+	_, mainKey := cas[rule.trusted[0]].contents()
+	files := []wantedFile{{name: keyFile(caPair), content: mainKey}, {name: certFile(caPair), content: trust}}
+	if !rule.marked {
+		return files
 	}
-	return append(files, wanted{file: keyFile(caPair), content: mainKey, reason: reason}, wanted{file: certFile(caPair), content: trust, reason: reason})
+	cert, key := p.next.contents()
+	files = append([]wantedFile{{name: keyFile(nextPair), content: key}, {name: certFile(nextPair), content: cert}}, files...)
+	for i := range files {
+		files[i].reason = Rotation
+	}
+	return files
 }

@@ -36,7 +36,10 @@ type field struct {
 
 func fieldsOf(request reflect.Type) []field {
 	var fields []field
-	for declared := range request.Fields() {
+	for _, declared := range reflect.VisibleFields(request) {
+		if declared.Anonymous { // its fields follow
+			continue
+		}
 		f := field{Name: declared.Name, From: declared.Tag.Get("from")}
 		if of := declared.Tag.Get("of"); of != "" {
 			f.Of = strings.Split(of, ",")
@@ -165,7 +168,7 @@ func decodeByHost(task *ansible.Task, text json.RawMessage, into reflect.Value) 
 		if isMap {
 			one = reflect.New(into.Type().Elem())
 		}
-		if err := task.Decode(byHost[host], one.Interface()); err != nil {
+		if err := task.Decode(withoutBlanks(byHost[host], one.Type().Elem()), one.Interface()); err != nil {
 			// To the user, these are variables.
 			return fmt.Errorf("%s: %s", host, strings.Replace(err.Error(), "argument ", "the variable ", 1))
 		}
@@ -174,4 +177,22 @@ func decodeByHost(task *ansible.Task, text json.RawMessage, into reflect.Value) 
 		}
 	}
 	return nil
+}
+
+// withoutBlanks lets the empty string mean "not set", but for a plain text setting, which can tell for itself.
+func withoutBlanks(text json.RawMessage, settings reflect.Type) json.RawMessage {
+	var values map[string]json.RawMessage
+	if json.Unmarshal(text, &values) != nil {
+		return text
+	}
+	for _, setting := range reflect.VisibleFields(settings) {
+		name, _, _ := strings.Cut(setting.Tag.Get("arg"), ",")
+		isText := setting.Type.Kind() == reflect.String || setting.Type == reflect.TypeFor[*string]()
+		isPlainText := isText && setting.Tag.Get("default")+setting.Tag.Get("choices") == ""
+		if string(values[name]) == `""` && !isPlainText {
+			delete(values, name)
+		}
+	}
+	text, _ = json.Marshal(values) // it was JSON before
+	return text
 }

@@ -63,7 +63,8 @@ func (s Signer) Issue(profile Profile, public crypto.PublicKey, now time.Time) (
 	for _, usage := range template.ExtKeyUsage {
 		options := x509.VerifyOptions{Roots: roots, CurrentTime: now, KeyUsages: []x509.ExtKeyUsage{usage}}
 		if _, err := certificate.Verify(options); err != nil {
-			return nil, fmt.Errorf("etcd would refuse %s from the CA %q, so use a CA that allows it: %w", profile.CommonName, s.Certificate.Subject, err)
+			return nil, fmt.Errorf("etcd would refuse %s from the CA %q, so use a CA that allows it: %w",
+				profile.CommonName, s.Certificate.Subject, err)
 		}
 	}
 	return certificate, nil
@@ -87,7 +88,9 @@ func CheckAllowed(ca *x509.Certificate, profile Profile, now time.Time) error {
 	return err
 }
 
-func create(template, parent *x509.Certificate, public crypto.PublicKey, key crypto.Signer) (*x509.Certificate, error) {
+func create(
+	template, parent *x509.Certificate, public crypto.PublicKey, key crypto.Signer,
+) (*x509.Certificate, error) {
 	der, err := x509.CreateCertificate(rand.Reader, template, parent, public, key)
 	if err != nil {
 		return nil, fmt.Errorf("cannot sign %s: %w", template.Subject.CommonName, err)
@@ -134,7 +137,11 @@ func SignedBy(certificate, ca *x509.Certificate) bool {
 	return ca != nil && bytes.Equal(certificate.RawIssuer, ca.RawSubject) && certificate.CheckSignatureFrom(ca) == nil
 }
 
-var dnsName = regexp.MustCompile(`^(\*\.)?[\w-]{1,63}(\.[\w-]{1,63})*$`)
+var (
+	dnsName = regexp.MustCompile(`^(\*\.)?[\w-]{1,63}(\.[\w-]{1,63})*$`)
+	// A last label of digits alone is a mistyped address, such as 127.0.0.300.
+	endsInNumber = regexp.MustCompile(`(^|\.)\d+$`)
+)
 
 // CanonicalName returns the one spelling of a DNS name or IP address, and whether it is one.
 func CanonicalName(name string) (string, bool) {
@@ -142,7 +149,7 @@ func CanonicalName(name string) (string, bool) {
 		return ip.String(), true
 	}
 	name = strings.ToLower(strings.TrimSuffix(name, "."))
-	return name, len(name) <= 253 && dnsName.MatchString(name)
+	return name, len(name) <= 253 && dnsName.MatchString(name) && !endsInNumber.MatchString(name)
 }
 
 // Names returns a certificate's DNS names and IP addresses, canonical and sorted.

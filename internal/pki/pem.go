@@ -4,6 +4,7 @@ import (
 	"crypto"
 	"crypto/x509"
 	"encoding/pem"
+	"regexp"
 )
 
 // Decode returns the DER of each certificate in PEM text, and its first private key that can be read.
@@ -50,3 +51,26 @@ func Parse(certificates [][]byte) []*x509.Certificate {
 	}
 	return parsed
 }
+
+// ToPEM returns a DER certificate, chain or private key as PEM text. Anything else comes back as it is.
+func ToPEM(content []byte) []byte {
+	if certificates, err := x509.ParseCertificates(content); err == nil {
+		var text []byte
+		for _, certificate := range certificates {
+			text = append(text, Encode(certificate.Raw)...)
+		}
+		return text
+	}
+	for _, label := range []string{"PRIVATE KEY", "RSA PRIVATE KEY", "EC PRIVATE KEY"} {
+		text := pem.EncodeToMemory(&pem.Block{Type: label, Bytes: content})
+		if _, key := Decode(text); key != nil {
+			return text
+		}
+	}
+	return content
+}
+
+var secretOrCertificate = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*(CERTIFICATE|PRIVATE KEY)-----`)
+
+// HoldsCertificateOrKey reports whether content has either, even one that is damaged or encrypted.
+func HoldsCertificateOrKey(content []byte) bool { return secretOrCertificate.Match(ToPEM(content)) }

@@ -1,11 +1,10 @@
-// Package etcdcerts is the etcd_certs module: one directory by itself, and the steps of the role of that name.
+// Package etcdcerts is the etcd_certs module: one directory by itself, and the operations of the role
+// of that name. operations.go lists those.
 package etcdcerts
 
 import (
+	"cmp"
 	"errors"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"keelson/internal/ansible"
@@ -17,10 +16,14 @@ var Module = ansible.Define(ansible.Spec{
 	Name:    "etcd_certs",
 	Summary: "Make and renew etcd's CA and certificates in one directory",
 	Description: []string{
-		"Gives a directory a CA, a member and an admin pair for each member, and a client pair for each node, under kubespray's file names.",
-		"It issues a certificate only for a reason, which it returns. Renewal keeps a good key, so a live etcd needs no restart. It never replaces a CA.",
+		"Gives a directory a CA, a member and an admin pair for each member, " +
+			"and a client pair for each node, under kubespray's file names.",
+		"It issues a certificate only for a reason, which it returns. " +
+			"Renewal keeps a good key, so a live etcd needs no restart. It never replaces a CA.",
 	},
-	Notes: []string{"The role keelson.kube.etcd_certs does this for a whole cluster, and takes each file to the hosts that need it."},
+	Notes: []string{
+		"The role keelson.kube.etcd_certs does this for a whole cluster, and takes each file to the hosts that need it.",
+	},
 	Examples: `
 - name: Issue whatever is missing or due
   keelson.kube.etcd_certs:
@@ -59,22 +62,15 @@ type result struct {
 	Departed     []string                `json:"departed,omitzero" returned:"when state is present" doc:"The files of hosts that are not listed, which C(prune) would remove."`
 	Expiry       string                  `json:"soonest_expiry,omitempty" doc:"When the first certificate expires, in RFC 3339."`
 	Certificates []etcdcerts.Certificate `json:"certificates,omitzero" returned:"when state is report" doc:"Each certificate, soonest expiry first."`
-	Reply        any                     `json:"reply,omitempty"`
 }
 
 const thisHost = "this host"
 
 func run(task *ansible.Task, a *args) (result, error) {
-	request, err := a.request()
-	if err != nil {
+	directory := a.directory()
+	request, err := a.policy().request(task, "")
+	if err = cmp.Or(err, checkDirectory(task, directory, "")); err != nil {
 		return result{}, err
-	}
-	if request.RenewDays >= request.Days {
-		task.Warnf("renew_days (%d) is not less than days (%d), so every run renews every certificate", request.RenewDays, request.Days)
-	}
-	if a.Step != "" {
-		reply, err := runStep(task, a, request)
-		return result{Reply: reply}, err
 	}
 	if len(a.Members) == 0 && a.State == "present" {
 		return result{}, errors.New("the argument members is missing or empty: list the etcd members")
@@ -82,82 +78,67 @@ func run(task *ansible.Task, a *args) (result, error) {
 	for _, m := range a.Members {
 		request.Members = append(request.Members, etcdcerts.Member{Name: m.Name, Names: m.Names})
 	}
-	request.Nodes = a.Nodes
-	inspection, err := a.directory().Inspect()
+	inspection, err := inspectDirectory(directory)
 	if err != nil {
 		return result{}, err
 	}
-	holder := &etcdcerts.Holder{Inspection: inspection, Member: true}
-	request.Holders = map[string]*etcdcerts.Holder{thisHost: holder}
+	request.Nodes, request.Force, request.GivenCA = a.Nodes, a.Force, a.CAFile != ""
+	request.Hosts = map[string]*etcdcerts.Host{thisHost: {Inspection: inspection, IsMember: true}}
 	if a.State == "report" {
-		certificates, expiry, _ := report(task, request, a.WarnDays)
-		return result{Certificates: certificates, Expiry: expiry}, nil
+		described := describe(task, request, a.WarnDays)
+		return result{Certificates: described.certificates, Expiry: described.expiry}, nil
 	}
+	return converge(task, directory, request)
+}
+
+func converge(task *ansible.Task, directory etcdcerts.Directory, request *etcdcerts.Request) (result, error) {
 	plan, err := etcdcerts.NewPlan(request)
 	if err != nil {
 		return result{}, err
 	}
-	warn(task, plan)
+	warnOf(task, plan)
+	if !task.Check && request.Hosts[thisHost].Unwritable == "" {
+		if err := directory.ClearTemporaryFiles(); err != nil {
+			return result{}, err
+		}
+	}
 	if plan.Issuer != "" && !task.Check {
-		if _, _, err := a.directory().Issue(plan, nil); err != nil {
+		if _, err := directory.Issue(plan, nil); err != nil {
 			return result{}, err
 		}
 	}
 	if task.Diff {
-		for _, diff := range plan.Diffs(thisHost, holder) {
+		for _, diff := range plan.Diffs(thisHost, request.Hosts[thisHost].Files) {
 			task.AddDiff(diff.File, diff.Before, diff.After)
 		}
 	}
 	return result{
 		Changed: plan.Issuer != "", Issued: issuedBy(plan), Changes: changesOn(thisHost, plan),
 		Departed: append([]string{}, plan.Departed[thisHost]...), Expiry: plan.Expiry.UTC().Format(time.RFC3339),
-	}, failures(plan, slices.Sorted(maps.Keys(plan.Failures))...)
+	}, plan.Failure(plan.FailedHosts()...)
 }
 
-// report also returns why no plan can be made, if none can. The certificates are described all the same.
-func report(task *ansible.Task, request *etcdcerts.Request, warnDays int) (_ []etcdcerts.Certificate, expiry, refusal string) {
-	request.Force, request.Prune, request.CreateCA, request.RenewDays = false, false, false, 0
-	if len(request.Members)+len(request.Nodes) == 0 {
-		request.WantWhatIsThere()
+func inspectDirectory(directory etcdcerts.Directory) (etcdcerts.Inspection, error) {
+	inspection, err := directory.Inspect()
+	if err := directory.CheckWritable(); err != nil {
+		inspection.Unwritable = ansible.Explain(err)
 	}
-	plan, err := etcdcerts.NewPlan(request)
-	if err != nil {
-		refusal = err.Error()
-		task.Warnf("%s", refusal)
-	} else {
-		warn(task, plan)
-		for _, host := range slices.Sorted(maps.Keys(plan.Failures)) {
-			task.Warnf("%v", failures(plan, host))
-		}
-	}
-	certificates := etcdcerts.Report(request, plan, warnDays)
-	if i := slices.IndexFunc(certificates, func(c etcdcerts.Certificate) bool { return c.Expires != "" && !c.Unwanted }); i >= 0 {
-		expiry = certificates[i].Expires
-	}
-	return certificates, expiry, refusal
+	return inspection, err
 }
 
-func warn(task *ansible.Task, plan *etcdcerts.Plan) {
+func warnOf(task *ansible.Task, plan *etcdcerts.Plan) {
 	for _, warning := range plan.Warnings {
 		task.Warnf("%s", warning)
 	}
 }
 
-func failures(plan *etcdcerts.Plan, hosts ...string) error {
-	var messages []string
-	for _, host := range hosts {
-		messages = append(messages, plan.Failures[host]...)
-	}
-	if len(messages) == 0 {
-		return nil
-	}
-	return errors.New(strings.Join(messages, "\n"))
-}
-
 func issuedBy(plan *etcdcerts.Plan) []issued {
 	list := []issued{}
+	if plan.Issuer == "" { // the host could not take them
+		return list
+	}
 	for _, order := range plan.AllOrders() {
-		list = append(list, issued{order.Pair + ".pem", order.Reason, order.KeepKey != ""})
+		list = append(list, issued{order.Pair + ".pem", string(order.Reason), order.KeepKey != ""})
 	}
 	return list
 }
@@ -165,7 +146,7 @@ func issuedBy(plan *etcdcerts.Plan) []issued {
 func changesOn(host string, plan *etcdcerts.Plan) []change {
 	list := []change{}
 	for _, c := range plan.Changes[host] {
-		list = append(list, change{c.File, c.Action, c.Reason})
+		list = append(list, change{c.File, string(c.Action), c.Why()})
 	}
 	return list
 }

@@ -1,143 +1,190 @@
 package etcdcerts
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"maps"
-	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"keelson/internal/ansible"
+	"keelson/internal/etcd"
 	"keelson/internal/etcdcerts"
-	"keelson/internal/etcdhealth"
+	"keelson/internal/hold"
+	"keelson/internal/operation"
 )
 
-// rotation tells the role what follows the files of a stage.
-type rotation struct {
-	Resumed         bool              `json:"resumed"`
-	Stages          []string          `json:"stages"` // this one, and those to come
-	Plan            []string          `json:"plan"`
-	RestartsMembers bool              `json:"restarts_members"`
-	RestartsClients bool              `json:"restarts_clients"`
-	URLs            map[string]string `json:"urls"`
+// restartSettings are a host's variables for a rotation.
+type restartSettings struct {
+	Command       string `arg:"etcd_certs_restart_command"`
+	EventsCommand string `arg:"etcd_certs_events_restart_command"`
+	ClientCommand string `arg:"etcd_certs_client_restart_command"`
+	Timeout       int    `arg:"etcd_certs_restart_timeout" default:"120"`
+
+	HasEvents      bool   `arg:"etcd_certs_events_cluster"`
+	HTTPPort       int    `arg:"etcd_certs_http_port"`
+	EventsHTTPPort int    `arg:"etcd_certs_events_http_port"`
+	HoldDir        string `arg:"keelson_hold_dir"`
 }
 
-func (c *cluster) rotation(plan *etcdcerts.Plan, goal etcdcerts.Stage) (*rotation, error) {
-	if len(plan.Failures) > 0 {
-		return nil, failures(plan, slices.Sorted(maps.Keys(plan.Failures))...)
+func (s restartSettings) limit() time.Duration { return time.Duration(s.Timeout) * time.Second }
+
+// restartPlan is a message for everyone: each host's settings for a rotation.
+type restartPlan struct{ Hosts map[string]restartSettings }
+
+// holdNotice is a message for each host that has a record of the run's hold.
+type holdNotice struct{ Dir string }
+
+// use makes a change under the hold. A worker, and an ordinary run, have no notice.
+func (n *holdNotice) use(run *operation.Run, limit time.Duration, change func() error) error {
+	if n == nil {
+		return change()
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.Inspections)) {
-		if found := c.Inspections[name]; found.HasAPIServer && !found.HasHook {
-			return nil, fmt.Errorf("%s runs kube-apiserver, which loses etcd unless it is restarted during a rotation: set etcd_certs_client_restart_command", name)
-		}
+	return hold.In(ansible.ExpandPath(n.Dir)).Use(run.Controller.Run, limit, change)
+}
+
+var prepareRotation = operation.Define(
+	operation.Spec{Name: "etcd_certs.prepare_rotation", Place: operation.OnController}, runPrepareRotation)
+
+type prepareRotationRequest struct {
+	Inventory operation.Inventory        `from:"inventory"`
+	Hosts     map[string]restartSettings `from:"variables" of:"etcd,control_plane,batch"`
+}
+
+func runPrepareRotation(run *operation.Run, r *prepareRotationRequest) (operation.Reply, error) {
+	run.Send(operation.Everyone, restartPlan{r.Hosts})
+	for _, host := range slices.Concat(r.Inventory.Etcd, r.Inventory.ControlPlane) {
+		run.Send(host, holdNotice{r.Hosts[host].HoldDir})
 	}
-	stage := max(plan.Stage, goal)
-	r := &rotation{
-		Resumed: plan.Stage != etcdcerts.Steady, URLs: map[string]string{},
-		RestartsMembers: stage.RestartsMembers(), RestartsClients: stage.RestartsClients(),
+	return operation.Reply{}, nil
+}
+
+// rotationStep tells the role what follows the files of a stage.
+type rotationStep struct {
+	Resumed         bool     `json:"resumed"`
+	Stages          []string `json:"stages"` // this one, and those to come
+	Plan            []string `json:"plan"`   // a line for each
+	RestartsMembers bool     `json:"restarts_members"`
+	ClientsInTurn   []string `json:"clients_in_turn"`
+	ClientsTogether []string `json:"clients_together"`
+}
+
+func (r *planRequest) planRotation(run *operation.Run, p *etcdcerts.Plan, goal etcdcerts.Stage) (*rotationStep, error) {
+	if err := p.Failure(p.FailedHosts()...); err != nil {
+		return nil, err
 	}
-	members, addresses := c.Groups.Members(), c.addresses()
-	for _, name := range members {
-		var err error
-		if r.URLs[name], err = addresses.EtcdClientURL(name); err != nil {
+	if r.Restarts == nil {
+		return nil, fmt.Errorf("the stage %q can be planned only by the role's entry point rotate", goal)
+	}
+	stage := max(p.Stage, goal)
+	step := &rotationStep{
+		Resumed: p.Stage != etcdcerts.Steady, RestartsMembers: stage.Rule().RestartsMembers,
+		ClientsInTurn: []string{}, ClientsTogether: []string{},
+	}
+	if err := r.tellMembers(run, step); err != nil {
+		return nil, err
+	}
+	if stage.Rule().RestartsClients {
+		if err := r.tellClients(run, step); err != nil {
 			return nil, err
 		}
 	}
 	for ; stage <= etcdcerts.Finish; stage++ {
-		line := stage.String() + ": " + map[etcdcerts.Stage]string{
-			etcdcerts.Trust:   fmt.Sprintf("add the new CA to ca.pem on %d hosts", len(c.Inspections)),
-			etcdcerts.Reissue: fmt.Sprintf("issue %d certificates from it, keeping their keys", 2*len(members)+len(c.Clients)),
-			etcdcerts.Drop:    "take the old CA out of ca.pem, and keep it on the members as ca-old-*.pem",
-			etcdcerts.Finish:  "remove ca-next.pem and its key, which mark the rotation",
-		}[stage]
-		if stage.RestartsMembers() {
-			line += "; restart etcd on " + strings.Join(members, ", ") + ", one at a time"
-		}
-		if stage.RestartsClients() {
-			line += "; run the clients' restart command"
-		}
-		r.Stages, r.Plan = append(r.Stages, stage.String()), append(r.Plan, line)
+		step.Stages, step.Plan = append(step.Stages, stage.String()), append(step.Plan, r.describeStage(stage.Rule()))
 	}
-	return r, nil
+	return step, nil
 }
 
-// unhealthy returns why each member that does not serve does not.
-func unhealthy(dir etcdcerts.Directory, m message) (map[string]string, error) {
-	config, err := dir.ClientTLS(m.Host)
-	if err != nil {
-		return nil, err
-	}
-	faults := map[string]string{}
-	for name, url := range m.URLs {
-		// A few seconds let an election that the last restart set off come to its end.
-		if err := etcdhealth.Wait(etcdhealth.Member{URL: url, TLS: config}.Check, 3*time.Second); err != nil {
-			faults[name] = err.Error()
+func (r *planRequest) describeStage(rule etcdcerts.StageRule) string {
+	line := rule.Name + ": " + strings.NewReplacer(
+		"{hosts}", strconv.Itoa(len(r.Findings)),
+		"{certificates}", strconv.Itoa(2*len(r.Job.Members)+len(r.Job.Clients)),
+	).Replace(rule.Description)
+	if rule.RestartsMembers {
+		line += "; restart etcd on " + strings.Join(r.Job.Members, ", ") + ", one at a time"
+		if r.Restarts.Hosts[r.Job.Members[0]].HasEvents {
+			line += ", and etcd-events with it"
 		}
 	}
-	return faults, nil
+	if rule.RestartsClients {
+		line += "; restart the clients"
+	}
+	return line
 }
 
-func describeFaults(faults map[string]string) string {
-	var lines []string
-	for _, name := range slices.Sorted(maps.Keys(faults)) {
-		lines = append(lines, name+": "+faults[name])
+func (r *planRequest) tellMembers(run *operation.Run, step *rotationStep) error {
+	var main, events etcd.Roster
+	addresses := r.addresses()
+	for _, host := range r.Job.Members {
+		mainURL, eventsURL, err := addresses.EtcdClientURLs(host)
+		if err != nil {
+			return err
+		}
+		names, _ := addresses.EtcdNames(host) // the URLs have shown that its address is known
+		names = append(names, host)
+		main = append(main, etcd.Seat{Host: host, ClientURL: mainURL, Addresses: names})
+		events = append(events, etcd.Seat{Host: host, ClientURL: eventsURL, Addresses: names})
 	}
-	return strings.Join(lines, "; ")
-}
-
-// health refuses to begin on an unhealthy cluster, and returns the order of restarts. A rotation
-// that was killed may have left a member stopped, so one that resumes restarts such members first.
-func health(dir etcdcerts.Directory, m message) ([]string, error) {
-	faults, err := unhealthy(dir, m)
-	if err != nil {
-		return nil, err
-	}
-	if len(faults) > 0 && !m.Resumed {
-		return nil, fmt.Errorf("a rotation begins only on a healthy cluster, so mend these members first. %s", describeFaults(faults))
-	}
-	healthy := slices.DeleteFunc(slices.Sorted(maps.Keys(m.URLs)), func(name string) bool { return faults[name] != "" })
-	return append(slices.Sorted(maps.Keys(faults)), healthy...), nil
-}
-
-// restart runs the user's command. Given the members' URLs it is for etcd itself, and guards the quorum.
-func restart(dir etcdcerts.Directory, m message, patience time.Duration) error {
-	if len(m.URLs) == 0 {
-		return runCommand(m.Command, patience)
-	}
-	faults, err := unhealthy(dir, m)
-	if err != nil {
-		return err
-	}
-	if len(faults) > 0 && faults[m.Host] == "" {
-		return fmt.Errorf("%s was not restarted, as that could cost the quorum: mend these members, and run the rotation again. %s", m.Host, describeFaults(faults))
-	}
-	config, err := dir.NextClientTLS()
-	if err != nil {
-		return err
-	}
-	// After the first stage the old process serves such a client too, and a command may return before etcd stops.
-	member := etcdhealth.Member{URL: m.URLs[m.Host], TLS: config}
-	before := member.Started()
-	if err := runCommand(m.Command, patience); err != nil {
-		return err
-	}
-	if err := etcdhealth.Wait(func() error { return member.CheckRestarted(before) }, patience); err != nil {
-		return fmt.Errorf("%s has not restarted and served a client of the new CA within %s: check that etcd_certs_restart_command restarts etcd, "+
-			"and that etcd trusts this directory's ca.pem, then run the rotation again: %w", m.Host, patience, err)
+	first := r.Restarts.Hosts[r.Job.Members[0]]
+	for _, host := range r.Job.Members {
+		own := r.Restarts.Hosts[host]
+		order := memberRestart{Resumed: step.Resumed, Limit: own.limit()}
+		order.Units = []unit{{"etcd", rolePrefix, own.Command, main, first.HTTPPort}}
+		if first.HasEvents {
+			order.Units = append(order.Units,
+				unit{"etcd-events", rolePrefix + "events_", own.EventsCommand, events, first.EventsHTTPPort})
+		}
+		run.Send(host, order)
 	}
 	return nil
 }
 
-func runCommand(line string, patience time.Duration) error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	command := exec.CommandContext(ctx, "/bin/sh", "-c", line)
-	command.WaitDelay = time.Second // a daemon that it starts may keep the output open
-	output, err := command.CombinedOutput()
-	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return fmt.Errorf("the restart command failed, so mend it and run the rotation again: %w: %s", errors.Join(err, ctx.Err()), strings.TrimSpace(string(output)))
+// tellClients restarts the control plane and any other API server in turn, and then the workers together.
+func (r *planRequest) tellClients(run *operation.Run, step *rotationStep) error {
+	others := operation.Without(slices.Sorted(maps.Keys(r.Findings)), r.Inventory.ControlPlane)
+	for _, host := range slices.Concat(r.Inventory.ControlPlane, others) {
+		server, own := r.Findings[host].APIServer, r.Restarts.Hosts[host]
+		if server == nil && (own.ClientCommand == "" || !slices.Contains(r.Job.Clients, host)) {
+			continue
+		}
+		if own.ClientCommand == "" {
+			if err := checkRestartable(host, server, step); err != nil {
+				return err
+			}
+		}
+		run.Send(host, clientRestart{Command: own.ClientCommand, Others: r.otherAPIServers(host), Limit: own.limit()})
+		switch {
+		case server != nil && !server.IsReady: // the others wait for it
+			step.ClientsInTurn = slices.Insert(step.ClientsInTurn, 0, host)
+		case server != nil || slices.Contains(r.Inventory.ControlPlane, host) || slices.Contains(r.Job.Outside, host):
+			step.ClientsInTurn = append(step.ClientsInTurn, host)
+		default:
+			step.ClientsTogether = append(step.ClientsTogether, host)
+		}
 	}
 	return nil
+}
+
+func checkRestartable(host string, server *apiServer, step *rotationStep) error {
+	problem := server.Problem
+	if problem == "" && !server.IsReady && !step.Resumed {
+		problem = server.ReadyURL + " does not say that it is ready"
+	}
+	if problem == "" {
+		return nil
+	}
+	return fmt.Errorf("%s runs kube-apiserver, which loses etcd unless it is restarted during a rotation, and %s: "+
+		"mend that, or set etcd_certs_client_restart_command", host, problem)
+}
+
+// otherAPIServers leaves out any that has this host's own URL, as they all do where they are probed on loopback.
+func (r *planRequest) otherAPIServers(host string) (readyURLs []string) {
+	own := r.Findings[host].APIServer
+	for _, found := range r.Findings {
+		if other := found.APIServer; own != nil && other != nil && other.ReadyURL != "" && other.ReadyURL != own.ReadyURL {
+			readyURLs = append(readyURLs, other.ReadyURL)
+		}
+	}
+	return readyURLs
 }

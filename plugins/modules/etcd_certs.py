@@ -32,7 +32,7 @@ options:
     type: int
   ca_file:
     description:
-      - Your own CA, on the host. Of a chain, only the issuing CA goes into C(ca.pem). It never replaces another CA.
+      - Your own CA, on the host, as PEM or DER. Of a chain, only the issuing CA goes into C(ca.pem). It never replaces another CA.
     type: path
   ca_key_file:
     description:
@@ -66,7 +66,7 @@ options:
     type: bool
   group:
     description:
-      - Likewise, the group.
+      - The group of the directory and its files. When not set, files keep theirs and new ones follow the directory.
     type: str
   key_size:
     description:
@@ -86,7 +86,7 @@ options:
     type: list
   mode:
     description:
-      - Likewise, the files' mode.
+      - The mode of the files, keys included. When not set, files keep theirs and new ones follow the directory.
     type: raw
   nodes:
     description:
@@ -100,7 +100,7 @@ options:
   prune:
     default: false
     description:
-      - Remove the files of hosts that are not listed. This does not revoke them.
+      - Remove the pairs that this CA issued for hosts that are not listed. This does not revoke them.
     type: bool
   renew_days:
     description:

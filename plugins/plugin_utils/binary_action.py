@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from shlex import quote
 from typing import Any
 
-from ansible.errors import AnsibleActionFail
+from ansible.errors import AnsibleActionFail, AnsibleError
 
 from . import binaries, launcher, spool
 from .ansible_internals import Action, Data, untrusted
@@ -128,8 +128,13 @@ class BinaryAction(Action):
 
     def _shell(self, command: str, stdin: bytes) -> Data:
         if self.can_pipe() and not spool.get("needs tty", self.target):
-            done = self.run_piped(command, stdin)
-            if done["rc"] == 0 or "must have a tty" not in done["stderr"]:
-                return done
+            try:
+                done = self.run_piped(command, stdin)
+                if done["rc"] == 0 or "must have a tty" not in done["stderr"]:
+                    return done
+            except AnsibleError as error:
+                # On a busy controller, Ansible can miss that sudo has refused, and give up on it a second later.
+                if "(1s) waiting for privilege escalation" not in error.message:
+                    raise
             spool.put("needs tty", self.target, value=True)  # sudo refused before it ran anything
         return self.run_with_staged_input(command, stdin)

@@ -41,9 +41,9 @@ class HostVariables:
         template = self.raw.get(name)
         if template is None:
             return None
-        if isinstance(template, str) and self._is_default_in(self._role_defaults[0], name):
+        if self._is_default_in(self._role_defaults[0], name):
             # Our defaults inherit through `| default()`, which would take a mistake in the inventory for "not set".
-            for inherited in names_in(template):
+            for inherited in names_in(" ".join(map(str, template)) if isinstance(template, list) else str(template)):
                 self.value(inherited)
         try:
             value = plain(self._action.template(template, self.raw))

@@ -29,11 +29,13 @@ export KEELSON_WORKDIR="$PWD"
 case $(ls -ld .) in drwx------*) [ -O . ];; *) false;; esac || say unusable "$dir"
 """
 
+# With exec, a binary that a signal ends would make ssh exit with 255, which Ansible takes for a lost host.
 _RUN = """\
 [ -f $bin ] || say miss $arch
 [ -x $bin ] || say noexec "$dir"
 echo KEELSON:run:
-PATH=$path exec ./$bin %(words)s
+PATH=$path ./$bin %(words)s
+exit
 """
 
 _VERIFY = """\

@@ -6,6 +6,9 @@ etcd_certs_group: "{{ etcd_cert_group | default('') }}"
 # YAML reads an unquoted 0700 as a number, which a template would turn into the text "448".
 etcd_certs_dir_mode: "{{ '%04o' % etcd_cert_dir_mode if etcd_cert_dir_mode | default('') is number else etcd_cert_dir_mode | default('') }}"
 etcd_certs_mode: "{{ '%04o' % etcd_cert_dir_mode if etcd_cert_dir_mode | default('') is number else etcd_cert_dir_mode | default('') }}"
+etcd_certs_link_dirs:
+  - "{{ calico_cert_dir | default('/etc/calico/certs') }}"
+  - "{{ cilium_cert_dir | default('/etc/cilium/certs') }}"
 
 etcd_certs_client: >-
   {{ calico_datastore | default('kdd') == 'etcd' if kube_network_plugin | default('calico') == 'calico'
@@ -30,6 +33,10 @@ etcd_certs_prune: false
 etcd_certs_new_ca_file: ""
 etcd_certs_new_ca_key_file: ""
 etcd_certs_restart_command: systemctl restart etcd
+etcd_certs_events_cluster: "{{ etcd_events_cluster_enabled | default(false) }}"
+etcd_certs_events_restart_command: systemctl restart etcd-events
+etcd_certs_http_port: 0
+etcd_certs_events_http_port: 0
 etcd_certs_client_restart_command: ""
 etcd_certs_restart_timeout: 120
 etcd_certs_apiserver_manifest: "{{ kube_manifest_dir | default(kube_config_dir | default('/etc/kubernetes') ~ '/manifests') }}/kube-apiserver.yaml"

@@ -20,8 +20,14 @@ argument_specs:
         description: The directory's mode. By default C(etcd_cert_dir_mode), else it is kept, and a new one gets 0700.
         type: raw
       etcd_certs_mode:
-        description: The files' mode. By default C(etcd_cert_dir_mode), else it is kept, and new files follow the directory.
+        description:
+          - The files' mode. By default C(etcd_cert_dir_mode), else it is kept, and new files follow the directory.
+          - A key gets no access for others unless you set this variable to give it.
         type: raw
+      etcd_certs_link_dirs:
+        description: Directories whose hard links to the host's pair follow a renewal. By default C(calico_cert_dir) and C(cilium_cert_dir).
+        type: list
+        elements: str
       etcd_certs_client:
         description: Whether a worker talks to etcd, and so needs a pair. By default this follows C(kube_network_plugin).
         type: bool
@@ -54,7 +60,7 @@ argument_specs:
         type: bool
         default: true
       etcd_certs_ca_file:
-        description: Your own CA's certificate or chain, as a path on any member.
+        description: Your own CA's certificate or chain, in PEM or DER, as a path on any member.
         type: str
       etcd_certs_ca_key_file:
         description: Its key, as a path on any member.
@@ -64,7 +70,7 @@ argument_specs:
         type: bool
         default: false
       etcd_certs_prune:
-        description: Remove the files of hosts that have left the inventory. This does not revoke them.
+        description: Remove the pairs that this CA issued for hosts that have left the inventory. This does not revoke them.
         type: bool
         default: false
       etcd_certs_apiserver_manifest: &manifest
@@ -93,7 +99,7 @@ argument_specs:
       etcd_certs_days: *days
       etcd_certs_ca_days: *ca_days
       etcd_certs_new_ca_file:
-        description: The new CA's certificate or chain, as a path on any member. When empty, a CA is made.
+        description: The new CA's certificate or chain, as a path on any member. When empty, a CA is made, but never in place of your own.
         type: str
       etcd_certs_new_ca_key_file:
         description: Its key, as a path on any member.
@@ -102,11 +108,28 @@ argument_specs:
         description: The shell command that restarts etcd on a member.
         type: str
         default: systemctl restart etcd
+      etcd_certs_events_cluster:
+        description: Whether the members also run etcd-events, which is then checked and restarted too. By default C(etcd_events_cluster_enabled).
+        type: bool
+      etcd_certs_events_restart_command:
+        description: The shell command that restarts etcd-events on a member.
+        type: str
+        default: systemctl restart etcd-events
+      etcd_certs_http_port:
+        description: The port of etcd's C(--listen-client-http-urls), if it has that flag. With 0, the client port serves HTTP.
+        type: int
+        default: 0
+      etcd_certs_events_http_port:
+        description: The port of C(--listen-client-http-urls) for etcd-events, if it has that flag.
+        type: int
+        default: 0
       etcd_certs_client_restart_command:
-        description: The shell command that restarts a host's etcd clients, and returns when they serve. Required where kube-apiserver runs.
+        description:
+          - The shell command that restarts a host's etcd clients, and returns when they serve.
+          - When empty, a host that has kube-apiserver's manifest gets that static pod restarted.
         type: str
       etcd_certs_restart_timeout:
-        description: Seconds to wait for a restart command, and then for the member to be healthy.
+        description: Seconds to wait for a restart command, and then for the member to be healthy or the API server to be ready.
         type: int
         default: 120
       etcd_certs_apiserver_manifest: *manifest

@@ -1,26 +1,16 @@
 ---
-- name: Collect the keys that the issuer lacks
-  keelson.kube.etcd_certs_step:
-    step: collect
-  loop: "{{ __etcd_certs_plan.collect_from }}"
-  delegate_to: "{{ item | default(inventory_hostname) }}"
-  run_once: true
-
-- name: Issue, and seal each host's files
-  keelson.kube.etcd_certs_step:
-    step: issue
+# A skipped task still costs a fork, so the tasks that a converged run does not need are behind includes.
+- name: Issue what is needed
+  ansible.builtin.include_tasks: issue.yml
   when: __etcd_certs_plan.issuer != ''
-  delegate_to: "{{ __etcd_certs_plan.issuer or inventory_hostname }}"
   run_once: true
 
 - name: Install what differs
-  keelson.kube.etcd_certs_step:
-    step: install
+  keelson.kube.private_operation:
+    name: etcd_certs.install
   register: __etcd_certs_host
 
-- name: Install on the members outside the play
-  keelson.kube.etcd_certs_step:
-    step: install
-  loop: "{{ __etcd_certs_plan.install_outside }}"
-  delegate_to: "{{ item | default(inventory_hostname) }}"
+- name: Bring the members outside the play up to date
+  ansible.builtin.include_tasks: install_outside.yml
+  when: __etcd_certs_plan.install_outside != []
   run_once: true

@@ -1,13 +1,11 @@
 ---
 - name: Inspect the certificate directory
-  keelson.kube.etcd_certs_step:
-    step: inspect
-    goal: "{{ __etcd_certs_goal }}"
+  keelson.kube.private_operation:
+    name: etcd_certs.inspect
 
 - name: Inspect the members outside the play
-  keelson.kube.etcd_certs_step:
-    step: inspect
-    goal: "{{ __etcd_certs_goal }}"
-  loop: "{{ query('keelson.kube.hosts', 'etcd') | reject('in', ansible_play_batch) | list }}"
+  keelson.kube.private_operation:
+    name: etcd_certs.inspect_outside
+  loop: "{{ __etcd_certs_job.outside }}"
   delegate_to: "{{ item | default(inventory_hostname) }}"
   run_once: true

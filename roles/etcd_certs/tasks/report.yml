@@ -1,16 +1,20 @@
 ---
+- name: Read the settings
+  keelson.kube.private_operation:
+    name: etcd_certs.prepare
+    job: report
+  register: __etcd_certs_job
+  run_once: true
+
 - name: Inspect
   ansible.builtin.import_tasks: inspect.yml
-  vars:
-    __etcd_certs_goal: report
 
 - name: Report
   run_once: true
   block:
     - name: Describe the certificates
-      keelson.kube.etcd_certs_step:
-        step: report
-        goal: report
+      keelson.kube.private_operation:
+        name: etcd_certs.report
       register: __etcd_certs_report
 
     - name: Show them, soonest expiry first
@@ -25,7 +29,5 @@
 
     - name: Fail when a certificate is due, or the CA is in doubt
       ansible.builtin.fail:
-        msg: >-
-          {{ __etcd_certs_report.summary.refusal or __etcd_certs_report.summary.due ~ ' certificates expire within '
-          ~ etcd_certs_warn_days ~ ' days. keelson.kube.etcd_certs renews certificates, and keelson.kube.etcd_rotate_ca the CA.' }}
-      when: __etcd_certs_report.summary.due > 0 or __etcd_certs_report.summary.refusal != ''
+        msg: "{{ __etcd_certs_report.alarm }}"
+      when: __etcd_certs_report.alarm != ''

@@ -1,0 +1,141 @@
+package etcd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"keelson/internal/clock"
+)
+
+// electionTime lets an election end that the last restart set off. kubespray's election timeout is 5 seconds.
+const electionTime = 6 * time.Second
+
+// Rolling guards the restart of a cluster's members, one after another.
+type Rolling struct {
+	Access Access
+	Roster Roster
+	Clock  clock.Clock
+}
+
+// Faults says why each host's member that does not serve does not.
+type Faults map[string]error
+
+func (f Faults) String() string {
+	var lines []string
+	for _, host := range slices.Sorted(maps.Keys(f)) {
+		lines = append(lines, fmt.Sprintf("%s: %v", host, f[host]))
+	}
+	return strings.Join(lines, "; ")
+}
+
+// review is the live cluster, held against the roster. With no quorum there is no list, and only faults.
+type review struct {
+	cluster *Cluster
+	members map[string]Member
+	faults  Faults
+}
+
+// Faults asks etcd which members do not serve. It is an error when etcd's members are not the roster's.
+func (r Rolling) Faults(ctx context.Context) (Faults, error) {
+	found, err := r.review(ctx)
+	return found.faults, err
+}
+
+func (r Rolling) review(ctx context.Context) (found review, err error) {
+	_ = clock.Await(ctx, r.Clock, electionTime, func() error {
+		if found, err = r.reviewOnce(ctx); err == nil && len(found.faults) > 0 {
+			return errors.New("not all are healthy")
+		}
+		return nil
+	})
+	return found, err
+}
+
+func (r Rolling) reviewOnce(ctx context.Context) (review, error) {
+	found := review{faults: Faults{}}
+	var err error
+	if found.cluster, err = r.Access.Survey(ctx, r.Roster.ClientURLs()); err != nil {
+		for _, seat := range r.Roster {
+			found.faults[seat.Host] = r.Access.At(seat.ClientURL).Health(ctx)
+			if found.faults[seat.Host] == nil {
+				found.faults[seat.Host] = fmt.Errorf("it is healthy, but gave no member list: %s", err.Error())
+			}
+		}
+		return found, nil
+	}
+	if found.members, err = r.Roster.Match(found.cluster); err != nil {
+		return found, err
+	}
+	for host, member := range found.members {
+		if member.Fault != nil {
+			found.faults[host] = member.Fault
+		}
+	}
+	return found, nil
+}
+
+// MayRestart counts the quorum on etcd's own member list, now. A member that is down may always restart.
+func (r Rolling) MayRestart(ctx context.Context, host string) error {
+	found, err := r.review(ctx)
+	if err != nil {
+		return err
+	}
+	own := found.faults[host]
+	if own != nil && (found.cluster != nil && !errors.Is(own, ErrNoHTTP) || isSurelyDown(own)) {
+		return nil
+	}
+	if found.cluster != nil {
+		if err := found.cluster.MayRestart(found.members[host]); err != nil {
+			return fmt.Errorf("%w. %s", err, found.faults)
+		}
+	}
+	// Even with a quorum to spare, one more failure during the restart could cost it.
+	if len(found.faults) > 0 {
+		return fmt.Errorf("not every member is known to be healthy. %s", found.faults)
+	}
+	return nil
+}
+
+// isSurelyDown leaves out the failures that may be our own, such as a certificate that the member refuses.
+func isSurelyDown(fault error) bool {
+	_, saysSo := errors.AsType[*RefusalError](fault)
+	return saysSo || errors.Is(fault, syscall.ECONNREFUSED)
+}
+
+// Process is one process of a member, noted before a restart.
+type Process struct {
+	client Client
+	id     string // empty when the member did not say
+}
+
+// ProcessOf notes the present process of a host's member.
+func (r Rolling) ProcessOf(ctx context.Context, host string) Process {
+	seat := r.Roster[slices.IndexFunc(r.Roster, func(seat Seat) bool { return seat.Host == host })]
+	client := r.Access.At(seat.ClientURL)
+	id, _ := client.ProcessID(ctx)
+	return Process{client: client, id: id}
+}
+
+// IsGone reports whether another process is known to have taken this one's place.
+func (p Process) IsGone(ctx context.Context) bool {
+	id, err := p.client.ProcessID(ctx)
+	return err == nil && id != p.id
+}
+
+// CheckReplaced returns nil when another process has taken this one's place, and is healthy.
+func (p Process) CheckReplaced(ctx context.Context) error {
+	if p.id != "" {
+		if id, err := p.client.ProcessID(ctx); err != nil {
+			return err
+		} else if id == p.id {
+			return errors.New("the same process is still running")
+		}
+	}
+	return p.client.Health(ctx)
+}

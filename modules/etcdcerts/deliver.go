@@ -1,0 +1,153 @@
+package etcdcerts
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+
+	"keelson/internal/etcdcerts"
+	"keelson/internal/operation"
+	"keelson/internal/seal"
+)
+
+// What is sealed for one purpose cannot be opened for another.
+const (
+	forCollecting = "etcd_certs keys"
+	forInstalling = "etcd_certs bundle"
+)
+
+// collection is a message: which keys a host is to send to the issuer.
+type collection struct {
+	Files      etcdcerts.KeyFiles
+	Issuer     string
+	SealingKey string
+}
+
+// parcel is a message: those keys, sealed for the issuer.
+type parcel struct{ Sealed string }
+
+// workOrder is the issuer's message.
+type workOrder struct {
+	Plan        *etcdcerts.Plan
+	SealingKeys map[string]string // by host
+}
+
+// delivery is a message for each host that changes. The issuer has installed its own bundle already.
+type delivery struct {
+	Bundle string `json:"bundle,omitempty"` // sealed
+	Serial string `json:"serial,omitempty"` // of the host's node certificate, when that is new
+}
+
+var collect = operation.Define(operation.Spec{Name: "etcd_certs.collect", Place: operation.OnHost}, runCollect)
+
+type collectRequest struct {
+	Assignment assignment `from:"mail"`
+	Collection collection `from:"mail"`
+}
+
+func runCollect(run *operation.Run, r *collectRequest) (operation.Reply, error) {
+	keys, err := expanded(r.Assignment.Directory).ReadKeys(r.Collection.Files)
+	if err != nil {
+		return operation.Reply{}, err
+	}
+	sealed, err := sealFor(r.Collection.Issuer, r.Collection.SealingKey, forCollecting, keys)
+	run.Send(run.Host, parcel{sealed})
+	return operation.Reply{}, err
+}
+
+var issue = operation.Define(operation.Spec{Name: "etcd_certs.issue", Place: operation.OnHost}, runIssue)
+
+type issueRequest struct {
+	Assignment assignment        `from:"mail"`
+	Order      workOrder         `from:"mail"`
+	Parcels    map[string]parcel `from:"all mail"`
+	Hold       *holdNotice       `from:"mail"`
+}
+
+func runIssue(run *operation.Run, r *issueRequest) (operation.Reply, error) {
+	directory, planned := expanded(r.Assignment.Directory), r.Order.Plan
+	collected := etcdcerts.Keyring{}
+	for host := range planned.Keys {
+		if host == run.Host {
+			continue
+		}
+		var keys etcdcerts.Keyring
+		if err := open(directory, run.Host, forCollecting, r.Parcels[host].Sealed, &keys); err != nil {
+			return operation.Reply{}, err
+		}
+		maps.Copy(collected, keys)
+	}
+	var issued etcdcerts.Issued
+	err := r.Hold.use(run, 0, func() (err error) {
+		issued, err = directory.Issue(planned, collected)
+		return err
+	})
+	if err != nil {
+		return operation.Reply{}, err
+	}
+	for host := range planned.Changes {
+		sent := delivery{Serial: issued.Serials[etcdcerts.NodeFile(host)]}
+		if bundle, ok := issued.Bundles[host]; ok {
+			if sent.Bundle, err = sealFor(host, r.Order.SealingKeys[host], forInstalling, bundle); err != nil {
+				return operation.Reply{}, err
+			}
+		}
+		run.Send(host, sent)
+	}
+	return operation.Reply{}, nil
+}
+
+// install begins on the controller, since the issuer needs no further session.
+var install = operation.Define(operation.Spec{Name: installName, Place: operation.OnController}, runInstall)
+
+type installRequest struct {
+	Assignment assignment  `from:"mail"`
+	Outcome    outcome     `from:"mail"`
+	Delivery   *delivery   `from:"mail"`
+	Hold       *holdNotice `from:"mail"`
+}
+
+func runInstall(run *operation.Run, r *installRequest) (outcome, error) {
+	if r.Delivery == nil {
+		return outcome{}, errors.New("the issuer sent nothing for this host, so nothing was written here: run again")
+	}
+	if r.Delivery.Serial != "" {
+		r.Outcome.Serial = r.Delivery.Serial
+	}
+	if r.Delivery.Bundle == "" {
+		return r.Outcome, nil
+	}
+	if run.Place != operation.OnHost {
+		return outcome{}, operation.ErrNeedsHost
+	}
+	directory := expanded(r.Assignment.Directory)
+	var bundle etcdcerts.Bundle
+	if err := open(directory, run.Host, forInstalling, r.Delivery.Bundle, &bundle); err != nil {
+		return outcome{}, err
+	}
+	if err := r.Hold.use(run, 0, func() error { return directory.Install(bundle) }); err != nil {
+		return outcome{}, err
+	}
+	return r.Outcome, nil
+}
+
+func sealFor(host, sealingKey, purpose string, secret any) (string, error) {
+	text, err := json.Marshal(secret)
+	if err != nil {
+		return "", err
+	}
+	return seal.To(sealingKey, purpose, host, text)
+}
+
+func open(directory etcdcerts.Directory, host, purpose, sealed string, into any) error {
+	key, err := seal.Load(directory.Path)
+	if err != nil {
+		return fmt.Errorf("this host's sealing key is gone since it was inspected, so run again: %w", err)
+	}
+	text, err := key.Open(purpose, host, sealed)
+	if err == nil && json.Unmarshal(text, into) != nil {
+		err = errors.New("the sealed bundle holds something else than it should, and was refused: run again")
+	}
+	return err
+}

@@ -1,0 +1,105 @@
+package etcdcerts
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"keelson/internal/ansible"
+	"keelson/internal/endpoints"
+	"keelson/internal/etcdcerts"
+	"keelson/internal/operation"
+	"keelson/internal/seal"
+	"keelson/internal/staticpod"
+)
+
+// finding is a message from each host that was to be inspected.
+type finding struct {
+	etcdcerts.Inspection
+	Silent     bool // it could not be inspected, and nothing else here is set
+	Force      bool
+	History    history
+	SealingKey string
+	Route      endpoints.Route
+	APIServer  *apiServer // set in a rotation, where the host has the manifest
+}
+
+type apiServer struct {
+	ReadyURL string
+	IsReady  bool
+	Problem  string // why we could not restart it ourselves
+}
+
+var inspect = operation.Define(operation.Spec{Name: "etcd_certs.inspect", Place: operation.OnHost}, runInspect)
+
+type inspectRequest struct {
+	Assignment assignment `from:"mail"`
+	// Asking for these here gathers any facts that they need, while the member is the target.
+	Addresses map[string]endpoints.Host `from:"endpoints" of:"target in etcd"`
+}
+
+func runInspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) {
+	task, directory := r.Assignment, expanded(r.Assignment.Directory)
+	found := finding{Force: task.Force, History: task.History}
+	var unprepared error
+	if task.Kind != reporting && !run.Check {
+		found.SealingKey, unprepared = prepareDirectory(directory)
+	}
+	var err error
+	if found.Inspection, err = inspectDirectory(directory); err != nil {
+		return operation.Reply{}, err
+	}
+	// A host that cannot be written to is still heard. It fails only if it needs a change.
+	if unprepared != nil && found.Unwritable == "" {
+		found.Unwritable = ansible.Explain(unprepared)
+	}
+	if manifest, err := os.ReadFile(task.Manifest); err == nil {
+		found.InUse = directory.NamedIn(manifest)
+		if task.Kind == rotating {
+			found.APIServer = inspectAPIServer(task.Manifest)
+		}
+	} else if !errors.Is(err, os.ErrNotExist) && task.Kind == rotating {
+		return operation.Reply{}, err
+	}
+	// Without a route the host's address stays unknown, which matters only if the inventory has none.
+	found.Route, _ = endpoints.DefaultRoute()
+	run.Send(run.Host, found)
+	return operation.Reply{}, nil
+}
+
+// prepareDirectory readies the directory for a bundle, and returns the key to seal that to.
+func prepareDirectory(directory etcdcerts.Directory) (sealingKey string, err error) {
+	if err := directory.Create(); err != nil {
+		return "", err
+	}
+	key, err := seal.LoadOrCreate(directory.Path)
+	if err != nil {
+		return "", err
+	}
+	return key.Public(), directory.ClearTemporaryFiles()
+}
+
+func inspectAPIServer(manifest string) *apiServer {
+	server, err := staticpod.Open(manifest)
+	if err != nil {
+		return &apiServer{Problem: err.Error()}
+	}
+	return &apiServer{ReadyURL: server.ReadyURL, IsReady: server.CheckReady(context.Background(), server.ReadyURL) == nil}
+}
+
+// inspectOutside only warns of a failure. The plan decides whether the run can do without the host.
+var inspectOutside = operation.Define(
+	operation.Spec{Name: "etcd_certs.inspect_outside", Place: operation.OnHost, HandlesLoss: true},
+	func(run *operation.Run, r *inspectRequest) (operation.Reply, error) {
+		problem := run.Loss
+		if problem == "" {
+			if _, err := runInspect(run, r); err != nil {
+				problem = ansible.Explain(err)
+			}
+		}
+		if problem != "" {
+			run.Warnf("%s could not be inspected: %s", run.Host, problem)
+			run.Send(run.Host, finding{Silent: true})
+		}
+		return operation.Reply{}, nil
+	})

@@ -1,0 +1,190 @@
+package etcdcerts
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"keelson/internal/ansible"
+	"keelson/internal/etcdcerts"
+	"keelson/internal/operation"
+)
+
+var plan = operation.Define(operation.Spec{Name: "etcd_certs.plan", Place: operation.OnController}, runPlan)
+
+type planRequest struct {
+	survey
+	Given struct {
+		Goal string `arg:"goal" default:"steady"`
+	} `from:"task"`
+	Restarts *restartPlan `from:"mail"` // only in a rotation
+}
+
+// planReply tells the role's tasks which hosts to go to.
+type planReply struct {
+	InspectLater   []string      `json:"inspect_later"` // when there are any, the plan has to be made again
+	CollectFrom    []string      `json:"collect_from"`
+	Issuer         string        `json:"issuer"`
+	InstallOutside []string      `json:"install_outside"`
+	Announce       []string      `json:"announce"` // those of them whose secrets change
+	Summary        summary       `json:"summary"`
+	Rotation       *rotationStep `json:"rotation,omitempty"`
+}
+
+// summary is the statistic etcd_certs.
+type summary struct {
+	Issued   int      `json:"issued"`
+	NewCA    bool     `json:"created_ca"`
+	Changed  []string `json:"changed_hosts"`
+	Departed []string `json:"departed_files"`
+	Expiry   string   `json:"soonest_expiry"`
+}
+
+// outcome is what one host's task reports. It is a message where the host first has to install something.
+type outcome struct {
+	operation.Refusal
+	Changed       bool           `json:"changed"`
+	SecretChanged bool           `json:"secret_changed"`
+	EverChanged   bool           `json:"ever_changed"`
+	Changes       []change       `json:"changes,omitzero"`
+	Departed      []string       `json:"departed,omitempty"`
+	Serial        string         `json:"serial"`
+	Diff          []ansible.Diff `json:"diff,omitempty"`
+}
+
+// after adds what happened to the host before this run of the role.
+func (o outcome) after(earlier history) outcome {
+	o.SecretChanged = o.SecretChanged || earlier.Unannounced
+	o.EverChanged = o.SecretChanged || earlier.ChangedEarlier
+	return o
+}
+
+func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
+	reply := planReply{
+		InspectLater: []string{}, CollectFrom: []string{}, InstallOutside: []string{}, Announce: []string{},
+		Summary: summary{Changed: []string{}, Departed: []string{}},
+	}
+	if r.Job.NotOurs != "" {
+		return reply, nil
+	}
+	request, err := r.request(run)
+	if err != nil {
+		return reply, err
+	}
+	planned, err := r.makePlan(run, request)
+	// Under "serial", a first install must see the hosts of later batches before it makes a CA.
+	if uninspected, ok := errors.AsType[*etcdcerts.UninspectedError](err); ok {
+		later := operation.Without(r.Inventory.Play, slices.Concat(r.Inventory.Batch, r.Job.Outside))
+		if len(operation.Without(uninspected.Hosts, later)) == 0 {
+			reply.InspectLater = uninspected.Hosts
+			return reply, nil
+		}
+	}
+	if err != nil {
+		return reply, err
+	}
+	if request.Goal != etcdcerts.Steady {
+		if reply.Rotation, err = r.planRotation(run, planned, request.Goal); err != nil {
+			return reply, err
+		}
+	}
+	reply.Summary = summarize(planned)
+	if departed := reply.Summary.Departed; len(departed) > 0 {
+		run.Warnf("%d files belong to no host that should have them there, such as %s: "+
+			"set etcd_certs_prune to remove them", len(departed), departed[0])
+	}
+	r.tellHosts(run, planned, &reply)
+	if planned.Issuer != "" && !run.Check {
+		reply.Issuer, reply.CollectFrom = planned.Issuer, r.tellIssuer(run, planned)
+	}
+	return reply, nil
+}
+
+func (r *planRequest) makePlan(run *operation.Run, request *etcdcerts.Request) (*etcdcerts.Plan, error) {
+	if err := request.Goal.UnmarshalText([]byte(r.Given.Goal)); err != nil {
+		return nil, err
+	}
+	if request.Goal != etcdcerts.Steady {
+		request.CreateCA = r.Job.MayReplaceCA
+	}
+	planned, err := etcdcerts.NewPlan(request)
+	if err != nil {
+		return nil, err
+	}
+	warnOf(run.Task, planned)
+	if silent := request.SilentMembers(); len(silent) > 0 {
+		run.Warnf("these members did not answer, and will be brought up to date by a later run: %s",
+			strings.Join(silent, ", "))
+	}
+	// These have no task of their own that could fail.
+	for _, host := range operation.Without(planned.FailedHosts(), r.Inventory.Batch) {
+		run.Warnf("%v", planned.Failure(host))
+	}
+	return planned, nil
+}
+
+func (r *planRequest) tellHosts(run *operation.Run, planned *etcdcerts.Plan, reply *planReply) {
+	for _, host := range slices.Sorted(maps.Keys(r.Findings)) {
+		result := outcomeOf(run, host, planned, r.Findings[host])
+		if slices.Contains(r.Job.Outside, host) {
+			result.Refusal = operation.Refusal{} // it would fail the whole batch, and was warned of
+			if result.Changed && r.Job.isMember(host) {
+				reply.InstallOutside = append(reply.InstallOutside, host)
+			}
+			if result.SecretChanged && r.Job.isMember(host) {
+				reply.Announce = append(reply.Announce, host)
+			}
+		}
+		result = result.after(r.Findings[host].History)
+		if result.Changed && !run.Check {
+			run.Send(host, result)
+			run.Answer(installName, host, nil)
+		} else {
+			run.Answer(installName, host, result)
+		}
+	}
+}
+
+func outcomeOf(run *operation.Run, host string, planned *etcdcerts.Plan, found finding) outcome {
+	isWrite := func(c etcdcerts.Change) bool { return c.Action == etcdcerts.Write }
+	result := outcome{
+		Changed: len(planned.Changes[host]) > 0, SecretChanged: slices.ContainsFunc(planned.Changes[host], isWrite),
+		Changes: changesOn(host, planned), Departed: planned.Departed[host], Serial: planned.Serials[host],
+	}
+	if err := planned.Failure(host); err != nil {
+		result.Refusal = operation.Refuse(err)
+	}
+	if run.Diff {
+		for _, diff := range planned.Diffs(host, found.Files) {
+			result.Diff = append(result.Diff,
+				ansible.Diff{BeforeHeader: diff.File, AfterHeader: diff.File, Before: diff.Before, After: diff.After})
+		}
+	}
+	return result
+}
+
+// tellIssuer returns the hosts from which the issuer needs keys.
+func (r *planRequest) tellIssuer(run *operation.Run, planned *etcdcerts.Plan) []string {
+	order := workOrder{Plan: planned, SealingKeys: map[string]string{}}
+	for host := range planned.Changes {
+		order.SealingKeys[host] = r.Findings[host].SealingKey
+	}
+	run.Send(planned.Issuer, order)
+	sources := operation.Without(slices.Sorted(maps.Keys(planned.Keys)), []string{planned.Issuer})
+	for _, host := range sources {
+		run.Send(host, collection{planned.Keys[host], planned.Issuer, r.Findings[planned.Issuer].SealingKey})
+	}
+	return sources
+}
+
+func summarize(planned *etcdcerts.Plan) summary {
+	departed := slices.Concat(slices.Collect(maps.Values(planned.Departed))...)
+	slices.Sort(departed)
+	return summary{
+		Issued: len(planned.Orders), NewCA: planned.NewCA != nil, Expiry: planned.Expiry.UTC().Format(time.RFC3339),
+		Changed:  append([]string{}, slices.Sorted(maps.Keys(planned.Changes))...),
+		Departed: append([]string{}, slices.Compact(departed)...),
+	}
+}

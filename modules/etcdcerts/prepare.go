@@ -1,0 +1,159 @@
+package etcdcerts
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"keelson/internal/etcdcerts"
+	"keelson/internal/operation"
+)
+
+// jobKind is the role's entry point.
+type jobKind string
+
+const (
+	converging jobKind = "converge"
+	reporting  jobKind = "report"
+	rotating   jobKind = "rotate"
+)
+
+// job is a message for everyone: what the run is about.
+type job struct {
+	Kind    jobKind
+	Policy  policy
+	Members []string
+	Clients []string // the hosts that need a node pair
+	Outside []string // the hosts that are inspected by delegation, since they are not in the batch
+	NotOurs string   // why the role leaves the certificates alone, if it does
+
+	GivenCA      bool // the user named the first CA, or for a rotation the next
+	MayReplaceCA bool // by one that a rotation makes
+}
+
+func (j *job) isMember(host string) bool { return slices.Contains(j.Members, host) }
+
+// assignment is a message for each host that is to be inspected. Other hosts are never contacted.
+type assignment struct {
+	Kind      jobKind
+	Directory etcdcerts.Directory
+	Manifest  string // where kube-apiserver's would be; empty when that does not matter
+	Force     bool
+	History   history
+}
+
+// history is what a host knew of its secrets before this run.
+type history struct{ ChangedEarlier, Unannounced bool }
+
+var prepare = operation.Define(
+	operation.Spec{Name: "etcd_certs.prepare", Place: operation.OnController, Order: operation.Begins}, runPrepare)
+
+type prepareRequest struct {
+	Given struct {
+		Kind jobKind `arg:"job,required" choices:"converge,report,rotate"`
+	} `from:"task"`
+	Inventory operation.Inventory       `from:"inventory"`
+	Members   map[string]memberSettings `from:"variables" of:"etcd"`
+	Hosts     map[string]hostSettings   `from:"variables" of:"etcd,batch"`
+	Workers   map[string]struct {
+		IsClient bool `arg:"etcd_certs_client"`
+	} `from:"variables" of:"cluster"`
+}
+
+type prepareReply struct {
+	Outside []string `json:"outside"`
+}
+
+func runPrepare(run *operation.Run, r *prepareRequest) (prepareReply, error) {
+	job, err := r.job()
+	if err != nil {
+		return prepareReply{}, err
+	}
+	switch {
+	case job.NotOurs != "" && job.Kind == rotating:
+		return prepareReply{}, fmt.Errorf("%s. There is no CA of ours to rotate", job.NotOurs)
+	case job.NotOurs != "":
+		run.Warnf("%s. keelson.kube.etcd_certs makes no CA, and writes nothing", job.NotOurs)
+	default:
+		r.Members[job.Members[0]].warnOfIgnored(run.Task)
+	}
+	run.Send(operation.Everyone, job)
+	for _, host := range slices.Concat(r.Inventory.Batch, job.Outside) {
+		settings := r.Hosts[host]
+		run.Answer(installName, host, outcome{}.after(history{settings.ChangedEarlier, settings.Unannounced}))
+		if settings.groupSettings != r.Hosts[run.Host].groupSettings && slices.Contains(r.Inventory.Batch, host) {
+			run.Answer("etcd_certs.inspect", host, operation.Refuse(fmt.Errorf("%s names other keelson_*_group groups "+
+				"than %s, and one run of the role serves one cluster: give each cluster its own play", host, run.Host)))
+		} else if err := assign(run, host, settings, job, r.Inventory); err != nil {
+			return prepareReply{}, err
+		}
+	}
+	return prepareReply{Outside: job.Outside}, nil
+}
+
+func (r *prepareRequest) job() (*job, error) {
+	members := r.Inventory.Etcd
+	if len(members) == 0 {
+		return nil, errors.New("the inventory has no etcd member: " +
+			"put hosts in the group etcd, or name your group in keelson_etcd_group")
+	}
+	j := &job{Kind: r.Given.Kind, Policy: r.Members[members[0]].policy, Members: members, Outside: []string{}}
+	j.MayReplaceCA = j.Policy.CreateCA
+	for _, member := range members {
+		if j.NotOurs = r.Members[member].whyNotOurs(); j.NotOurs != "" {
+			return j, nil
+		}
+		j.GivenCA = j.GivenCA || r.Hosts[member].directory(member, j).CAFile != ""
+		j.MayReplaceCA = j.MayReplaceCA && r.Hosts[member].CAFile == ""
+	}
+	j.Outside, j.Clients = operation.Without(members, r.Inventory.Batch), slices.Clone(r.Inventory.ControlPlane)
+	for _, worker := range operation.Without(r.Inventory.Cluster, r.Inventory.ControlPlane) {
+		if r.Workers[worker].IsClient {
+			j.Clients = append(j.Clients, worker)
+		}
+	}
+	return j, nil
+}
+
+func assign(run *operation.Run, host string, settings hostSettings, job *job, inventory operation.Inventory) error {
+	if job.NotOurs != "" || !job.isMember(host) && !slices.Contains(job.Clients, host) {
+		return nil
+	}
+	task := assignment{
+		Kind: job.Kind, Directory: settings.directory(host, job),
+		History: history{settings.ChangedEarlier, settings.Unannounced},
+		// Forcing follows the batch, so that --limit narrows it and serial does not repeat it.
+		Force: settings.Force && job.Kind == converging && !slices.Contains(job.Outside, host),
+	}
+	if job.Kind == rotating || slices.Contains(inventory.ControlPlane, host) {
+		task.Manifest = settings.Manifest
+	}
+	if err := checkDirectory(run.Task, task.Directory, rolePrefix); err != nil {
+		return fmt.Errorf("%s: %w", host, err)
+	}
+	run.Send(host, task)
+	return nil
+}
+
+var prepareLater = operation.Define(
+	operation.Spec{Name: "etcd_certs.prepare_later", Place: operation.OnController}, runPrepareLater)
+
+type prepareLaterRequest struct {
+	Given struct {
+		Hosts []string `arg:"hosts,required"`
+	} `from:"task"`
+	Inventory operation.Inventory     `from:"inventory"`
+	Job       job                     `from:"mail"`
+	Hosts     map[string]hostSettings `from:"variables" of:"play"`
+}
+
+func runPrepareLater(run *operation.Run, r *prepareLaterRequest) (operation.Reply, error) {
+	r.Job.Outside = append(r.Job.Outside, r.Given.Hosts...)
+	run.Send(operation.Everyone, r.Job)
+	for _, host := range r.Given.Hosts {
+		if err := assign(run, host, r.Hosts[host], &r.Job, r.Inventory); err != nil {
+			return operation.Reply{}, err
+		}
+	}
+	return operation.Reply{}, nil
+}

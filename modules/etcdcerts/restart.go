@@ -1,0 +1,179 @@
+package etcdcerts
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"keelson/internal/clock"
+	"keelson/internal/etcd"
+	"keelson/internal/operation"
+	"keelson/internal/process"
+	"keelson/internal/staticpod"
+)
+
+// memberRestart is a message for each member.
+type memberRestart struct {
+	Units   []unit // etcd, and perhaps etcd-events, which shares its certificates
+	Limit   time.Duration
+	Resumed bool
+}
+
+// unit is one etcd cluster, as one of its hosts restarts it.
+type unit struct {
+	Name     string
+	Prefix   string // of its variables, for messages
+	Command  string
+	Roster   etcd.Roster
+	HTTPPort int
+}
+
+func (u unit) rolling(config *tls.Config) etcd.Rolling {
+	return etcd.Rolling{Access: etcd.Access{TLS: config, HTTPPort: u.HTTPPort}, Roster: u.Roster, Clock: clock.System{}}
+}
+
+// clientRestart is a message for each host that has clients to restart.
+type clientRestart struct {
+	Command string   // the user's; with none, we restart kube-apiserver ourselves
+	Others  []string // where the other API servers say that they are ready
+	Limit   time.Duration
+}
+
+type memberRequest struct {
+	Assignment assignment    `from:"mail"`
+	Restart    memberRestart `from:"mail"`
+	Hold       *holdNotice   `from:"mail"`
+}
+
+var checkMembers = operation.Define(
+	operation.Spec{Name: "etcd_certs.check_members", Place: operation.OnHost}, runCheckMembers)
+
+type checkMembersReply struct {
+	Order []string `json:"order"` // in which to restart them
+}
+
+// runCheckMembers refuses to begin on an unhealthy cluster. A rotation that was killed may
+// have left a member stopped, so one that resumes restarts such members first.
+func runCheckMembers(run *operation.Run, r *memberRequest) (checkMembersReply, error) {
+	config, err := expanded(r.Assignment.Directory).ClientTLS(run.Host)
+	if err != nil {
+		return checkMembersReply{}, err
+	}
+	down := etcd.Faults{}
+	for _, u := range r.Restart.Units {
+		faults, err := u.rolling(config).Faults(context.Background())
+		if err != nil {
+			return checkMembersReply{}, fmt.Errorf("the members of %s are not the inventory's, so nothing was changed. %w",
+				u.Name, err)
+		}
+		if err := u.checkServesHTTP(faults); err != nil {
+			return checkMembersReply{}, err
+		}
+		if len(faults) > 0 && !r.Restart.Resumed {
+			return checkMembersReply{}, fmt.Errorf("%s: a rotation begins only on a healthy cluster, "+
+				"so mend these members first. %s", u.Name, faults)
+		}
+		maps.Copy(down, faults)
+	}
+	var members []string
+	for _, seat := range r.Restart.Units[0].Roster {
+		members = append(members, seat.Host)
+	}
+	first := slices.Sorted(maps.Keys(down))
+	return checkMembersReply{Order: append(first, operation.Without(slices.Sorted(slices.Values(members)), first)...)}, nil
+}
+
+func (u unit) checkServesHTTP(faults etcd.Faults) error {
+	for _, host := range slices.Sorted(maps.Keys(faults)) {
+		if errors.Is(faults[host], etcd.ErrNoHTTP) {
+			return fmt.Errorf("%s: %w. Set %shttp_port to the port of that flag", host, faults[host], u.Prefix)
+		}
+	}
+	return nil
+}
+
+var restartMember = operation.Define(
+	operation.Spec{Name: "etcd_certs.restart_member", Place: operation.OnHost}, runRestartMember)
+
+func runRestartMember(run *operation.Run, r *memberRequest) (reply operation.Reply, err error) {
+	ctx, directory, units := context.Background(), expanded(r.Assignment.Directory), r.Restart.Units
+	admin, err := directory.ClientTLS(run.Host)
+	if err != nil {
+		return reply, err
+	}
+	nextCAsClient, err := directory.NextClientTLS()
+	if err != nil {
+		return reply, err
+	}
+	limit := time.Duration(2*len(units)) * r.Restart.Limit
+	err = r.Hold.use(run, limit, func() error {
+		// The first command may restart both units, so both are checked and noted before it.
+		before := make([]etcd.Process, len(units))
+		for i, u := range units {
+			if err := u.rolling(admin).MayRestart(ctx, run.Host); err != nil {
+				return fmt.Errorf("%s on %s was not restarted, as that could cost the quorum: "+
+					"mend the cluster, and run the rotation again. %w", u.Name, run.Host, err)
+			}
+			before[i] = u.rolling(nextCAsClient).ProcessOf(ctx, run.Host)
+		}
+		for i, u := range units {
+			if i > 0 && before[i].IsGone(ctx) {
+				u.Command = ""
+			}
+			reply.Changed = true
+			if err := u.restart(ctx, run.Host, before[i], r.Restart.Limit); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return reply, err
+}
+
+// restart waits for a new process, since after the first stage the old one serves a client of the next CA too.
+func (u unit) restart(ctx context.Context, host string, before etcd.Process, limit time.Duration) error {
+	if err := runCommand(ctx, u.Prefix+"restart_command", u.Command, limit); err != nil {
+		return err
+	}
+	if err := clock.Await(ctx, clock.System{}, limit, func() error { return before.CheckReplaced(ctx) }); err != nil {
+		return fmt.Errorf("%s has not restarted and served a client of the new CA within %s: check that "+
+			"%srestart_command restarts %s, and that it trusts this directory's ca.pem, then run the rotation again: %w",
+			host, limit, u.Prefix, u.Name, err)
+	}
+	return nil
+}
+
+func runCommand(ctx context.Context, variable, command string, limit time.Duration) error {
+	if err := process.RunShell(ctx, command, limit); err != nil {
+		return fmt.Errorf("%s failed, so mend it and run the rotation again: %w", variable, err)
+	}
+	return nil
+}
+
+var restartClients = operation.Define(
+	operation.Spec{Name: "etcd_certs.restart_clients", Place: operation.OnHost}, runRestartClients)
+
+type restartClientsRequest struct {
+	Assignment assignment    `from:"mail"`
+	Restart    clientRestart `from:"mail"`
+	Hold       *holdNotice   `from:"mail"`
+}
+
+func runRestartClients(run *operation.Run, r *restartClientsRequest) (operation.Reply, error) {
+	ctx, order := context.Background(), r.Restart
+	err := r.Hold.use(run, time.Duration(1+len(order.Others))*order.Limit, func() error {
+		if order.Command != "" {
+			return runCommand(ctx, rolePrefix+"client_restart_command", order.Command, order.Limit)
+		}
+		server, err := staticpod.Open(r.Assignment.Manifest)
+		if err != nil {
+			return err
+		}
+		return server.Restart(ctx, order.Others, order.Limit)
+	})
+	return operation.Reply{Changed: err == nil}, err
+}
