@@ -9,18 +9,39 @@ import (
 	"keelson/internal/safefile"
 )
 
-// keepDisplaced saves what a bundle would overwrite and no member could give back. What leaves ca.pem or
-// ca-key.pem becomes the pair ca-old-ID. A stray ca-next, and a pair from another issuer, become displaced-ID.pem.
+// keepDisplaced saves what a bundle would overwrite and no member could give back.
 func (d Directory) keepDisplaced(bundle Bundle, before, after Files) error {
+	kept, err := bundle.displaced(before, after, func(name string) ([]byte, error) {
+		text, _, err := d.read(name)
+		return text, err
+	})
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(kept)) {
+		staged, err := safefile.StageOverLink(d.pathOf(name), kept[name], safefile.Options{NewMode: 0o600})
+		if err != nil {
+			return err
+		}
+		if err := cmp.Or(staged.Commit(), safefile.SyncDir(d.Path)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// displaced returns those files, under their new names. What leaves ca.pem or ca-key.pem becomes
+// the pair ca-old-ID. A stray ca-next, and a pair from another issuer, become displaced-ID.pem.
+func (bundle Bundle) displaced(before, after Files, read func(name string) ([]byte, error)) (map[string][]byte, error) {
 	kept := map[string][]byte{}
 	for _, change := range bundle.Changes {
 		old := before[change.File]
 		if change.Action != Write && change.Action != Link || old == nil || old.isLink() {
 			continue
 		}
-		text, _, err := d.read(change.File)
+		text, err := read(change.File)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		switch {
 		case len(text) == 0 || old.fingerprint() == after[change.File].fingerprint():
@@ -37,16 +58,7 @@ func (d Directory) keepDisplaced(bundle Bundle, before, after Files) error {
 			kept["displaced-"+pki.Digest(text)[:12]+".pem"] = text
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(kept)) {
-		staged, err := safefile.StageOverLink(d.pathOf(name), kept[name], safefile.Options{NewMode: 0o600})
-		if err != nil {
-			return err
-		}
-		if err := cmp.Or(staged.Commit(), safefile.SyncDir(d.Path)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return kept, nil
 }
 
 // retiredPair gives a CA's two files one name, when it gets the ID of the key.

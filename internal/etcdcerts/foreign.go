@@ -60,10 +60,10 @@ func (p *planner) refuseMinorityCA() error {
 				"directory aside on the host that is wrong", name, abridge(vouching))
 		}
 	}
-	if len(p.Absent) > 0 && p.servesOnlyStrangers(vouching) {
+	if p.servesOnlyStrangers(vouching) {
 		return fmt.Errorf("the CA on %s has issued certificates for hosts that the inventory lacks, and for no other "+
-			"host of this cluster, so nothing was written: run without --limit, with these hosts reachable: %s",
-			abridge(vouching), abridge(p.Absent))
+			"host of this cluster, so nothing was written. If it is another cluster's, move the certificate directory "+
+			"aside there. If it is the right one, copy ca.pem to the other members", abridge(vouching))
 	}
 	return nil
 }

@@ -179,7 +179,7 @@ func TestABadBundleIsRefusedWhole(t *testing.T) {
 	before := c.files()
 	for words, spoil := range map[string]func(*Bundle){
 		"is no file of the certificate directory": func(b *Bundle) { b.Changes[0].File = "../node-x.pem" },
-		"holds no certificate or key":             func(b *Bundle) { b.Texts["node-w1.pem"] = []byte("junk") },
+		"holds no certificate or key":             func(b *Bundle) { b.Texts["node-w1-key.pem"] = []byte("junk") },
 		"does not match its key":                  func(b *Bundle) { b.Texts["node-w1-key.pem"] = other.read("w1/node-w1-key.pem") },
 		"perhaps by another run":                  func(b *Bundle) { b.Changes[1].Was = "something else" },
 		"is not from this host's CA": func(b *Bundle) {
@@ -203,19 +203,16 @@ func (c *cluster) interrupt(allowed int) bool {
 	}
 	before := c.files()
 	bundles := c.issue(plan)
-	for _, change := range plan.Changes[plan.Issuer][min(allowed, len(plan.Changes[plan.Issuer])):] {
-		path := plan.Issuer + "/" + change.File
-		if c.remove(path); before[path] != "" {
-			c.write(path, []byte(before[path]))
+	for _, host := range append([]string{plan.Issuer}, slices.Sorted(maps.Keys(bundles))...) {
+		c.must(c.dir(host).Install(bundles[host]))
+		changes := plan.Changes[host]
+		for _, change := range changes[min(max(allowed, 0), len(changes)):] {
+			path := host + "/" + change.File
+			if c.remove(path); before[path] != "" {
+				c.write(path, []byte(before[path]))
+			}
 		}
-	}
-	allowed -= len(plan.Changes[plan.Issuer])
-	for _, host := range slices.Sorted(maps.Keys(bundles)) {
-		bundle := bundles[host]
-		total := len(bundle.Changes)
-		bundle.Changes = bundle.Changes[:max(min(allowed, total), 0)]
-		c.must(c.dir(host).Install(bundle))
-		allowed -= total
+		allowed -= len(changes)
 	}
 	return allowed >= 0
 }

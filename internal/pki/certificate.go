@@ -132,9 +132,12 @@ func IssuedAt(certificate *x509.Certificate) time.Time {
 	return certificate.NotBefore
 }
 
+var signatures memo[[2]*x509.Certificate, bool]
+
 // SignedBy reports whether ca issued the certificate, whatever the dates.
 func SignedBy(certificate, ca *x509.Certificate) bool {
-	return ca != nil && bytes.Equal(certificate.RawIssuer, ca.RawSubject) && certificate.CheckSignatureFrom(ca) == nil
+	return ca != nil && bytes.Equal(certificate.RawIssuer, ca.RawSubject) &&
+		signatures.get([2]*x509.Certificate{certificate, ca}, func() bool { return certificate.CheckSignatureFrom(ca) == nil })
 }
 
 var (

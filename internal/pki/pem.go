@@ -39,12 +39,17 @@ func Encode(certificates ...[]byte) []byte {
 	return text
 }
 
-// Parse parses certificates. If any is damaged it returns none.
+var parsedCertificates memo[string, *x509.Certificate]
+
+// Parse parses certificates, which the caller must not change. If any is damaged it returns none.
 func Parse(certificates [][]byte) []*x509.Certificate {
 	var parsed []*x509.Certificate
 	for _, der := range certificates {
-		certificate, err := x509.ParseCertificate(der)
-		if err != nil {
+		certificate := parsedCertificates.get(string(der), func() *x509.Certificate {
+			certificate, _ := x509.ParseCertificate(der)
+			return certificate
+		})
+		if certificate == nil {
 			return nil
 		}
 		parsed = append(parsed, certificate)

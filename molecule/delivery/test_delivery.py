@@ -113,13 +113,19 @@ def test_the_roles_run_with_no_warning(lab, version):
     lab.wipe()
     inventory = lab.inventory()
     inventory.groups = {"etcd": ["h1"], "kube_control_plane": ["h2"]}
-    playbook = "".join(
-        f"- import_playbook: keelson.kube.{name}\n" for name in ("endpoint_facts", "etcd_certs", "etcd_certs_report")
-    )
-    playbook += play_of("- assert: {that: ['kube_apiserver_count == 1', 'etcd_client_cert_serial == \"\"']}")
-    variables = {"etcd_cert_dir_mode": 0o750}
-    result = lab.play(playbook, inventory=inventory, variables=variables, executable=ANSIBLES[version])
-    assert (result.warnings, result.changed) == ([], {"h1", "h2"})
+    options = {"inventory": inventory, "variables": {"etcd_cert_dir_mode": 0o750}, "executable": ANSIBLES[version]}
+    # A run for each play, since on a busy machine ansible-core 2.19.3 can hang between two plays.
+    results = [
+        lab.play(f"- import_playbook: keelson.kube.{name}\n", **options)
+        for name in ("endpoint_facts", "etcd_certs", "etcd_certs_report")
+    ]
+    assert [(result.warnings, result.changed) for result in results] == [([], set()), ([], {"h1", "h2"}), ([], set())]
+    facts = """
+        - import_role: {name: keelson.kube.endpoint_facts}
+        - import_role: {name: keelson.kube.etcd_certs}
+        - assert: {that: ['kube_apiserver_count == 1', 'etcd_client_cert_serial == ""']}
+        """
+    assert lab.play(play_of(facts), **options).warnings == []
     assert lab["h2"].run("stat -c %a /etc/ssl/etcd/ssl/ca.pem").stdout == "750\n"
 
 

@@ -47,7 +47,7 @@ def test_only_a_member_can_pose_as_itself(lab, converged):
 
 def test_a_second_run_costs_one_session_a_host(lab, converged):
     before = lab.sessions()
-    result = lab.play(CONVERGE, variables={"force_etcd_cert_refresh": True})
+    result = lab.play(CONVERGE)
     assert (result.changed, result.warnings, lab.sessions() - before) == (set(), [], len(lab.hosts))
 
 

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from certs import CONVERGE, DIR, FAST, assert_sound, differing, make_company_ca, snapshot, x509
+from lab import wait_until
 from lab.ssh import PASSWORD
 
 BASE64 = re.compile(rb"[A-Za-z0-9+/]{200,}")
@@ -123,9 +124,10 @@ def test_a_killed_first_run_is_finished_by_the_next(empty, task):
     play = empty.start(CONVERGE, variables=FAST)
     play.wait_for(task)
     play.kill()
+    for host in empty.hosts:  # what the killed run started there goes on
+        wait_until(lambda host=host: not host.run("pgrep -f '[k]eelson-'", check=False).stdout, "the killed run to end")
     made = snapshot(empty).get("e1/ca.pem")
-    if empty.play(CONVERGE, variables=FAST, check=False).failed:  # the killed run's issuer may still have been at work
-        empty.play(CONVERGE, variables=FAST)
+    empty.play(CONVERGE, variables=FAST)
     assert made in (None, snapshot(empty)["w1/ca.pem"])
     assert_sound(empty)
 
