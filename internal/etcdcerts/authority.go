@@ -51,10 +51,10 @@ func (p *planner) findCAs() (err error) {
 		return err
 	}
 	if p.current == nil && p.plan.Stage < Drop {
-		// A client's copy will do for a lost ca.pem, but only when a member's key vouches for it.
-		if found, _ := p.agreedCA(p.hostNames(), caPair, p.next); found != nil && found.keyID != "" {
-			p.current = found
-		} else if p.current, err = p.firstCA(given); err != nil {
+		p.current = p.clientsCA()
+	}
+	if p.current == nil && p.plan.Stage < Drop {
+		if p.current, err = p.firstCA(given); err != nil {
 			return err
 		}
 	}
@@ -85,6 +85,19 @@ func (p *planner) findCAs() (err error) {
 	return nil
 }
 
+// clientsCA stands in for a ca.pem that every member has lost. A member's ca-key.pem, or
+// the key that the user named, must vouch for it: a stray ca-next-key.pem could be anyone's.
+func (p *planner) clientsCA() *ca {
+	found, _ := p.agreedCA(p.hostNames(), caPair, p.next)
+	vouches := func(files Files) bool {
+		return files.hasKeyFor(caPair, found.cert) || files.hasKeyFor(givenPair, found.cert)
+	}
+	if found == nil || len(p.membersWhere(vouches)) == 0 {
+		return nil
+	}
+	return found
+}
+
 // givenCA returns the user's own CA, if a member has its file.
 func (p *planner) givenCA() (*ca, error) {
 	given, err := p.agreedCA(p.members, givenPair, nil)
@@ -100,7 +113,7 @@ func (p *planner) givenCA() (*ca, error) {
 func (p *planner) existing(cert *x509.Certificate) *ca {
 	for _, pair := range []string{caPair, nextPair, givenPair} {
 		if len(p.membersWhere(func(files Files) bool { return files.hasKeyFor(pair, cert) })) > 0 {
-			return &ca{cert: cert, keyID: pki.KeyID(cert.PublicKey)}
+			return &ca{cert: cert, keyID: pki.KeyIDOf(cert)}
 		}
 	}
 	return &ca{cert: cert}

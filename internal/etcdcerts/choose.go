@@ -31,7 +31,7 @@ var reissueChecks = []struct {
 	applies func(*planner, choice) bool
 }{
 	{Forced, func(p *planner, c choice) bool { return p.Force || p.Hosts[c.host] != nil && p.Hosts[c.host].Force }},
-	{WrongIssuer, func(_ *planner, c choice) bool { return !c.best.accepted }},
+	{WrongIssuer, func(p *planner, c choice) bool { return !c.best.accepted || p.isStepBack(c) }},
 	{Expired, func(p *planner, c choice) bool { return !c.best.cert.NotAfter.After(p.Now) }},
 	{NotYetValid, func(p *planner, c choice) bool { return isEarly(c.best.cert, p.Now) }},
 	{NameMissing, func(_ *planner, c choice) bool { return len(c.missingNames()) > 0 }},
@@ -41,6 +41,13 @@ var reissueChecks = []struct {
 		expiry := c.best.cert.NotAfter
 		return expiry.Before(p.Now.AddDate(0, 0, p.RenewDays)) && expiry.Before(p.signer.notAfter())
 	}},
+}
+
+// isStepBack reports whether a host would go from the next CA back to the current one, which
+// a silent member may have dropped. That happens when the members that answered have an old copy.
+func (p *planner) isStepBack(c choice) bool {
+	owner := p.Hosts[c.host]
+	return owner != nil && p.next.signed(owner.Files[certFile(c.pair)].cert()) && !p.next.signed(c.best.cert)
 }
 
 // lacksUsage reports whether etcd would refuse the certificate for its extended key usage.
@@ -95,7 +102,7 @@ func (p *planner) bestPair(l leaf, hosts []string) *candidate {
 		}
 		cert := file.cert()
 		if slices.ContainsFunc(hosts, func(h string) bool { return p.Hosts[h].Files.hasKeyFor(l.pair, cert) }) {
-			candidates = append(candidates, &candidate{file.Certs, cert, pki.KeyID(cert.PublicKey), p.accepts(cert)})
+			candidates = append(candidates, &candidate{file.Certs, cert, pki.KeyIDOf(cert), p.accepts(cert)})
 		}
 	}
 	if len(candidates) == 0 {

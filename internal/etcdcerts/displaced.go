@@ -72,7 +72,7 @@ func retiredCAs(text []byte, after Files) map[string][]byte {
 	}
 	for _, cert := range old.certs() {
 		if !after.trusts(cert) {
-			kept[certFile(retiredPair(pki.KeyID(cert.PublicKey)))] = pki.Encode(cert.Raw)
+			kept[certFile(retiredPair(pki.KeyIDOf(cert)))] = pki.Encode(cert.Raw)
 		}
 	}
 	return kept

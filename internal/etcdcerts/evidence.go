@@ -177,4 +177,4 @@ func isEarly(cert *x509.Certificate, now time.Time) bool {
 	return cert.NotBefore.After(now.Add(time.Minute))
 }
 
-func haveOneKey(a, b *x509.Certificate) bool { return pki.KeyID(a.PublicKey) == pki.KeyID(b.PublicKey) }
+func haveOneKey(a, b *x509.Certificate) bool { return pki.KeyIDOf(a) == pki.KeyIDOf(b) }

@@ -70,7 +70,7 @@ func (f Files) trusts(ca *x509.Certificate) bool { return slices.ContainsFunc(f.
 
 // hasKeyFor reports whether a pair's key file holds the key of a certificate.
 func (f Files) hasKeyFor(pair string, cert *x509.Certificate) bool {
-	return cert != nil && f[keyFile(pair)].keyID() == pki.KeyID(cert.PublicKey)
+	return cert != nil && f[keyFile(pair)].keyID() == pki.KeyIDOf(cert)
 }
 
 // defect says what is wrong with a pair in itself. A missing file is no defect.

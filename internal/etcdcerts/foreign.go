@@ -50,11 +50,7 @@ func (p *planner) refuseMinorityCA() error {
 		return nil
 	}
 	for _, name := range p.hostNames() {
-		files := p.Hosts[name].Files
-		if p.trustsOurCA(files) {
-			continue
-		}
-		if files.trusted() != nil || p.plan.Evidence.checkHostIsOurs(files, p.namesGivenTo(name)) != nil {
+		if p.contradicts(name) {
 			return fmt.Errorf("%s has another ca.pem than %s, or certificates from another CA, and too few members have "+
 				"one to settle which is right, so nothing was written: bring back the others, or move the certificate "+
 				"directory aside on the host that is wrong", name, abridge(vouching))
@@ -66,6 +62,17 @@ func (p *planner) refuseMinorityCA() error {
 			"aside there. If it is the right one, copy ca.pem to the other members", abridge(vouching))
 	}
 	return nil
+}
+
+// contradicts reports whether a host has a CA, or a certificate, that the members cannot account for.
+func (p *planner) contradicts(host string) bool {
+	files, evidence := p.Hosts[host].Files, p.plan.Evidence
+	hasUnknownCA := slices.ContainsFunc(files.trusted(), func(ca *x509.Certificate) bool { return !evidence.isOurCA(ca) })
+	if p.trustsOurCA(files) {
+		// The other CA may be from a rotation that only the silent members have seen.
+		return hasUnknownCA && len(p.SilentMembers()) > 0
+	}
+	return hasUnknownCA || evidence.checkHostIsOurs(files, p.namesGivenTo(host)) != nil
 }
 
 // servesOnlyStrangers reports whether some members hold other hosts' certificates, and none of those is in the inventory.

@@ -176,7 +176,7 @@ func (p *planner) keep(c choice) (cert, key Content) {
 	if c.reason != "" {
 		p.cannotIssue(c)
 	}
-	if c.best == nil || !c.best.accepted {
+	if c.best == nil || c.reason == WrongIssuer || !c.best.accepted {
 		return cert, key
 	}
 	p.noteExpiry(c.best.cert.NotAfter)

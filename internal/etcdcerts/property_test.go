@@ -219,6 +219,9 @@ func (s *story) run(goal Stage, writes int) (*Plan, error) {
 		if err := s.checkHost(before.hosts[name], s.hosts[name], plan.Changes[name], writes); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
+		if len(plan.Changes[name]) > 0 {
+			s.hosts[name].fromThePast = false // the run has taken it back
+		}
 	}
 	after := s.connections()
 	for link, worked := range before.connections() {
@@ -255,7 +258,7 @@ func (s *story) checkHost(before, after *fakeHost, predicted []Change, writes in
 		}
 	}
 	for _, ca := range after.files.trusted() {
-		if !before.files.trusts(ca) && !s.asked[pki.KeyID(ca.PublicKey)] {
+		if !before.files.trusts(ca) && !s.asked[pki.KeyIDOf(ca)] {
 			return errors.New("it trusts a CA that nobody asked for")
 		}
 	}
@@ -279,12 +282,29 @@ func (s *story) liftFaults() {
 		if host.foreign || host.fromThePast && s.isMember(name) {
 			host.wipe()
 		}
+	}
+	for _, host := range s.hosts {
+		if host.fromThePast && !s.aMemberRemembers(host.files[certFile(caPair)]) {
+			host.wipe()
+		}
 		if len(s.past) == 1 && host.files.trusted() == nil { // they keep a first CA from being made
 			for _, stray := range []string{"ca.crt", "node-exporter.pem", "node-exporter-key.pem", "ca-next.pem", "ca-next-key.pem"} {
 				delete(host.files, stray)
 			}
 		}
 	}
+}
+
+// aMemberRemembers reports whether a member has a file's first CA, if only as ca-old. A wiped one does not.
+func (s *story) aMemberRemembers(ca *File) bool {
+	for _, member := range s.request.Members {
+		for _, file := range s.hosts[member.Name].files {
+			if ca.cert() == nil || slices.ContainsFunc(file.certs(), ca.cert().Equal) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (s *story) expectConvergence() error {

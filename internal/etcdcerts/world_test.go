@@ -131,7 +131,7 @@ func (w *world) apply(plan *Plan, random *rand.Rand, writes int) error {
 	}
 	if plan.NewCA != nil {
 		made := describe(issued.Bundles[plan.Issuer].Texts[certFile(plan.NewCA.Pair)]).cert()
-		w.asked[pki.KeyID(made.PublicKey)], w.caKeys[pki.KeyID(made.PublicKey)] = true, true
+		w.asked[pki.KeyIDOf(made)], w.caKeys[pki.KeyIDOf(made)] = true, true
 	}
 	others := slices.DeleteFunc(slices.Sorted(maps.Keys(issued.Bundles)), func(h string) bool { return h == plan.Issuer })
 	random.Shuffle(len(others), func(i, j int) { others[i], others[j] = others[j], others[i] })
@@ -215,7 +215,7 @@ func (w *world) connections() map[connection]bool {
 	for name, host := range w.hosts {
 		for _, pair := range w.ownPairs(name) {
 			cert, key := host.follow(certFile(pair)).cert(), host.follow(keyFile(pair))
-			isWhole := cert != nil && key.keyID() == pki.KeyID(cert.PublicKey) &&
+			isWhole := cert != nil && key.keyID() == pki.KeyIDOf(cert) &&
 				cert.NotBefore.Before(w.now) && cert.NotAfter.After(w.now)
 			for _, member := range w.request.Members {
 				trusted := false

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/asn1"
 	"encoding/binary"
 	"fmt"
 	"math/big"
@@ -70,8 +71,17 @@ func (s Signer) Issue(profile Profile, public crypto.PublicKey, now time.Time) (
 	return certificate, nil
 }
 
+// harmlessExtensions cannot limit what a CA issues: its two key identifiers, its key usage and its basic constraints.
+var harmlessExtensions = []asn1.ObjectIdentifier{{2, 5, 29, 14}, {2, 5, 29, 35}, {2, 5, 29, 15}, {2, 5, 29, 19}}
+
 // CheckAllowed returns the error that issuing would, without the CA's key: a copy of the CA with another key signs.
 func CheckAllowed(ca *x509.Certificate, profile Profile, now time.Time) error {
+	isLimit := func(extension pkix.Extension) bool {
+		return !slices.ContainsFunc(harmlessExtensions, extension.Id.Equal)
+	}
+	if !slices.ContainsFunc(ca.Extensions, isLimit) {
+		return nil
+	}
 	key, _, err := KeySpec{"ecdsa", 256}.Generate()
 	if err != nil {
 		return err

@@ -92,6 +92,14 @@ func KeyID(public crypto.PublicKey) string {
 	return Digest(der)
 }
 
+// KeyIDOf is [KeyID] for a certificate's key, which is encoded already.
+func KeyIDOf(certificate *x509.Certificate) string {
+	if key, ok := certificate.PublicKey.(*rsa.PublicKey); ok {
+		return KeyID(key)
+	}
+	return Digest(certificate.RawSubjectPublicKeyInfo)
+}
+
 // Digest returns the SHA-256 of data in hex.
 func Digest(data []byte) string {
 	sum := sha256.Sum256(data)
