@@ -22,10 +22,10 @@ import (
 	"keelson/internal/clock"
 	"keelson/internal/process"
 	"keelson/internal/safefile"
-	"keelson/internal/yamldoc"
-	"keelson/internal/yamledit"
-	"keelson/internal/yamlpath"
-	"keelson/internal/yamlsplice"
+	"keelson/internal/yaml/yamldoc"
+	"keelson/internal/yaml/yamledit"
+	"keelson/internal/yaml/yamlpath"
+	"keelson/internal/yaml/yamlsplice"
 )
 
 // Annotation holds the time of the last restart.
