@@ -100,7 +100,7 @@ def test_a_worker_moves_to_the_local_balancer_once_that_serves(lab, cluster, wor
 @pytest.mark.parametrize("version", ["2.14", "2.16", "2.19"])
 def test_older_ansible_joins_with_no_warning(lab, cluster, worker, version):
     # As text, since 2.14 warns of every playbook that it finds in a collection.
-    playbook = (ROOT / "playbooks/kubeadm_join.yml").read_text()
+    playbook = (ROOT / "playbooks/kubeadm_join.yml").read_text().replace(" tasks/", f" {ROOT}/playbooks/tasks/")
     for changed in ({"w1"}, set()):
         result = lab.play(playbook, "--limit=cp1,w1", "--user=deploy", "--become", executable=ANSIBLES[version])
         assert (result.changed, result.warnings) == (changed, [])
