@@ -11,6 +11,7 @@ import (
 	"keelson/modules/etcdcerts"
 	"keelson/modules/hold"
 	"keelson/modules/kubeadmjoin"
+	"keelson/modules/nodebootstrap"
 	"keelson/modules/yedit"
 )
 
@@ -32,6 +33,7 @@ func operations() []*operation.Operation {
 		endpointfacts.Operations,
 		etcdcerts.Operations,
 		hold.Operations,
+		nodebootstrap.Operations,
 		kubeadmjoin.Operations,
 	)
 }

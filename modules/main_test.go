@@ -20,6 +20,9 @@ func TestScripts(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, folder := range folders {
+		if filepath.Ext(folder) != "" {
+			continue
+		}
 		t.Run(filepath.Base(folder), func(t *testing.T) {
 			testscript.Run(t, testscript.Params{Dir: folder})
 		})

@@ -9,7 +9,8 @@
     - name: Publish the summary  # noqa: run-once[task]
       run_once: true
       vars:
-        __node_bootstrap_states: "{{ ansible_play_hosts | map('extract', hostvars, '__node_bootstrap_migrated') | list }}"
+        __node_bootstrap_states: >-
+          {{ ansible_play_hosts | map('extract', hostvars, ['__node_bootstrap_result', 'was_migrated']) | list }}
       ansible.builtin.set_stats:
         aggregate: false
         data:

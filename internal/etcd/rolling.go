@@ -80,14 +80,15 @@ func (r Rolling) reviewOnce(ctx context.Context) (review, error) {
 	return found, nil
 }
 
-// MayRestart counts the quorum on etcd's own member list, now. A member that is down may always restart.
+// MayRestart counts the quorum on etcd's own member list, now. A member that is down may always restart,
+// and so may one that only seems to be, when the others are a quorum without it.
 func (r Rolling) MayRestart(ctx context.Context, host string) error {
 	found, err := r.review(ctx)
 	if err != nil {
 		return err
 	}
 	own := found.faults[host]
-	if own != nil && (found.cluster != nil && !errors.Is(own, ErrNoHTTP) || isSurelyDown(own)) {
+	if own != nil && (isSurelyDown(own) || found.cluster != nil && found.cluster.Votes().HasQuorum()) {
 		return nil
 	}
 	if found.cluster != nil {

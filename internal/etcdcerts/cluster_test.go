@@ -19,16 +19,17 @@ import (
 // cluster is a directory for each host, and the role's steps without Ansible.
 type cluster struct {
 	*testing.T
-	root    string
-	request Request
-	clock   time.Duration  // added to every host's
-	adjust  func(*Request) // changes what the planner is told
+	root             string
+	members, clients []string
+	request          Request
+	clock            time.Duration  // added to every host's
+	adjust           func(*Request) // changes what the planner is told
 }
 
 var members, clients = []string{"e1", "e2", "e3"}, []string{"cp", "w1"}
 
 func newCluster(t *testing.T) *cluster {
-	c := &cluster{T: t, root: t.TempDir(), request: Request{
+	c := &cluster{T: t, root: t.TempDir(), members: members, clients: clients, request: Request{
 		Nodes: []string{"e1", "cp", "w1"}, ControlPlane: []string{"e1", "cp"},
 		Key: pki.KeySpec{Type: "ecdsa"}, Days: 100, CADays: 1000, RenewDays: 30, CreateCA: true,
 	}}
@@ -90,11 +91,11 @@ func (c *cluster) plan() (*Plan, error) {
 	request := c.request
 	request.Now = time.Now().Add(c.clock)
 	request.Hosts = map[string]*Host{}
-	for _, host := range slices.Concat(members, clients) {
+	for _, host := range slices.Concat(c.members, c.clients) {
 		found, err := c.dir(host).Inspect()
 		c.must(err)
 		found.Now = found.Now.Add(c.clock)
-		request.Hosts[host] = &Host{Inspection: found, IsMember: slices.Contains(members, host)}
+		request.Hosts[host] = &Host{Inspection: found, IsMember: slices.Contains(c.members, host)}
 	}
 	if c.adjust != nil {
 		c.adjust(&request)
@@ -152,7 +153,7 @@ func (c *cluster) expectWorking() {
 	for _, path := range []string{"e1/member-e1", "e2/member-e2", "e3/member-e3", "e1/node-e1", "cp/node-cp", "cp/node-e1", "w1/node-w1"} {
 		pair, err := tls.X509KeyPair(c.read(certFile(path)), c.read(keyFile(path)))
 		c.must(err)
-		for _, host := range slices.Concat(members, clients) {
+		for _, host := range slices.Concat(c.members, c.clients) {
 			roots := x509.NewCertPool()
 			roots.AppendCertsFromPEM(c.read(host + "/ca.pem"))
 			_, err := pair.Leaf.Verify(x509.VerifyOptions{Roots: roots, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}})

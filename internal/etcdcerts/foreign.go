@@ -84,7 +84,7 @@ func (p *planner) servesOnlyStrangers(members []string) bool {
 	hasStranger := false
 	for _, member := range members {
 		for name, file := range p.Hosts[member].Files {
-			if !isLeafFile(name) || file.cert() == nil {
+			if !isLeafFile(name) || file.cert() == nil || !p.plan.Evidence.issued(file.cert()) {
 				continue
 			}
 			owner, isWanted := owners[name]

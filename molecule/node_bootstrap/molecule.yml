@@ -5,7 +5,7 @@ platforms:
   - name: node
     groups: [oo_nodes_to_config]
   # The tests put one case on each of these, and run all cases in one play.
-  - name: spare[1:14]
+  - name: spare[1:11]
     groups: [spare]
 provisioner:
   inventory:

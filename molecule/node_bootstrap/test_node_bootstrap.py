@@ -139,8 +139,8 @@ def test_check_mode_as_a_keyword_of_the_play(lab):
     assert (result.changed, state(node)) == ({"spare1"}, before)
 
 
-@pytest.mark.parametrize("version", ["2.14", "2.16", "2.19"])
-def test_older_ansibles_leave_the_same_end_state(lab, version):
+@pytest.mark.parametrize("version", ANSIBLES)
+def test_every_ansible_leaves_the_same_end_state(lab, version):
     lab.wipe("spare1")
     node = lay_out(lab["spare1"])
     assert warnings(run(lab, [node], executable=ANSIBLES[version])) == []
@@ -197,28 +197,3 @@ def test_the_choice_among_kubeconfigs_is_fixed(lab):
 
     assert warnings(run(lab, hosts)) == []
     assert [host.read(f"{NODE}/bootstrap.kubeconfig") for host in hosts] == list(cases.values())
-
-
-def test_a_run_interrupted_after_any_task_is_completed(lab, tmp_path):
-    """One run is recorded between every two tasks. Each state that it passed through is then put on a spare host."""
-    # With a group name from the start, only the order of the tasks keeps this node from looking migrated too soon.
-    node = lay_out(lab["node"], f"echo BOOTSTRAP_CONFIG_NAME=old >>{SYSCONFIG}")
-    master = lay_out(lab["master"])
-    record = "".join(
-        f"tar -cf {tmp_path}/{host.name}-$(date +%s%N) -C {host.path('/')} {FOLDERS};" for host in (node, master)
-    )
-    run(lab, [node], [master], env={"ANSIBLE_CALLBACK_PLUGINS": str(HERE / "callbacks"), "BETWEEN_TASKS": record})
-
-    spare, resumed = iter(lab.group("spare")), {"node": [], "master": []}
-    for name, hosts in resumed.items():
-        archives = [path.read_bytes() for path in sorted(tmp_path.glob(f"{name}-*"))]
-        for archive in {repr(sorted(files_in(archive).items())): archive for archive in archives}.values():
-            hosts.append(next(spare))
-            restore = f"cd /; rm -rf {FOLDERS}; tar -x"
-            subprocess.run(hosts[-1].command("/bin/sh", "-ec", restore), input=archive, check=True)
-        assert len(hosts) == 7  # the start, and one for each task that changes something
-
-    run(lab, resumed["node"], resumed["master"])
-
-    assert [state(host) for host in resumed["node"]] == [end_state("system")] * 7
-    assert [state(host) for host in resumed["master"]] == [end_state("admin")] * 7

@@ -22,15 +22,19 @@ type Cluster struct {
 	config *tls.Config
 	access etcd.Access
 
-	mutex   sync.Mutex
-	members []etcd.Member
-	stopped map[uint64]bool
-	starts  map[uint64]int
+	mutex    sync.Mutex
+	members  []etcd.Member
+	stopped  map[uint64]bool
+	starts   map[uint64]int
+	counters map[uint64]func() int
 }
 
 // New returns a cluster with no member. With a nil config, the members serve a certificate of httptest's.
 func New(t testing.TB, config *tls.Config) *Cluster {
-	return &Cluster{t: t, config: config, stopped: map[uint64]bool{}, starts: map[uint64]int{}}
+	return &Cluster{
+		t: t, config: config,
+		stopped: map[uint64]bool{}, starts: map[uint64]int{}, counters: map[uint64]func() int{},
+	}
 }
 
 // Add starts a member, and returns it with its client URL and, if it had none, an ID.
@@ -78,6 +82,13 @@ func (c *Cluster) Restart(member etcd.Member) {
 	c.starts[member.ID]++
 }
 
+// RestartWhen gives a member a new process whenever a count changes, so that a shell command can restart it.
+func (c *Cluster) RestartWhen(member etcd.Member, count func() int) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.counters[member.ID] = count
+}
+
 func (c *Cluster) serve(id uint64, w http.ResponseWriter, r *http.Request) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
@@ -91,6 +102,9 @@ func (c *Cluster) serve(id uint64, w http.ResponseWriter, r *http.Request) {
 	case path == "/version":
 		fmt.Fprint(w, "{}")
 	case path == "/metrics":
+		if count := c.counters[id]; count != nil {
+			c.starts[id] = count()
+		}
 		fmt.Fprintln(w, "process_start_time_seconds", c.starts[id])
 	case !c.hasQuorum():
 		http.Error(w, `{"message": "no leader"}`, http.StatusServiceUnavailable)

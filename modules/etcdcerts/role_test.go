@@ -1,0 +1,242 @@
+package etcdcerts
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"keelson/internal/operation"
+	"keelson/internal/operation/operationtest"
+)
+
+type object = operationtest.Object
+
+// role runs the operations in the order of the role's tasks. Each host is a directory.
+type role struct {
+	*operationtest.Play
+	root string
+}
+
+func newRole(t *testing.T) *role {
+	r := &role{root: t.TempDir(), Play: operationtest.NewPlay(t, operation.Inventory{
+		Etcd: []string{"e1", "e2", "e3"}, ControlPlane: []string{"cp"}, Cluster: []string{"cp", "w1", "w2"},
+	})}
+	r.Defaults = object{"etcd_certs_key_type": "ecdsa", "etcd_certs_renew_days": ""}
+	for _, host := range r.Inventory.Play {
+		r.Variables[host] = object{
+			"etcd_certs_dir": r.path(host, "ssl"), "keelson_hold_dir": r.path(host, "hold"),
+			"etcd_certs_apiserver_manifest": r.path(host, "manifest"), "etcd_certs_client": host == "w1",
+		}
+		r.Endpoints[host] = object{"variables": object{"ip": host + ".example.org"}}
+	}
+	return r
+}
+
+func (r *role) path(names ...string) string {
+	return filepath.Join(append([]string{r.root}, names...)...)
+}
+
+func (r *role) files() []string {
+	paths, _ := filepath.Glob(r.path("*/ssl/*.pem"))
+	return paths
+}
+
+// recap is what a run reported.
+type recap struct {
+	changed            []string
+	failures, warnings []string
+	hosts              map[string]operationtest.Result
+}
+
+func (r *role) task(into *recap, op *operation.Operation, host string, given object) operationtest.Result {
+	result := r.Run(op, host, given)
+	into.warnings = append(into.warnings, result.Strings("warnings")...)
+	if failure := result.Failure(); failure != "" {
+		into.failures = append(into.failures, host+": "+failure)
+	}
+	if result["changed"] == true {
+		into.changed = append(into.changed, host)
+	}
+	return result
+}
+
+func (r *role) each(into *recap, op *operation.Operation, hosts []string) {
+	for _, host := range hosts {
+		into.hosts[host] = r.task(into, op, host, nil)
+	}
+}
+
+func (r *role) begin(job string) (*recap, []string) {
+	ran := &recap{hosts: map[string]operationtest.Result{}}
+	return ran, r.task(ran, prepare, r.Inventory.Batch[0], object{"job": job}).Strings("outside")
+}
+
+// stage inspects, plans and applies, and returns the plan.
+func (r *role) stage(ran *recap, outside []string, goal string) operationtest.Result {
+	first := r.Inventory.Batch[0]
+	r.each(ran, inspect, r.Inventory.Batch)
+	r.each(ran, inspectOutside, outside)
+	planned := r.task(ran, plan, first, object{"goal": goal})
+	if later := planned.Strings("inspect_later"); len(later) > 0 {
+		r.task(ran, prepareLater, first, object{"hosts": later})
+		r.each(ran, inspectOutside, later)
+		planned = r.task(ran, plan, first, nil)
+	}
+	if planned.Failure() == "" {
+		r.each(ran, collect, planned.Strings("collect_from"))
+		if issuer := planned["issuer"].(string); issuer != "" {
+			r.task(ran, issue, issuer, nil)
+		}
+		r.each(ran, install, slices.Concat(r.Inventory.Batch, planned.Strings("install_outside")))
+	}
+	return planned
+}
+
+func (r *role) converge() *recap {
+	ran, outside := r.begin("converge")
+	if len(ran.failures) == 0 {
+		r.stage(ran, outside, "steady")
+	}
+	return ran
+}
+
+func expect(t *testing.T, want, got any) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatalf("(-want +got):\n%s", diff)
+	}
+}
+
+func expectWords(t *testing.T, messages []string, words string) {
+	t.Helper()
+	if !strings.Contains(strings.Join(messages, "\n"), words) {
+		t.Fatalf("got %q, want %q", messages, words)
+	}
+}
+
+func TestCheckApplyCheckApply(t *testing.T) {
+	r := newRole(t)
+	all := []string{"e1", "e2", "e3", "cp", "w1"}
+	for _, want := range [][]string{all, nil} {
+		for _, r.Check = range []bool{true, false} {
+			before := r.files()
+			clear(r.Sessions)
+			ran := r.converge()
+			expect(t, [][]string{want, nil, nil}, [][]string{ran.changed, ran.failures, ran.warnings})
+			expect(t, want != nil && !r.Check, len(r.files()) > len(before))
+			expect(t, !r.Check || want == nil, ran.hosts["w1"]["serial"] != "")
+			expect(t, false, strings.Contains(r.Mail(), "PRIVATE KEY"))
+		}
+	}
+	expect(t, map[string]int{"e1": 1, "e2": 1, "e3": 1, "cp": 1, "w1": 1}, r.Sessions)
+}
+
+func TestALimitedRunCollectsKeysAndUpdatesTheMembersThatAnswer(t *testing.T) {
+	r := newRole(t)
+	r.converge()
+	_, _ = os.Remove(r.path("e1/ssl/ca-key.pem")), os.Remove(r.path("e2/ssl/admin-e1-key.pem"))
+	r.Inventory.Batch, r.Inventory.Play = []string{"w2"}, []string{"w2"}
+	r.Variables["w2"]["etcd_certs_client"], r.Lost["e3"] = "yes", true
+	ran := r.converge()
+	expect(t, [][]string{{"w2", "e1", "e2"}, nil}, [][]string{ran.changed, ran.failures})
+	expectWords(t, ran.warnings, "e3 could not be inspected")
+}
+
+func TestUnderSerialLaterBatchesAreSeenBeforeACAIsMade(t *testing.T) {
+	r := newRole(t)
+	r.Inventory.Batch = []string{"w1"}
+	expect(t, []string{"w1", "e1", "e2", "e3"}, r.converge().changed)
+	r.Inventory.Batch, r.Variables["e1"]["__etcd_certs_unannounced"] = []string{"e1", "e2"}, true
+	ran := r.converge()
+	expect(t, []any{true, false}, []any{ran.hosts["e1"]["secret_changed"], ran.hosts["e2"]["secret_changed"]})
+}
+
+func TestCertificatesThatAreSomeoneElsesJobAreLeftAlone(t *testing.T) {
+	for variable, value := range map[string]any{
+		"etcd_deployment_type": "kubeadm", "cert_management": "none", "etcd_kubeadm_enabled": true,
+	} {
+		r := newRole(t)
+		r.Variables["all"][variable] = value
+		ran := r.converge()
+		expect(t, []int{0, 0, 0}, []int{len(ran.changed), len(ran.failures), len(r.Sessions)})
+		expectWords(t, ran.warnings, variable+" is ")
+		ran, _ = r.begin("rotate")
+		expectWords(t, ran.failures, "no CA of ours to rotate")
+	}
+}
+
+func TestASettingThatIsNotHonouredWarnsUnlessItIsADefault(t *testing.T) {
+	r := newRole(t)
+	r.Defaults["force_etcd_cert_refresh"], r.Defaults["etcd_hosts"] = true, "kubespray's"
+	expect(t, []string(nil), r.converge().warnings)
+	r.Variables["all"] = object{"force_etcd_cert_refresh": true, "etcd_hosts": "mine"}
+	ran := r.converge()
+	expect(t, []int{0, 2}, []int{len(ran.changed), len(ran.warnings)})
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	for words, variables := range map[string]object{
+		`"5", in etcd_certs_alt_names`:                  {"etcd_certs_alt_names": 5},
+		`"127.0.0.300", in etcd_certs_alt_ips`:          {"etcd_certs_alt_ips": []string{"127.0.0.300"}},
+		"etcd_certs_days is 0":                          {"etcd_certs_days": 0},
+		"etcd_certs_mode comes to":                      {"etcd_certs_mode": 750},
+		"etcd_certs_ca_key_file needs etcd_certs_ca_fi": {"etcd_certs_ca_key_file": "key"},
+	} {
+		r := newRole(t)
+		r.Variables["all"] = variables
+		expectWords(t, r.converge().failures, words)
+		expect(t, 0, len(r.files()))
+	}
+}
+
+func TestAHostOfAnotherClusterInThePlayIsRefused(t *testing.T) {
+	r := newRole(t)
+	r.Variables["w2"]["keelson_etcd_group"] = "other_etcd"
+	expectWords(t, r.converge().failures, "w2 names other keelson_*_group groups than e1")
+}
+
+func TestKeysGetAccessForOthersOnlyOnRequest(t *testing.T) {
+	r := newRole(t)
+	modes := func() (found []os.FileMode) {
+		for _, name := range []string{"ca.pem", "ca-key.pem", "member-e1-key.pem"} {
+			info, _ := os.Stat(r.path("e1/ssl", name))
+			found = append(found, info.Mode())
+		}
+		return found
+	}
+	for inherited, want := range map[string][]os.FileMode{"0755": {0o755, 0o750, 0o750}, "u=rw,go=r": {0o644, 0o640, 0o640}} {
+		r.Defaults["etcd_certs_mode"] = inherited
+		expect(t, []string(nil), r.converge().warnings)
+		expect(t, want, modes())
+	}
+	r.Variables["all"]["etcd_certs_mode"] = "0644"
+	expectWords(t, r.converge().warnings, "can read the private keys")
+	expect(t, []os.FileMode{0o644, 0o644, 0o644}, modes())
+}
+
+func TestARelativeDirectoryConvergesAndAKilledRunsKeysAreCleared(t *testing.T) {
+	r := newRole(t)
+	t.Chdir(r.root)
+	r.Inventory.ControlPlane, r.Variables["cp"]["etcd_certs_dir"] = []string{"cp", "w1"}, "cp/ssl"
+	r.converge()
+	staged := r.path("cp/ssl/.keelson-0123.tmp")
+	expect(t, nil, os.WriteFile(staged, []byte("a key"), 0o600))
+	expect(t, []string(nil), r.converge().changed)
+	_, err := os.Stat(staged)
+	expect(t, true, os.IsNotExist(err))
+}
+
+func TestTheReportRaisesAnAlarmForWhatIsDue(t *testing.T) {
+	r := newRole(t)
+	r.Variables["all"]["etcd_certs_days"] = 20
+	r.converge()
+	ran, _ := r.begin("report")
+	r.each(ran, inspect, r.Inventory.Batch)
+	reported := r.task(ran, report, "e1", nil)
+	expectWords(t, []string{reported["alarm"].(string)}, "8 certificates expire within 30 days")
+	expectWords(t, reported.Strings("table"), "e1,e2,e3,w1")
+}
