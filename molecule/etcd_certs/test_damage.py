@@ -186,3 +186,42 @@ def test_no_private_key_passes_the_controller_in_the_clear(lab, converged, tmp_p
     assert b"PRIVATE KEY-----\nMI" not in everything
     for key in lab["e1"].path(DIR).glob("*-key.pem"):
         assert key.read_bytes().splitlines()[12] not in everything
+
+
+def test_a_host_of_another_etcd_fails_untouched(lab, converged):
+    cp2 = lab["cp2"]
+    cp2.run(f"rm -r {DIR}")
+    cp2.run(f"$(ls /root/.ansible/keelson/keelson-*) etcd_certs --dir {DIR} --members cp2 --key-type ecdsa")
+    before = snapshot(lab)
+    lab["w1"].run(f"rm {DIR}/node-w1.pem")
+    result = lab.play(CONVERGE, check=False)
+    assert (result.failed, snapshot(lab)) == ({"cp2"}, before)
+    assert "seems to serve another etcd" in result.output
+
+
+@pytest.mark.parametrize("spoil", ["mount -o remount,ro {}", "cat /dev/zero >{}/filler || true"])
+def test_another_member_issues_when_the_first_cannot_write(lab, converged, spoil):
+    for host in lab.hosts:
+        host.run(f"rm -f {DIR}/node-w2*")
+    e1 = lab["e1"]
+    e1.run(f"cp -a {DIR} /tmp/ssl; mount -t tmpfs -o size=1m,mode=700 tmpfs {DIR}; cp -a /tmp/ssl/. {DIR}")
+    try:
+        e1.run(spoil.format(DIR))
+        for args in (["--check"], []):
+            result = lab.play(CONVERGE, *args, check=False)
+            assert (result.failed, result.changed) == ({"e1"}, {"e2", "e3", "w2"})
+    finally:
+        e1.run(f"umount {DIR}; rm -r /tmp/ssl")
+    lab["w2"].run(f"cd {DIR}; openssl verify -CAfile ca.pem node-w2.pem")
+
+
+def test_calicos_hard_links_follow_a_renewal(lab, converged):
+    w1, links = lab["w1"], {"ca.pem": "ca_cert.crt", "node-w1.pem": "cert.crt", "node-w1-key.pem": "key.pem"}
+    w1.run("mkdir -p /etc/calico/certs;" + "".join(f"ln {DIR}/{a} /etc/calico/certs/{b};" for a, b in links.items()))
+    try:
+        assert lab.play(CONVERGE, "--limit=w1", variables={"etcd_certs_force": True}).warnings == []
+        assert "w1/node-w1-key.pem" in differing(converged, snapshot(lab))
+        for ours, theirs in links.items():
+            assert w1.path(f"{DIR}/{ours}").samefile(w1.path(f"/etc/calico/certs/{theirs}"))
+    finally:
+        w1.run("rm -r /etc/calico")

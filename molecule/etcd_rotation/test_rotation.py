@@ -1,15 +1,17 @@
 """Rotating the CA of a real three-member etcd while a worker writes to it."""
 
 import contextlib
+import json
 import threading
 import time
 
 import pytest
 
 from certs import CONVERGE, DIR, assert_sound, differing, make_company_ca, snapshot
-from lab import Etcd
+from lab import Etcd, wait_until
 
 ROTATE = "keelson.kube.etcd_rotate_ca"
+HOLD = "/run/keelson/hold.json"
 
 
 @pytest.fixture(scope="module")
@@ -102,14 +104,67 @@ def test_it_refuses_to_leave_a_host_or_an_api_server_behind(lab, etcd):
         lab["e1"].run("rm -r /etc/kubernetes")
 
 
-def test_a_rotation_refuses_no_write(lab, etcd):
-    hook = {"etcd_certs_client_restart_command": f"grep -c BEGIN {DIR}/ca.pem >>/root/restarts"}
+def test_a_member_that_etcd_has_and_the_inventory_lacks_refuses_it(lab, etcd):
+    def add():  # etcd refuses for some seconds after a member has connected
+        return etcd.ctl("member", "add", "gone", f"--peer-urls=https://{lab['w1'].address}:2380", check=False).stdout
+
+    wait_until(add, "etcd to add a member", every=1)
+    [gone] = [line.split(",")[0] for line in etcd.ctl("member", "list").stdout.splitlines() if "unstarted" in line]
+    try:
+        for args in (["--check"], []):
+            assert f"which the inventory lacks: put its host back, or run `etcdctl member remove {gone}`" in refusal(
+                lab, *args
+            )
+    finally:
+        etcd.ctl("member", "remove", gone)
+
+
+def test_it_makes_no_ca_where_it_may_not(lab, etcd):
+    assert "this run may not make a CA" in refusal(lab, variables={"etcd_certs_create_ca": False})
+
+
+def test_a_rotation_refuses_no_write_and_covers_etcd_events(lab, etcd, etcd_events):
+    etcd_events.settings = {"LISTEN_CLIENT_HTTP_URLS": "https://{address}:2384"}
+    etcd_events.start()
+    variables = {
+        "etcd_certs_client_restart_command": f"grep -c BEGIN {DIR}/ca.pem >>/root/restarts",
+        "etcd_events_cluster_enabled": True,
+    }
+    assert "Set etcd_certs_events_http_port" in refusal(lab, variables=variables)
     with a_whole_rotation(lab, etcd):
-        assert lab.play(ROTATE, variables=hook).warnings == []
+        assert lab.play(ROTATE, variables={**variables, "etcd_certs_events_http_port": 2384}).warnings == []
+    for url in etcd_events.endpoints:
+        assert as_worker(lab, url, "get key").returncode == 0
+        assert as_worker(lab, url, "get key", client="/root/old").returncode != 0
+    assert not any(host.exists(HOLD) for host in lab.hosts)
     assert [lab[name].read("/root/restarts").split() for name in ("e1", "w1")] == [["2", "2", "1"]] * 2
     assert not lab["e2"].exists("/root/restarts")
     assert_sound(lab)
     assert lab.play(CONVERGE).changed == set()
+
+
+def test_a_second_run_stops_at_once_and_a_run_that_lost_the_hold_changes_no_more(lab, etcd):
+    wait = "touch /tmp/began; until [ -e /tmp/go ]; do sleep 0.1; done; systemctl restart etcd"
+    with a_whole_rotation(lab, etcd):
+        first = lab.start(ROTATE, variables={"etcd_certs_restart_command": wait})
+        wait_until(lambda: lab["e1"].exists("/tmp/began"), "the first restart", timeout=180)
+        for args in (["--check"], []):
+            assert "the cluster is held by keelson.kube.etcd_rotate_ca, which" in refusal(lab, *args)
+        lab["e2"].run(f"rm {HOLD}")
+        lab["e1"].run("touch /tmp/go")
+        assert "this run no longer holds the cluster" in first.wait(check=False).output
+        assert not lab["e2"].exists("/tmp/began")
+        assert not any(host.exists(HOLD) for host in lab.hosts)
+
+        slow = {"etcd_certs_restart_command": "sleep 601 & wait", "etcd_certs_restart_timeout": 1}
+        assert "did not end within 1s" in lab.play(ROTATE, variables=slow, check=False).output
+        assert not lab["e1"].run("pgrep -fx 'sleep 601'", check=False).stdout
+
+        # A run that died on another controller leaves this.
+        holder = {"run": "dead", "user": "ops", "machine": "awx", "jobs": ["a job"], "until": "2100-01-01T00:00:00Z"}
+        lab["e3"].write(HOLD, json.dumps(holder))
+        assert "-e keelson_lift_hold=dead" in refusal(lab)
+        lab.play(ROTATE, variables={"keelson_lift_hold": "dead"})
 
 
 def test_a_rotation_killed_in_each_stage_resumes(lab, etcd):
@@ -135,3 +190,4 @@ def test_a_rotation_killed_in_each_stage_resumes(lab, etcd):
         etcd.stop(lab["e3"])  # as when a restart is cut short
         assert "Plan the stage reissue" not in lab.play(ROTATE, variables=own_ca).output
     assert lab["w1"].read(f"{DIR}/ca.pem") == lab["e2"].read("/root/ca/issuing.pem")
+    assert "is your own, and a self-signed one would replace it" in refusal(lab)

@@ -44,7 +44,9 @@ class LookupModule(Lookup):
     def run(self, terms: list[str], variables: Any = None, *, pattern: bool = False, implied: bool = False) -> Any:
         groups = Groups(variables, self.template)
         if implied:
-            return [{"name": host, "groups": names} for host, names in groups.implied(self.variables(variables)).items()]
+            return [
+                {"name": host, "groups": names} for host, names in groups.implied(self.variables(variables)).items()
+            ]
         if pattern:
             # With no such group, the usual name makes Ansible say what the inventory lacks.
             return groups.names(*terms) or ["kube_control_plane"]

@@ -1,0 +1,65 @@
+import datetime
+import json
+import subprocess
+
+import pytest
+from ansible_collections.keelson.kube.plugins.plugin_utils import binaries, launcher
+from ansible_collections.keelson.kube.plugins.plugin_utils.binary_action import (
+    controller_architecture,
+    plain,
+    without_reserved,
+)
+from ansible_collections.keelson.kube.plugins.plugin_utils.mailbox import Mailbox
+
+
+def test_a_host_gets_its_own_message_before_everyones():
+    mailbox = Mailbox("role", "first test")
+    mailbox.begin()
+    mailbox.file("topic", "", "for all")
+    mailbox.file("topic", "../odd name", "its own")
+    mailbox.file("topic", "withdrawn", None)
+    assert [mailbox.one("topic", host) for host in ("../odd name", "other", "withdrawn")] == [
+        "its own",
+        "for all",
+        None,
+    ]
+    assert mailbox.all("topic") == {"": "for all", "../odd name": "its own", "withdrawn": None}
+
+
+def test_messages_live_for_one_run_of_one_role():
+    mailbox, other = Mailbox("role", "second test"), Mailbox("other role", "second test")
+    mailbox.begin()
+    mailbox.file("topic", "w", 1)
+    assert (other.has_begun(), other.one("topic", "w")) == (False, None)
+    mailbox.begin()
+    assert mailbox.all("topic") == {}
+
+
+def test_ansibles_data_becomes_jsons():
+    given = {"a": (b"x", "__omit_place_holder__1", datetime.date(2030, 1, 2))}
+    assert plain(given) == {"a": ["x", "2030-01-02"]}
+
+
+def test_a_host_cannot_send_what_ansible_acts_on():
+    sent = {"add_host": {}, "_ansible_no_log": 0, "ansible_facts": {"discovered_interpreter_python": "/evil", "a": 1}}
+    assert without_reserved(sent) == {"ansible_facts": {"a": 1}}
+
+
+@pytest.mark.skipif(not controller_architecture(), reason="the binaries are for Linux")
+def test_the_launcher_installs_runs_and_finds_damage(tmp_path):
+    def shell(command, stdin=b""):
+        assert not set(command) & set("$!\n")  # a login shell would act on these
+        noisy = f"printf 'no newline'; {command}"
+        return launcher.signal(subprocess.run(noisy, shell=True, input=stdin, capture_output=True).stdout.decode())
+
+    cache, architecture = str(tmp_path / "it's $HOME! é"), controller_architecture()
+    run = launcher.run(cache, "yedit", "-")
+    assert shell(run) == ("miss", architecture)
+    packed = binaries.pack(architecture)
+    assert shell(launcher.install(cache, packed), packed[:-1])[0] == "damaged"
+    assert shell(launcher.install(cache, packed), packed) == shell(launcher.verify(cache)) == ("", "")
+    what, output = shell(run, b'{"content": "a: 1", "key": "a", "state": "list"}')
+    assert (what, json.loads(output)["result"]) == ("run", 1)
+    [binary] = tmp_path.glob("*/*/keelson-*")
+    binary.write_bytes(binary.read_bytes()[:1000])
+    assert shell(launcher.verify(cache)) == ("miss", architecture)

@@ -1,0 +1,49 @@
+import re
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from ansible.errors import AnsibleActionFail
+from ansible.template import Templar, trust_as_template
+from ansible_collections.keelson.kube.plugins.plugin_utils.ansible_internals import Variables
+from ansible_collections.keelson.kube.plugins.plugin_utils.host_variables import HostVariables
+
+OURS = {"our_dir": trust_as_template("{{ their_dir | default('/etc') }}")}
+THEIRS = {"their_default": trust_as_template("{{ undefined_on_purpose }}")}
+
+
+def host_with(**inventory):
+    action = SimpleNamespace(template=lambda value, variables: Templar(variables=variables).template(value))
+    raw = {**OURS, **THEIRS, **{name: trust_as_template(text) for name, text in inventory.items()}}
+    return HostVariables(action, "w1", raw, [OURS, THEIRS])
+
+
+def test_a_roles_default_has_a_value_and_is_not_set():
+    found = host_with(their_dir="/srv").read(["our_dir", "their_default", "absent"], ["our_dir", "their_dir"])
+    values = {"our_dir": "/srv", "their_default": None, "absent": None}
+    assert found == {**values, "our_dir is set": False, "their_dir is set": True}
+
+
+def test_a_mistake_is_not_hidden_by_the_default_that_inherits_it():
+    with pytest.raises(AnsibleActionFail, match="w1: their_dir cannot be evaluated"):
+        host_with(their_dir="{{ typo }}").value("our_dir")
+    assert host_with(their_dir="{{ typo }}", our_dir="/mine").value("our_dir") == "/mine"
+
+
+def test_a_view_leaves_ansibles_own_state_alone(load_inventory):
+    manager = load_inventory("w ip=inventory\n")
+    manager.set_host_variable("w", "ip", "included")
+    variables = Variables(manager)
+    assert variables.supposing("w", {}, {}).of("w", [])["ip"] == "inventory"
+    assert variables.of("w", [])["ip"] == "included"
+
+
+def test_an_ansible_that_lacks_a_private_part_gives_one_clear_message():
+    with pytest.raises(AnsibleActionFail, match=r"lacks a part that keelson.kube needs .*_fact_cache"):
+        Variables(SimpleNamespace()).facts("w")
+
+
+def test_only_one_file_uses_ansibles_private_parts():
+    private = re.compile(r"\._(task|templar|connection|loader|play|execute_module|low_level\w+|\w+_cache|display)\b")
+    plugins = Path(__file__).parents[2] / "plugins"
+    assert {path.name for path in plugins.rglob("*.py") if private.search(path.read_text())} == {"ansible_internals.py"}
