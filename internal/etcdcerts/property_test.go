@@ -176,7 +176,7 @@ func (s *story) rotate(last Stage, writes int) error {
 	start, refusal := s.plan(Trust)
 	if refusal != nil {
 		s.tell("rotation refused: %v", refusal)
-		return nil //nolint:nilerr // a refusal is no harm
+		return nil // a refusal is no harm
 	}
 	for goal := max(start.Stage, Trust); goal <= Finish; goal++ {
 		if goal >= last {
@@ -198,7 +198,7 @@ func (s *story) run(goal Stage, writes int) (*Plan, error) {
 	}
 	if refusal != nil {
 		s.tell("run to %s refused: %v", goal, refusal)
-		return nil, nil //nolint:nilerr // a refusal is no harm
+		return nil, nil // a refusal is no harm
 	}
 	s.tell("run from %s to %s (prune %v, force %v), killed after %d writes: issuer %q, failed %v",
 		plan.Stage, goal, s.request.Prune, s.request.Force, min(writes, 999), plan.Issuer, plan.Failures)
@@ -226,7 +226,8 @@ func (s *story) run(goal Stage, writes int) (*Plan, error) {
 	after := s.connections()
 	for link, worked := range before.connections() {
 		// Between two hosts that are both out of date, nothing works that the cluster needs.
-		if worked && !after[link] && !(before.hosts[link.member].fromThePast && before.hosts[link.host].fromThePast) {
+		isOutdated := before.hosts[link.member].fromThePast && before.hosts[link.host].fromThePast
+		if worked && !after[link] && !isOutdated {
 			return nil, fmt.Errorf("%+v worked, and no longer does", link)
 		}
 	}

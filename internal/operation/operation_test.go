@@ -10,7 +10,7 @@ import (
 
 	"keelson/internal/ansible"
 	"keelson/internal/operation"
-	. "keelson/internal/operation/operationtest" //nolint:staticcheck // the tests read better without the prefix
+	. "keelson/internal/operation/operationtest"
 )
 
 type greeting struct{ Text string }
