@@ -58,13 +58,13 @@ test-unit: build ## the Python tests that need no lab
 coverage: ## the Go tests, and the share of statements that they run
 	python3 tools/coverage.py
 
-test: lint test-quick test-unit ## the linters, the Go and Python tests, and the scenarios that this machine can run
+test: lint coverage test-unit ## the linters, the Go and Python tests, and the scenarios that this machine can run
 	tools/scenarios $(MAY_SKIP) $(filter-out matrix_% kubespray,$(ALL_SCENARIOS))
 
 test-cluster: build ## only the scenario that builds a real cluster
 	tools/scenarios cluster
 
-test-matrix: build ## the long matrix of broken joins
+test-matrix: build ## the long cases: broken joins, and a rotation under real API servers
 	tools/scenarios $(filter matrix_%,$(ALL_SCENARIOS))
 
 test-ansible: build ## ANSIBLE_SOURCE=path: the tests that run on each ansible-core, on that source tree

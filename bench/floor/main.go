@@ -54,6 +54,7 @@ func keys(count string) error {
 	if err != nil {
 		return err
 	}
-	_, err = parallel.Map(make([]int, n), func(int) (*rsa.PrivateKey, error) { return rsa.GenerateKey(rand.Reader, 2048) })
+	_, err = parallel.Map(make([]int, n),
+		func(int) (*rsa.PrivateKey, error) { return rsa.GenerateKey(rand.Reader, 2048) })
 	return err
 }

@@ -81,21 +81,22 @@ func TestArgumentsAreCoercedAsAnsibleDoes(t *testing.T) {
 
 func TestBadInputFailsWithItsCause(t *testing.T) {
 	for given, want := range map[string]string{
-		`{"namee": 1}`:                  "unknown argument namee; the nearest valid one is name",
-		`{"rules": [{"prot": 1}]}`:      "unknown argument rules[0].prot; the nearest valid one is rules[0].port",
-		`{"rules": [{}]}`:               "the required argument rules[0].port is missing",
-		`{"count": "five"}`:             `argument count must be a whole number, not "five"`,
-		`{"count": 1.5}`:                "argument count must be a whole number, not 1.5",
-		`{"on": "maybe"}`:               `argument on must be a boolean such as true, false, yes or no, not "maybe"`,
-		`{"name": ["a"]}`:               "argument name must be a string, not a list",
-		`{"state": "absnet"}`:           `argument state must be one of present, absent, not "absnet"; the nearest is absent`,
-		`{"on": true, "count": 0}`:      "on and count exclude each other: give only one",
-		`{"name": "a", "title": "b"}`:   "name and title are the same argument: give only one",
-		`{"api_token": hunter2}`:        "the arguments are not valid JSON, at byte 15: give one JSON object",
-		`[]`:                            "the arguments are not a JSON object: give one, with a key for each argument",
-		`null`:                          "the arguments are not a JSON object: give one, with a key for each argument",
-		`{"api_token": ["hunter2"]}`:    "argument api_token must be a string, not a list",
-		strings.Repeat(" ", MaxInput+1): "the arguments exceed the limit of 128 MiB: pass large content as a file on the host",
+		`{"namee": 1}`:                "unknown argument namee; the nearest valid one is name",
+		`{"rules": [{"prot": 1}]}`:    "unknown argument rules[0].prot; the nearest valid one is rules[0].port",
+		`{"rules": [{}]}`:             "the required argument rules[0].port is missing",
+		`{"count": "five"}`:           `argument count must be a whole number, not "five"`,
+		`{"count": 1.5}`:              "argument count must be a whole number, not 1.5",
+		`{"on": "maybe"}`:             `argument on must be a boolean such as true, false, yes or no, not "maybe"`,
+		`{"name": ["a"]}`:             "argument name must be a string, not a list",
+		`{"state": "absnet"}`:         `argument state must be one of present, absent, not "absnet"; the nearest is absent`,
+		`{"on": true, "count": 0}`:    "on and count exclude each other: give only one",
+		`{"name": "a", "title": "b"}`: "name and title are the same argument: give only one",
+		`{"api_token": hunter2}`:      "the arguments are not valid JSON, at byte 15: give one JSON object",
+		`[]`:                          "the arguments are not a JSON object: give one, with a key for each argument",
+		`null`:                        "the arguments are not a JSON object: give one, with a key for each argument",
+		`{"api_token": ["hunter2"]}`:  "argument api_token must be a string, not a list",
+		strings.Repeat(" ", MaxInput+1): "the arguments exceed the limit of 128 MiB: " +
+			"pass large content as a file on the host",
 	} {
 		text, status := send(given)
 		var got map[string]any
@@ -116,7 +117,8 @@ func TestASecretIsMaskedEverywhere(t *testing.T) {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 	got, status := send(`{"name": "panic", "api_token": "hunter2"}`)
-	if status != 1 || !json.Valid([]byte(got)) || !strings.Contains(got, "echo has a bug") || strings.Contains(got, "hunter2") {
+	if status != 1 || !json.Valid([]byte(got)) || !strings.Contains(got, "echo has a bug") ||
+		strings.Contains(got, "hunter2") {
 		t.Errorf("a panic gave status %d and %s", status, got)
 	}
 }

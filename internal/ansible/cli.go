@@ -162,7 +162,8 @@ func explainFlagError(module *Module, flags *pflag.FlagSet, err error) error {
 	name := unknown.GetSpecifiedName()
 	for _, o := range optionsOf(module.args) {
 		if o.secret && o.name == strings.ReplaceAll(name, "-", "_") {
-			return fmt.Errorf("%s is a secret, and other users can read a command line: give it in a file of arguments", o.name)
+			return fmt.Errorf("%s is a secret, and other users can read a command line: give it in a file of arguments",
+				o.name)
 		}
 	}
 	var names []string

@@ -16,7 +16,8 @@ import (
 type UnknownAddressError struct{ Host, Variable string }
 
 func (e *UnknownAddressError) Error() string {
-	return fmt.Sprintf("%s: its address is unknown: set %s for it, or gather its facts, or make it reachable for the role to ask", e.Host, e.Variable)
+	return fmt.Sprintf("%s: its address is unknown: set %s for it, or gather its facts, "+
+		"or make it reachable for the role to ask", e.Host, e.Variable)
 }
 
 // resolved is one host with the facts that depend on no other host.
@@ -79,7 +80,8 @@ func (c Cluster) resolve(name string) (*resolved, error) {
 		case c.hasOneHost():
 			address = sourced{loopback, "loopback: one host, no default route"}
 		default:
-			r.missing = fmt.Errorf("%s: it has no default route, and other hosts cannot reach its loopback address: set ip%s for it", name, suffix)
+			r.missing = fmt.Errorf("%s: it has no default route, and other hosts cannot reach its loopback address: "+
+				"set ip%s for it", name, suffix)
 		}
 		addresses, access = append(addresses, address), append(access, sourced{accessIP, "access_ip" + suffix})
 	}
@@ -98,7 +100,9 @@ func (c Cluster) resolve(name string) (*resolved, error) {
 	mainIPs, accessIPs := []string{r.MainIP}, []string{r.MainAccessIP}
 	if len(addresses) == 2 {
 		mainIPs, accessIPs = append(mainIPs, addresses[1].value), append(accessIPs, first(access[1], addresses[1]).value)
-		r.reasons = append(r.reasons, Reason{"main_ips", strings.Join(mainIPs, ","), address.source + ", " + addresses[1].source})
+		r.reasons = append(r.reasons, Reason{
+			"main_ips", strings.Join(mainIPs, ","), address.source + ", " + addresses[1].source,
+		})
 	}
 	fillList(&r.MainIPs, mainIPs)
 	fillList(&r.MainAccessIPs, accessIPs)
@@ -154,11 +158,14 @@ func (r *resolved) validate(route *Route) error {
 		{"kube_apiserver_bind_address", &v.BindAddress}, {"apiserver_loadbalancer_domain_name", &v.BalancerName},
 		{"main_ip", &r.MainIP}, {"main_access_ip", &r.MainAccessIP},
 		{"kube_apiserver_address", &r.APIAddress}, {"kube_apiserver_access_address", &r.APIAccessAddress},
-		{"kube_apiserver_insecure_bind_address", &r.InsecureBindAddress}, {"first_kube_control_plane_address", &r.FirstControlPlaneAddress},
-		{"etcd_address", &r.EtcdAddress}, {"etcd_access_address", &r.EtcdAccessAddress}, {"etcd_events_access_address", &r.EventsAccessAddress},
+		{"kube_apiserver_insecure_bind_address", &r.InsecureBindAddress},
+		{"first_kube_control_plane_address", &r.FirstControlPlaneAddress},
+		{"etcd_address", &r.EtcdAddress}, {"etcd_access_address", &r.EtcdAccessAddress},
+		{"etcd_events_access_address", &r.EventsAccessAddress},
 	}
 	ports := []named[int]{
-		{"kube_apiserver_port", v.Port}, {"etcd_metrics_port", v.EtcdMetricsPort}, {"loadbalancer_apiserver_port", v.LocalBalancerPort},
+		{"kube_apiserver_port", v.Port}, {"etcd_metrics_port", v.EtcdMetricsPort},
+		{"loadbalancer_apiserver_port", v.LocalBalancerPort},
 	}
 	if valueOr(v.InsecurePort, 0) != 0 { // 0 is how that port is turned off
 		ports = append(ports, named[int]{"kube_apiserver_insecure_port", v.InsecurePort})
@@ -176,7 +183,8 @@ func (r *resolved) validate(route *Route) error {
 		if ip, err := netip.ParseAddr(strings.Trim(text, "[]")); err == nil && ip.Zone() == "" {
 			text = ip.String()
 		} else if text != "" && (!dnsName.MatchString(text) || len(text) > 254 || isFailedTemplate(text)) {
-			return fmt.Errorf("%s is %q, which is neither an IP address nor a DNS name: give one, with no port, prefix length or zone", address.variable, text)
+			return fmt.Errorf("%s is %q, which is neither an IP address nor a DNS name: give one, with no port, "+
+				"prefix length or zone", address.variable, text)
 		}
 		*address.value = text
 	}

@@ -34,7 +34,10 @@ func sourceFor(family uint8, destination string) (string, error) {
 		Route     syscall.RtMsg
 		Attribute syscall.RtAttr
 	}{
-		syscall.NlMsghdr{Len: uint32(syscall.SizeofNlMsghdr + syscall.SizeofRtMsg + attributeSize), Type: syscall.RTM_GETROUTE, Flags: syscall.NLM_F_REQUEST},
+		syscall.NlMsghdr{
+			Len: uint32(syscall.SizeofNlMsghdr + syscall.SizeofRtMsg + attributeSize), Type: syscall.RTM_GETROUTE,
+			Flags: syscall.NLM_F_REQUEST,
+		},
 		syscall.RtMsg{Family: family, Dst_len: uint8(8 * len(address))},
 		syscall.RtAttr{Len: uint16(attributeSize), Type: syscall.RTA_DST},
 	})
@@ -56,7 +59,8 @@ func sourceFor(family uint8, destination string) (string, error) {
 	attributes, err := syscall.ParseNetlinkRouteAttr(&messages[0])
 	for _, attribute := range attributes {
 		// A link-local address is of no use without its zone.
-		if source, ok := netip.AddrFromSlice(attribute.Value); ok && attribute.Attr.Type == syscall.RTA_PREFSRC && source.IsGlobalUnicast() {
+		source, ok := netip.AddrFromSlice(attribute.Value)
+		if ok && attribute.Attr.Type == syscall.RTA_PREFSRC && source.IsGlobalUnicast() {
 			return source.String(), nil
 		}
 	}

@@ -33,7 +33,8 @@ type Result struct {
 // For works out one host's facts.
 func (c Cluster) For(name string) (Result, error) {
 	if len(c.Groups.ControlPlane) == 0 {
-		return Result{}, errors.New("the control-plane group is empty: put a host in kube_control_plane, or name your group in keelson_control_plane_group")
+		return Result{}, errors.New("the control-plane group is empty: put a host in kube_control_plane, " +
+			"or name your group in keelson_control_plane_group")
 	}
 	self, err := c.resolve(name)
 	if err != nil {
@@ -50,7 +51,8 @@ func (c Cluster) For(name string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if err := errors.Join(refuseTwins(members), c.addAPIFacts(self, controlPlane), c.addEtcdFacts(self, members)); err != nil {
+	err = errors.Join(refuseTwins(members), c.addAPIFacts(self, controlPlane), c.addEtcdFacts(self, members))
+	if err != nil {
 		return Result{}, err
 	}
 	result := Result{Facts: self.Facts, Reasons: self.reasons, Addresses: map[string]Addresses{}}
@@ -82,12 +84,15 @@ func refuseTwins(members []*resolved) error {
 	for i, member := range members {
 		for _, earlier := range members[:i] {
 			if strings.EqualFold(member.EtcdAccessAddress, earlier.EtcdAccessAddress) {
-				reason := member.reasons[slices.IndexFunc(member.reasons, func(r Reason) bool { return r.Fact == "etcd_access_address" })]
-				return fmt.Errorf("the members %s and %s have one etcd_access_address, %s (from %s): give each its own ip or access_ip",
+				isForTheAddress := func(r Reason) bool { return r.Fact == "etcd_access_address" }
+				reason := member.reasons[slices.IndexFunc(member.reasons, isForTheAddress)]
+				return fmt.Errorf("the members %s and %s have one etcd_access_address, %s (from %s): "+
+					"give each its own ip or access_ip",
 					earlier.name, member.name, reason.Value, reason.Source)
 			}
 			if member.MemberName == earlier.MemberName {
-				return fmt.Errorf("the members %s and %s have one etcd_member_name, %s: give each its own", earlier.name, member.name, member.MemberName)
+				return fmt.Errorf("the members %s and %s have one etcd_member_name, %s: give each its own", earlier.name,
+					member.name, member.MemberName)
 			}
 		}
 	}
@@ -120,7 +125,8 @@ func (c Cluster) addAPIFacts(r *resolved, controlPlane []*resolved) error {
 	case v.Balancer != nil && cmp.Or(v.BalancerName, v.Balancer.Address) != "":
 		global = https(cmp.Or(v.BalancerName, v.Balancer.Address), r.AccessPort, "loadbalancer_apiserver")
 	case v.Balancer != nil && c.Rules != Legacy:
-		return fmt.Errorf("%s: loadbalancer_apiserver has no address: give it one, or set apiserver_loadbalancer_domain_name", r.name)
+		return fmt.Errorf("%s: loadbalancer_apiserver has no address: give it one, "+
+			"or set apiserver_loadbalancer_domain_name", r.name)
 	case local:
 		global = https("localhost", valueOr(v.LocalBalancerPort, port), "localhost balancer")
 	}
@@ -147,7 +153,9 @@ func (c Cluster) addAPIFacts(r *resolved, controlPlane []*resolved) error {
 	}
 	discovery := sourced{strings.TrimSuffix(strings.TrimPrefix(endpoint.value, "https://"), "/"), endpoint.source}
 	if isLoopback(hostOf(endpoint.value)) {
-		discovery = sourced{authority(r.FirstControlPlaneAddress, port), "first control-plane host, as the endpoint is loopback"}
+		discovery = sourced{
+			authority(r.FirstControlPlaneAddress, port), "first control-plane host, as the endpoint is loopback",
+		}
 	}
 	r.decide("kubeadm_discovery_address", &r.DiscoveryAddress, discovery)
 
@@ -168,9 +176,11 @@ func (c Cluster) addAPIFacts(r *resolved, controlPlane []*resolved) error {
 func (c Cluster) addEtcdFacts(r *resolved, members []*resolved) error {
 	fill(&r.EtcdEndpoint, c.etcdScheme()+r.EtcdAuthority)
 	fillJoined(&r.ClientURLs, &r.ClientURLList, each(members, func(m *resolved) string { return m.ClientURL }))
-	fillJoined(&r.EventsClientURLs, &r.EventsClientURLList, each(members, func(m *resolved) string { return m.EventsClientURL }))
+	fillJoined(&r.EventsClientURLs, &r.EventsClientURLList,
+		each(members, func(m *resolved) string { return m.EventsClientURL }))
 	fillJoined(&r.Peers, &r.PeerList, each(members, func(m *resolved) string { return m.MemberName + "=" + m.PeerURL }))
-	fillJoined(&r.EventsPeers, &r.EventsPeerList, each(members, func(m *resolved) string { return m.MemberName + "-events=" + m.EventsPeerURL }))
+	fillJoined(&r.EventsPeers, &r.EventsPeerList,
+		each(members, func(m *resolved) string { return m.MemberName + "-events=" + m.EventsPeerURL }))
 	fillJoined(&r.MetricsURLs, &r.MetricsURLList, each(members, func(m *resolved) string {
 		return c.etcdURL(m.EtcdAccessAddress, valueOr(r.vars.EtcdMetricsPort, 2381))
 	}))

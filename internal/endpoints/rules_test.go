@@ -54,19 +54,21 @@ func TestEveryBalancerRoleAndFamily(t *testing.T) {
 		variables, inURL string
 		mainIPs          []string
 	}{
-		"IPv4":       {`"ip": "10.0.0.#", "ip6": "fd00::#"`, "10.0.0.#", []string{"10.0.0.#"}},
-		"IPv6 only":  {`"ip6": "fd00::#", "ipv4_stack": false, "ipv6_stack": true`, "[fd00::#]", []string{"fd00::#"}},
-		"dual stack": {`"ip": "10.0.0.#", "ip6": "fd00::#", "enable_dual_stack_networks": true`, "10.0.0.#", []string{"10.0.0.#", "fd00::#"}},
-		"DNS":        {`"ip": "10.0.0.#", "access_ip": "h#.example.org"`, "h#.example.org", []string{"10.0.0.#"}},
+		"IPv4":      {`"ip": "10.0.0.#", "ip6": "fd00::#"`, "10.0.0.#", []string{"10.0.0.#"}},
+		"IPv6 only": {`"ip6": "fd00::#", "ipv4_stack": false, "ipv6_stack": true`, "[fd00::#]", []string{"fd00::#"}},
+		"dual stack": {`"ip": "10.0.0.#", "ip6": "fd00::#", "enable_dual_stack_networks": true`, "10.0.0.#",
+			[]string{"10.0.0.#", "fd00::#"}},
+		"DNS": {`"ip": "10.0.0.#", "access_ip": "h#.example.org"`, "h#.example.org", []string{"10.0.0.#"}},
 	}
 	const (
 		unset    = `"etcd_multiaccess": false`
 		none     = `"loadbalancer_apiserver_localhost": false`
 		local    = `"loadbalancer_apiserver_localhost": true, "loadbalancer_apiserver_port": 7443`
 		external = `"loadbalancer_apiserver": {"address": "fd00::99", "port": 8443}`
-		named    = `"loadbalancer_apiserver": {"address": "10.9.9.9"}, "apiserver_loadbalancer_domain_name": "localhost-lb.example.org"`
-		both     = external + "," + local
-		bound    = none + `, "kube_apiserver_bind_address": "fd00::10"`
+		named    = `"loadbalancer_apiserver": {"address": "10.9.9.9"},
+			"apiserver_loadbalancer_domain_name": "localhost-lb.example.org"`
+		both  = external + "," + local
+		bound = none + `, "kube_apiserver_bind_address": "fd00::10"`
 	)
 	for _, row := range []struct {
 		rules                               Rules
@@ -78,13 +80,15 @@ func TestEveryBalancerRoleAndFamily(t *testing.T) {
 		{Current, bound, "[fd00::10]:6443", "FIRST:6443", "FIRST:6443", "FIRST:6443"},
 		{Current, local, "127.0.0.1:6443", "localhost:7443", "localhost:7443", "FIRST:6443"},
 		{Current, external, "[fd00::99]:8443", "[fd00::99]:8443", "[fd00::99]:8443", "[fd00::99]:8443"},
-		{Current, named, "localhost-lb.example.org:6443", "localhost-lb.example.org:6443", "localhost-lb.example.org:6443", "localhost-lb.example.org:6443"},
+		{Current, named, "localhost-lb.example.org:6443", "localhost-lb.example.org:6443",
+			"localhost-lb.example.org:6443", "localhost-lb.example.org:6443"},
 		{Current, both, "localhost:8443", "localhost:8443", "localhost:8443", "FIRST:6443"},
 		{Legacy, unset, "SELF:443", "SELF:443", "FIRST:443", "FIRST:443"},
 		{Legacy, none, "SELF:443", "SELF:443", "FIRST:443", "FIRST:443"},
 		{Legacy, local, "127.0.0.1:443", "127.0.0.1:443", "localhost:7443", "FIRST:443"},
 		{Legacy, external, "SELF:8443", "SELF:8443", "[fd00::99]:8443", "[fd00::99]:8443"},
-		{Legacy, named, "localhost-lb.example.org:443", "localhost-lb.example.org:443", "localhost-lb.example.org:443", "localhost-lb.example.org:443"},
+		{Legacy, named, "localhost-lb.example.org:443", "localhost-lb.example.org:443", "localhost-lb.example.org:443",
+			"localhost-lb.example.org:443"},
 		{Legacy, both, "127.0.0.1:8443", "127.0.0.1:8443", "localhost:8443", "FIRST:443"},
 	} {
 		for name, family := range families {
@@ -101,11 +105,13 @@ func TestEveryBalancerRoleAndFamily(t *testing.T) {
 					want := map[string]any{
 						"kube_apiserver_endpoint":        "https://" + spell(row.controlPlane),
 						"kube_apiserver_global_endpoint": "https://" + spell(row.global),
-						"etcd_access_addresses":          scheme + number(family.inURL, 1) + ":2379," + scheme + number(family.inURL, 4) + ":2379",
-						"main_ips":                       mainIPs,
+						"etcd_access_addresses": scheme + number(family.inURL, 1) + ":2379," +
+							scheme + number(family.inURL, 4) + ":2379",
+						"main_ips": mainIPs,
 					}
 					if i >= 2 {
-						want["kube_apiserver_endpoint"], want["kubeadm_discovery_address"] = "https://"+spell(row.other), spell(row.joinAt)
+						want["kube_apiserver_endpoint"] = "https://" + spell(row.other)
+						want["kubeadm_discovery_address"] = spell(row.joinAt)
 					}
 					expect(t, c, host, want)
 				}
@@ -125,22 +131,30 @@ func TestAllTheLegacyFacts(t *testing.T) {
 		"etcd_address": "10.0.0.1", "etcd_access_address": "192.0.2.1",
 		"etcd_peer_url": "http://192.0.2.1:2380", "etcd_client_url": "http://192.0.2.1:2379",
 		"etcd_authority": "192.0.2.1:2379", "etcd_endpoint": "http://192.0.2.1:2379",
-		"etcd_access_addresses": "http://192.0.2.1:2379,http://10.0.0.4:2379", "etcd_access_endpoint": "http://192.0.2.1:2379",
-		"etcd_member_name": "etcd1", "etcd_proxy_member_name": "etcd-proxy1", "is_etcd_proxy": true, "is_etcd_master": true,
+		"etcd_access_addresses": "http://192.0.2.1:2379,http://10.0.0.4:2379",
+		"etcd_access_endpoint":  "http://192.0.2.1:2379",
+		"etcd_member_name":      "etcd1", "etcd_proxy_member_name": "etcd-proxy1",
+		"is_etcd_proxy": true, "is_etcd_master": true,
 		"etcd_after_v3": true, "etcd_container_bin_dir": "/usr/local/bin/",
 	})
-	expect(t, c, "e2", map[string]any{"etcd_member_name": "etcd2", "etcd_proxy_member_name": "", "is_etcd_proxy": false, "etcd_authority": "127.0.0.1:2379"})
+	expect(t, c, "e2", map[string]any{
+		"etcd_member_name": "etcd2", "etcd_proxy_member_name": "", "is_etcd_proxy": false,
+		"etcd_authority": "127.0.0.1:2379",
+	})
 
-	flipped := `"ip": "10.0.0.#", "loadbalancer_apiserver_localhost": true, "etcd_multiaccess": true, "etcd_version": "v2.3.7"`
+	flipped := `"ip": "10.0.0.#", "loadbalancer_apiserver_localhost": true,
+		"etcd_multiaccess": true, "etcd_version": "v2.3.7"`
 	c = clusterOf(t, Legacy, flipped, map[string]string{"cp2": `"kube_apiserver_multiaccess": false`})
 	expect(t, c, "w1", map[string]any{
 		"kube_apiserver_insecure_bind_address":    "10.0.0.3",
 		"kube_apiserver_insecure_access_endpoint": "http://10.0.0.1:8080,http://10.0.0.2:8080",
 		"etcd_access_endpoint":                    "http://10.0.0.1:2379,http://10.0.0.4:2379",
-		"etcd_member_name":                        "", "is_etcd_master": false, "etcd_after_v3": false, "etcd_container_bin_dir": "/",
+		"etcd_member_name":                        "", "is_etcd_master": false, "etcd_after_v3": false,
+		"etcd_container_bin_dir": "/",
 	})
 	expect(t, c, "cp2", map[string]any{
-		"kube_apiserver_access_endpoint": "https://127.0.0.1:443", "kube_apiserver_insecure_access_endpoint": "http://10.0.0.2:8080",
+		"kube_apiserver_access_endpoint":          "https://127.0.0.1:443",
+		"kube_apiserver_insecure_access_endpoint": "http://10.0.0.2:8080",
 	})
 }
 
@@ -165,7 +179,9 @@ func TestAUsersOwnValuesFlowIntoEveryList(t *testing.T) {
 func TestWithNoEtcdGroupTheControlPlaneIsTheMembers(t *testing.T) {
 	c := clusterOf(t, Current, `"ip": "10.0.0.#"`, nil)
 	c.Groups.Etcd = nil
-	expect(t, c, "cp2", map[string]any{"etcd_peer_addresses": "etcd1=https://10.0.0.1:2380,etcd2=https://10.0.0.2:2380", "is_etcd_master": true})
+	expect(t, c, "cp2", map[string]any{
+		"etcd_peer_addresses": "etcd1=https://10.0.0.1:2380,etcd2=https://10.0.0.2:2380", "is_etcd_master": true,
+	})
 }
 
 func TestOnlyASingleHostFallsBackToLoopback(t *testing.T) {

@@ -53,7 +53,9 @@ func (c *cluster) must(err error) {
 }
 
 func (c *cluster) dir(host string) Directory {
-	return Directory{Path: filepath.Join(c.root, host), Host: host, Followers: []string{filepath.Join(c.root, "calico", host)}}
+	return Directory{
+		Path: filepath.Join(c.root, host), Host: host, Followers: []string{filepath.Join(c.root, "calico", host)},
+	}
 }
 
 func (c *cluster) read(path string) []byte {
@@ -150,13 +152,17 @@ func (c *cluster) expectRefusal(words string) {
 // expectWorking checks with crypto/tls that every host's own pair is whole, and trusted by every other host.
 func (c *cluster) expectWorking() {
 	c.Helper()
-	for _, path := range []string{"e1/member-e1", "e2/member-e2", "e3/member-e3", "e1/node-e1", "cp/node-cp", "cp/node-e1", "w1/node-w1"} {
+	for _, path := range []string{
+		"e1/member-e1", "e2/member-e2", "e3/member-e3", "e1/node-e1", "cp/node-cp", "cp/node-e1", "w1/node-w1",
+	} {
 		pair, err := tls.X509KeyPair(c.read(certFile(path)), c.read(keyFile(path)))
 		c.must(err)
 		for _, host := range slices.Concat(c.members, c.clients) {
 			roots := x509.NewCertPool()
 			roots.AppendCertsFromPEM(c.read(host + "/ca.pem"))
-			_, err := pair.Leaf.Verify(x509.VerifyOptions{Roots: roots, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}})
+			_, err := pair.Leaf.Verify(x509.VerifyOptions{
+				Roots: roots, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+			})
 			c.must(err)
 		}
 	}

@@ -152,7 +152,8 @@ func TestPruningTakesOnlyWhatOurCAIssuedUnderOurNaming(t *testing.T) {
 	c.request.Prune = true
 	c.run()
 	c.expect(want, c.files())
-	c.expectWarning("e1: node-backup-key.pem, node-backup.pem, node-exporter-key.pem, node-exporter.pem, node-lone-key.pem")
+	c.expectWarning("e1: node-backup-key.pem, node-backup.pem, node-exporter-key.pem, node-exporter.pem, " +
+		"node-lone-key.pem")
 
 	forged := Change{File: "node-exporter.pem", Action: Remove, Was: describe(other.read("w1/node-w1.pem")).fingerprint()}
 	plan, _ := c.plan()
@@ -196,7 +197,8 @@ func TestKubespraysHardLinksFollowAndOthersAreNamed(t *testing.T) {
 	old := c.read("w1/node-w1.pem")
 	c.request.Force = true
 	plan, _ := c.plan()
-	c.expect([]string{"cp: node-cp.pem has a hard link elsewhere, which keeps the old content: link it again"}, plan.Warnings)
+	c.expect([]string{"cp: node-cp.pem has a hard link elsewhere, which keeps the old content: link it again"},
+		plan.Warnings)
 	for range 2 {
 		c.run()
 		for _, link := range followerLinks("w1") {
@@ -233,7 +235,8 @@ func TestARotationMakesNoCAInPlaceOfTheUsers(t *testing.T) {
 	c = newCluster(t)
 	key, text, err := quickKey.Generate()
 	c.must(err)
-	company, err := pki.SelfSign(pki.Profile{CommonName: "company", NotAfter: time.Now().Add(900 * days)}, key, time.Now())
+	company, err := pki.SelfSign(pki.Profile{CommonName: "company", NotAfter: time.Now().Add(900 * days)}, key,
+		time.Now())
 	c.must(err)
 	c.must(c.dir("e1").Create())
 	c.write("e1/ca.pem", pki.Encode(company.Certificate.Raw))

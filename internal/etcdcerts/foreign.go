@@ -75,7 +75,8 @@ func (p *planner) contradicts(host string) bool {
 	return hasUnknownCA || evidence.checkHostIsOurs(files, p.namesGivenTo(host)) != nil
 }
 
-// servesOnlyStrangers reports whether some members hold other hosts' certificates, and none of those is in the inventory.
+// servesOnlyStrangers reports whether some members hold other hosts' certificates, and none of those is in
+// the inventory.
 func (p *planner) servesOnlyStrangers(members []string) bool {
 	owners := map[string]string{}
 	for _, l := range p.leaves {

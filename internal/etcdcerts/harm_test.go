@@ -22,7 +22,8 @@ var quickKey = pki.KeySpec{Type: "ecdsa", Bits: 256}
 func (c *cluster) placePair(ca pki.Signer, pair, commonName string) {
 	key, text, err := quickKey.Generate()
 	c.must(err)
-	cert, err := ca.Issue(pki.Profile{CommonName: commonName, NotAfter: time.Now().Add(500 * days)}, key.Public(), time.Now())
+	cert, err := ca.Issue(pki.Profile{CommonName: commonName, NotAfter: time.Now().Add(500 * days)}, key.Public(),
+		time.Now())
 	c.must(err)
 	c.write(certFile(pair), pki.Encode(cert.Raw))
 	c.write(keyFile(pair), text)

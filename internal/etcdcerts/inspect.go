@@ -174,7 +174,8 @@ func (d Directory) linkTarget(name string) string {
 	}
 	target, _ := os.Readlink(d.pathOf(name)) // empty for a plain file
 	own, _ := filepath.Abs(d.Path)
-	if dir, base := filepath.Split(target); strings.HasPrefix(base, "node-") && (dir == "" || filepath.Clean(dir) == own) {
+	dir, base := filepath.Split(target)
+	if strings.HasPrefix(base, "node-") && (dir == "" || filepath.Clean(dir) == own) {
 		return base
 	}
 	return ""

@@ -73,7 +73,8 @@ func TestNothingOutlivesTheCAOrIsRenewedInVain(t *testing.T) {
 	c.clock = 11 * days
 	plan, err := c.plan()
 	c.must(err)
-	c.expect([]string{"node-w1.pem needs issuing (expired), but the CA has expired, or is not valid yet: see the manual on replacing it"}, plan.Failures["w1"])
+	c.expect([]string{"node-w1.pem needs issuing (expired), but the CA has expired, or is not valid yet: " +
+		"see the manual on replacing it"}, plan.Failures["w1"])
 }
 
 func TestAFlawInTheNewestPairDoesNotBringAnOlderKeyBack(t *testing.T) {
@@ -103,7 +104,8 @@ func TestRandomDamageIsUndoneWhileOneGoodCopyRemains(t *testing.T) {
 					continue
 				}
 				c.remove(path)
-				if damage := [][]byte{nil, {}, []byte(good[path][:100]), []byte("\ufeff" + good[path]), stranger}[random.IntN(5)]; damage != nil {
+				damages := [][]byte{nil, {}, []byte(good[path][:100]), []byte("\ufeff" + good[path]), stranger}
+				if damage := damages[random.IntN(len(damages))]; damage != nil {
 					c.write(path, damage)
 				}
 			}
@@ -163,7 +165,9 @@ func TestHostNames(t *testing.T) {
 	c.request.Nodes = append(slices.Clone(nodes), "Node.Example.ORG", "nœud_1", "..", long, long[:252]+"c")
 	c.expect(5, len(c.run()))
 	c.expectConverged()
-	for name, words := range map[string]string{"../x": "cannot be part of a file name", "w1-key": "would share the file node-w1-key.pem", "": "cannot be part"} {
+	for name, words := range map[string]string{
+		"../x": "cannot be part of a file name", "w1-key": "would share the file node-w1-key.pem", "": "cannot be part",
+	} {
 		c.request.Nodes = append(slices.Clone(nodes), name)
 		c.expectRefusal(words)
 	}
@@ -180,10 +184,13 @@ func TestABadBundleIsRefusedWhole(t *testing.T) {
 	for words, spoil := range map[string]func(*Bundle){
 		"is no file of the certificate directory": func(b *Bundle) { b.Changes[0].File = "../node-x.pem" },
 		"holds no certificate or key":             func(b *Bundle) { b.Texts["node-w1-key.pem"] = []byte("junk") },
-		"does not match its key":                  func(b *Bundle) { b.Texts["node-w1-key.pem"] = other.read("w1/node-w1-key.pem") },
-		"perhaps by another run":                  func(b *Bundle) { b.Changes[1].Was = "something else" },
+		"does not match its key": func(b *Bundle) {
+			b.Texts["node-w1-key.pem"] = other.read("w1/node-w1-key.pem")
+		},
+		"perhaps by another run": func(b *Bundle) { b.Changes[1].Was = "something else" },
 		"is not from this host's CA": func(b *Bundle) {
-			b.Texts["node-w1.pem"], b.Texts["node-w1-key.pem"] = other.read("w1/node-w1.pem"), other.read("w1/node-w1-key.pem")
+			b.Texts["node-w1.pem"] = other.read("w1/node-w1.pem")
+			b.Texts["node-w1-key.pem"] = other.read("w1/node-w1-key.pem")
 		},
 	} {
 		bundle := Bundle{slices.Clone(good.Changes), maps.Clone(good.Texts), good.Evidence}
@@ -287,7 +294,9 @@ func TestAStageWaitsForEveryHost(t *testing.T) {
 
 func TestADepartedHostsOldCertificateDoesNotSkipAStage(t *testing.T) {
 	c, earlier := converged(t), converged(t)
-	for name, from := range map[string]string{"ca-next.pem": "ca.pem", "ca-next-key.pem": "ca-key.pem", "node-gone.pem": "node-w1.pem"} {
+	for name, from := range map[string]string{
+		"ca-next.pem": "ca.pem", "ca-next-key.pem": "ca-key.pem", "node-gone.pem": "node-w1.pem",
+	} {
 		c.write("e1/"+name, earlier.read("e1/"+from))
 	}
 	c.write("e1/ca.pem", slices.Concat(c.read("e1/ca.pem"), c.read("e1/ca-next.pem")))
@@ -298,7 +307,9 @@ func TestADepartedHostsOldCertificateDoesNotSkipAStage(t *testing.T) {
 
 func TestOneMembersStrayRotationDoesNotReplaceTheCA(t *testing.T) {
 	c, other := converged(t), converged(t)
-	for name, from := range map[string]string{"ca.pem": "ca.pem", "ca-next.pem": "ca.pem", "ca-next-key.pem": "ca-key.pem"} {
+	for name, from := range map[string]string{
+		"ca.pem": "ca.pem", "ca-next.pem": "ca.pem", "ca-next-key.pem": "ca-key.pem",
+	} {
 		c.write("e3/"+name, other.read("e1/"+from))
 	}
 	c.expectRefusal("the members disagree about ca.pem, so nothing was written. e3: far into a rotation")
@@ -321,7 +332,9 @@ func TestAKeyInsideCAPemIsKept(t *testing.T) {
 }
 
 func TestACopyThatIsNotValidNowDoesNotWin(t *testing.T) {
-	for name, issued := range map[string]time.Duration{"from a fast clock": 10 * days, "expired, with no CA key": time.Second} {
+	for name, issued := range map[string]time.Duration{
+		"from a fast clock": 10 * days, "expired, with no CA key": time.Second,
+	} {
 		t.Run(name, func(t *testing.T) {
 			c := converged(t)
 			ca, err := c.dir("e1").readPair(caPair)

@@ -289,7 +289,9 @@ func (s *story) liftFaults() {
 			host.wipe()
 		}
 		if len(s.past) == 1 && host.files.trusted() == nil { // they keep a first CA from being made
-			for _, stray := range []string{"ca.crt", "node-exporter.pem", "node-exporter-key.pem", "ca-next.pem", "ca-next-key.pem"} {
+			for _, stray := range []string{
+				"ca.crt", "node-exporter.pem", "node-exporter-key.pem", "ca-next.pem", "ca-next-key.pem",
+			} {
 				delete(host.files, stray)
 			}
 		}

@@ -153,7 +153,8 @@ func (p *planner) caFiles() []wantedFile {
 		return files
 	}
 	cert, key := p.next.contents()
-	files = append([]wantedFile{{name: keyFile(nextPair), content: key}, {name: certFile(nextPair), content: cert}}, files...)
+	marks := []wantedFile{{name: keyFile(nextPair), content: key}, {name: certFile(nextPair), content: cert}}
+	files = append(marks, files...)
 	for i := range files {
 		files[i].reason = Rotation
 	}

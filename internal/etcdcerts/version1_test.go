@@ -32,7 +32,9 @@ func storedByVersion1(t *testing.T, stage Stage) *cluster {
 }
 
 func TestADirectoryOfVersion1IsUnderstoodInEachStage(t *testing.T) {
-	for stored, found := range map[Stage]Stage{Steady: Steady, Trust: Trust, Reissue: Reissue, Drop: Drop, Finish: Steady} {
+	for stored, found := range map[Stage]Stage{
+		Steady: Steady, Trust: Trust, Reissue: Reissue, Drop: Drop, Finish: Steady,
+	} {
 		t.Run(stored.String(), func(t *testing.T) {
 			c := storedByVersion1(t, stored)
 			plan, err := c.plan()

@@ -32,7 +32,8 @@ func TestASecondRunIsToldWhoHoldsTheClusterAndHowToLiftIt(t *testing.T) {
 	expect(t, store.Use("a", 0, nothing), "no longer holds")
 	expect(t, store.Take(claimOf("a")), "")
 	expect(t, store.Take(second), "held by rotation, which ops began on bastion at 2030-01-02T03:04:05Z. "+
-		"Wait for that run to end. If it has died, its hold ends at 2030-01-02T03:14:05Z, or at once with -e keelson_lift_hold=a")
+		"Wait for that run to end. If it has died, its hold ends at 2030-01-02T03:14:05Z, "+
+		"or at once with -e keelson_lift_hold=a")
 	expect(t, store.Release("b"), "")
 	second.Lift = "another"
 	expect(t, store.Take(second), "held by")

@@ -28,7 +28,8 @@ type writeRequest struct {
 	} `from:"task"`
 }
 
-var write = operation.Define(operation.Spec{Name: "greeter.write", Place: operation.OnController, Order: operation.Begins},
+var write = operation.Define(
+	operation.Spec{Name: "greeter.write", Place: operation.OnController, Order: operation.Begins},
 	func(run *operation.Run, r *writeRequest) (operation.Reply, error) {
 		for host, own := range r.Members {
 			if own.HasColor {
@@ -89,8 +90,11 @@ func TestWhatAnOperationDoesNotKnowIsAnError(t *testing.T) {
 		`{"fields": {"Greeting": {}}, "given": {"go": 1}}`: "unknown argument go",
 	} {
 		var output bytes.Buffer
-		program := ansible.Program{Private: []*ansible.Module{read.Module}, Stdin: strings.NewReader(envelope), Stdout: &output}
-		if program.Main([]string{"keelson", "private.greeter.read", "-"}) == 0 || !strings.Contains(output.String(), words) {
+		program := ansible.Program{
+			Private: []*ansible.Module{read.Module}, Stdin: strings.NewReader(envelope), Stdout: &output,
+		}
+		if program.Main([]string{"keelson", "private.greeter.read", "-"}) == 0 ||
+			!strings.Contains(output.String(), words) {
 			t.Errorf("%s: got %s", envelope, &output)
 		}
 	}

@@ -147,7 +147,8 @@ var signatures memo[[2]*x509.Certificate, bool]
 // SignedBy reports whether ca issued the certificate, whatever the dates.
 func SignedBy(certificate, ca *x509.Certificate) bool {
 	return ca != nil && bytes.Equal(certificate.RawIssuer, ca.RawSubject) &&
-		signatures.get([2]*x509.Certificate{certificate, ca}, func() bool { return certificate.CheckSignatureFrom(ca) == nil })
+		signatures.get([2]*x509.Certificate{certificate, ca},
+			func() bool { return certificate.CheckSignatureFrom(ca) == nil })
 }
 
 var (

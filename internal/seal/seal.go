@@ -96,7 +96,8 @@ func (k *Key) Open(purpose, recipient, sealed string) ([]byte, error) {
 		raw, err = hpke.Open(k.private, hpke.HKDFSHA256(), hpke.AES256GCM(), binding(purpose, recipient), raw)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the sealed bundle was altered, or is not meant for %s, and was refused: run again", recipient)
+		return nil, fmt.Errorf("the sealed bundle was altered, or is not meant for %s, and was refused: run again",
+			recipient)
 	}
 	return raw, nil
 }

@@ -46,7 +46,8 @@ func TestOnlyItsRecipientOpensAnUnalteredMessage(t *testing.T) {
 func TestAStoredKeyStaysReadableAndADamagedOneIsReplaced(t *testing.T) {
 	path := filepath.Join(t.TempDir(), FileName)
 	// The X25519 private key of 32 bytes of 1, and its public half as OpenSSL derives it.
-	const stored, public = "keelson-seal-v1 AQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQE=\n", "pOCSkrZRwni5dyxWn1+puxPZBrRqtoyd+dwrRAn4ogk="
+	const stored = "keelson-seal-v1 AQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQE=\n"
+	const public = "pOCSkrZRwni5dyxWn1+puxPZBrRqtoyd+dwrRAn4ogk="
 	for text, kept := range map[string]bool{stored: true, stored[:20]: false} {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil || os.Chmod(path, 0o755) != nil {
 			t.Fatal(err)

@@ -88,7 +88,8 @@ func TestARestartChangesOneAnnotationAndWaitsForANewReadyProcess(t *testing.T) {
 func TestTheOldProcessDoesNotPassForANewOne(t *testing.T) {
 	k := newKubelet(t)
 	k.isStopped = true
-	if err := k.server.Restart(t.Context(), nil, time.Second); err == nil || !strings.Contains(err.Error(), "old process") {
+	if err := k.server.Restart(t.Context(), nil, time.Second); err == nil ||
+		!strings.Contains(err.Error(), "old process") {
 		t.Errorf("got %v", err)
 	}
 }

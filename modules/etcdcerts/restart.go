@@ -84,7 +84,8 @@ func runCheckMembers(run *operation.Run, r *memberRequest) (checkMembersReply, e
 		members = append(members, seat.Host)
 	}
 	first := slices.Sorted(maps.Keys(down))
-	return checkMembersReply{Order: append(first, operation.Without(slices.Sorted(slices.Values(members)), first)...)}, nil
+	slices.Sort(members)
+	return checkMembersReply{Order: append(first, operation.Without(members, first)...)}, nil
 }
 
 func (u unit) checkServesHTTP(faults etcd.Faults) error {

@@ -208,7 +208,9 @@ func TestKeysGetAccessForOthersOnlyOnRequest(t *testing.T) {
 		}
 		return found
 	}
-	for inherited, want := range map[string][]os.FileMode{"0755": {0o755, 0o750, 0o750}, "u=rw,go=r": {0o644, 0o640, 0o640}} {
+	for inherited, want := range map[string][]os.FileMode{
+		"0755": {0o755, 0o750, 0o750}, "u=rw,go=r": {0o644, 0o640, 0o640},
+	} {
 		r.Defaults["etcd_certs_mode"] = inherited
 		expect(t, []string(nil), r.converge().warnings)
 		expect(t, want, modes())

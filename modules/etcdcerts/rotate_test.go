@@ -85,7 +85,9 @@ func TestARotationRestartsWhatEachStageNeeds(t *testing.T) {
 func TestARotationRefusesBeforeItWrites(t *testing.T) {
 	for words, spoil := range map[string]func(*role, *etcdtest.Cluster){
 		"which the inventory lacks": func(_ *role, fake *etcdtest.Cluster) { fake.Stop(fake.Add(etcd.Member{})) },
-		"may not make a CA":         func(r *role, _ *etcdtest.Cluster) { r.Variables["e2"]["etcd_certs_ca_file"] = "mine" },
+		"may not make a CA": func(r *role, _ *etcdtest.Cluster) {
+			r.Variables["e2"]["etcd_certs_ca_file"] = "mine"
+		},
 		"cp runs kube-apiserver": func(r *role, _ *etcdtest.Cluster) {
 			delete(r.Variables["cp"], "etcd_certs_client_restart_command")
 			_ = os.WriteFile(r.path("cp/manifest"), nil, 0o600)

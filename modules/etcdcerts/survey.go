@@ -73,7 +73,9 @@ func (s *survey) addHosts(request *etcdcerts.Request) error {
 				"give a machine one name, or each name its own etcd_certs_dir", twin, name)
 		}
 		owners[found.DirectoryID] = name
-		request.Hosts[name] = &etcdcerts.Host{Inspection: found.Inspection, IsMember: s.Job.isMember(name), Force: found.Force}
+		request.Hosts[name] = &etcdcerts.Host{
+			Inspection: found.Inspection, IsMember: s.Job.isMember(name), Force: found.Force,
+		}
 	}
 	return nil
 }
