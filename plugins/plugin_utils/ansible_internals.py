@@ -19,6 +19,7 @@ from ansible.plugins.lookup import LookupBase
 
 Data = dict[str, Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class")
 
 VERSION = tuple(int(number) for number in release.__version__.split(".")[:2])
 # The folder of this run of ansible-playbook, which Ansible removes at exit.
@@ -41,6 +42,13 @@ def private(function: Function) -> Function:
     return cast(Function, explained)
 
 
+def all_private(owner: type[Class]) -> type[Class]:
+    for name, method in list(vars(owner).items()):
+        if callable(method) and name not in ("run", "perform"):  # those two run the rest of the collection
+            setattr(owner, name, private(method))
+    return owner
+
+
 @private
 def untrusted(value: Any) -> Any:
     """Keep text from being taken for a template. From 2.19, no text is unless it is marked as one."""
@@ -51,13 +59,13 @@ def untrusted(value: Any) -> Any:
     return wrap_var(value)
 
 
+@all_private
 class Variables:
     """The variables of any host, as a task would see them there."""
 
     def __init__(self, manager: Any, task: Any = None, play: Any = None) -> None:
         self._manager, self._task, self._play = manager, task, play
 
-    @private
     def of(self, name: str, also_in: Sequence[str]) -> Data:
         """Return a host's variables, not yet templated, as if it were in some more groups."""
         inventory = self._manager._inventory
@@ -65,19 +73,16 @@ class Variables:
         host.groups = [*host.groups, *(inventory.groups.get(group) or _top_level(group) for group in also_in)]
         return {"ansible_host": name, **self._manager.get_vars(play=self._play, host=host, task=self._task)}
 
-    @private
     def facts(self, name: str) -> Data:
         try:
             return dict(self._manager._fact_cache.get(name) or {})
         except KeyError:  # from 2.19, for a host with no facts
             return {}
 
-    @private
     def included(self, name: str) -> Data:
         """Return what include_vars has set for a host."""
         return dict(self._manager._vars_cache.get(name, {}))
 
-    @private
     def supposing(self, name: str, facts: Data, included: Data) -> Variables:
         """Return a view in which a host has other facts and included variables. Ansible's own state stays as it is."""
         view = object.__new__(type(self._manager))
@@ -91,18 +96,18 @@ def _top_level(name: str) -> Any:
     return group
 
 
+@all_private
 class Lookup(LookupBase):
     """The base of our lookup plugin."""
 
-    @private
     def template(self, value: Any) -> Any:
         return self._templar.template(value)
 
-    @private
     def variables(self, task_vars: Data) -> Variables:
         return Variables(task_vars["hostvars"]._variable_manager)
 
 
+@all_private
 class Action(ActionBase):
     """The base of our action plugins. A subclass writes `perform`."""
 
@@ -118,7 +123,6 @@ class Action(ActionBase):
         self.task_vars = task_vars or {}
         return dict(untrusted(self.perform(self._read_task())))
 
-    @private
     def _read_task(self) -> Data:
         self.host = str(self.task_vars["inventory_hostname"])
         self.target = str(self._task.delegate_to or self.host)  # the host that the task connects to
@@ -129,29 +133,23 @@ class Action(ActionBase):
     def _play(self) -> Any:
         return self._task._parent._play  # 2.14 has no Task.get_play
 
-    @private
     def strategy(self) -> str:
         return str(self._play.strategy)
 
-    @private
     def play_id(self) -> str:
         return str(self._play._uuid)
 
-    @private
     def role_id(self) -> str:
         return str(self._task._role._uuid) if self._task._role else ""
 
-    @private
     def role_defaults(self) -> list[Data]:
         """Return the defaults of each role that the task can see, with its own role's first."""
         own = self._task._role.get_default_vars() if self._task._role else {}
         return [own, *(role.get_default_vars() for role in self._play.get_roles())]
 
-    @private
     def variables(self) -> Variables:
         return Variables(self._task.get_variable_manager(), self._task, self._play)
 
-    @private
     def template(self, value: Any, variables: Mapping[str, Any] | None = None) -> Any:
         """Return None for `omit`, which is an exception from 2.19."""
         templar = self._templar if variables is None else self._templar.copy_with_new_env(available_variables=variables)
@@ -160,11 +158,9 @@ class Action(ActionBase):
         except getattr(errors, "AnsibleValueOmittedError", ()):
             return None
 
-    @private
     def run_module(self, name: str, args: Data) -> Data:
         return dict(self._execute_module(name, module_args=args, task_vars=self.task_vars))
 
-    @private
     def start_module(self, name: str, args: Data, environment: str) -> Data:
         """Start a module under Ansible's async wrapper, with a NAME=value added to its environment."""
         self._extra_environment = " " + environment
@@ -173,7 +169,6 @@ class Action(ActionBase):
     def _compute_environment_string(self, raw_environment_out: Data | None = None) -> str:
         return str(super()._compute_environment_string(raw_environment_out)) + self._extra_environment
 
-    @private
     def can_pipe(self) -> bool:
         become = self._connection.become
         if not become:
@@ -182,13 +177,11 @@ class Action(ActionBase):
         keeps_stdin = become.name == "sudo" and (self._connection.transport == "ssh" or not become.expect_prompt())
         return bool(self._connection.has_pipelining and keeps_stdin)
 
-    @private
     def run_piped(self, command: str, stdin: bytes) -> Data:
         # exec spares a fork, and the `sleep 0` that Ansible appends for the sake of terminals.
         prefix = self._compute_environment_string() or "exec"
         return dict(self._low_level_execute_command(f"{prefix} {command}", in_data=stdin))
 
-    @private
     def run_with_staged_input(self, command: str, stdin: bytes) -> Data:
         folder = self._make_tmp_path()
         try:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Mapping
-
-import yaml
 
 from . import declarations, spool
 from .ansible_internals import Data, untrusted
 from .binary_action import plain
 from .host_variables import HostVariables, Inventory, UndefinedInput, names_in
+
+_TEMPLATE = re.compile(r"\{[{%#]")
 
 
 def read(inventory: Inventory, host: str) -> Data:
@@ -38,17 +40,10 @@ def publish(inventory: Inventory, facts: Data) -> str:
     host = inventory.action.host
     theirs = _included_by_the_user(inventory, host)
     spool.put("published", host, value={name: value for name, value in facts.items() if name not in theirs})
-    return str(spool.write(spool.path_of(("facts", host)), yaml.dump(facts, Dumper=_UnsafeDumper)))
-
-
-class _UnsafeDumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
-    """include_vars trusts its file, so anything that looks like a template is marked as text."""
-
-    def represent_text(self, text: str) -> yaml.Node:
-        return self.represent_scalar("!unsafe", text, style='"') if "{" in text else self.represent_str(text)
-
-
-_UnsafeDumper.add_representer(str, _UnsafeDumper.represent_text)
+    texts = {name: json.dumps(value, ensure_ascii=False) for name, value in facts.items()}
+    # include_vars trusts its file, so anything that looks like a template is marked as text.
+    lines = [f"{name}: {'!unsafe' if _TEMPLATE.search(text) else ''} {text}\n" for name, text in texts.items()]
+    return str(spool.write(spool.path_of(("facts", host)), "".join(lines)))
 
 
 def _included_by_the_user(inventory: Inventory, host: str) -> Data:

@@ -29,7 +29,7 @@ def path_of(key: tuple[str, ...]) -> Path:
 def write(path: Path, text: str) -> Path:
     """Write a file that another fork finds whole or not at all."""
     pending = path.with_suffix(f".{os.getpid()}")
-    pending.write_text(text)
+    pending.write_bytes(text.encode())
     return pending.replace(path)
 
 

@@ -1,4 +1,5 @@
 import datetime
+import hashlib
 import json
 import subprocess
 
@@ -53,13 +54,14 @@ def test_the_launcher_installs_runs_and_finds_damage(tmp_path):
         return launcher.signal(subprocess.run(noisy, shell=True, input=stdin, capture_output=True).stdout.decode())
 
     cache, architecture = str(tmp_path / "it's $HOME! é"), controller_architecture()
-    run = launcher.run(cache, "yedit", "-")
+    run = launcher.command(cache, "run", "yedit")
     assert shell(run) == ("miss", architecture)
     packed = binaries.pack(architecture)
-    assert shell(launcher.install(cache, packed), packed[:-1])[0] == "damaged"
-    assert shell(launcher.install(cache, packed), packed) == shell(launcher.verify(cache)) == ("", "")
+    install = launcher.command(cache, "install", hashlib.sha256(packed).hexdigest())
+    assert shell(install, packed[:-1])[0] == "damaged"
+    assert shell(install, packed) == shell(launcher.command(cache, "verify")) == ("", "")
     what, output = shell(run, b'{"content": "a: 1", "key": "a", "state": "list"}')
     assert (what, json.loads(output)["result"]) == ("run", 1)
     [binary] = tmp_path.glob("*/*/keelson-*")
     binary.write_bytes(binary.read_bytes()[:1000])
-    assert shell(launcher.verify(cache)) == ("miss", architecture)
+    assert shell(launcher.command(cache, "verify")) == ("miss", architecture)

@@ -1,0 +1,44 @@
+# shellcheck shell=sh
+# Runs, verifies or installs the cached binary on a target. launcher.py fills in the words between @ signs.
+# It says what it does in one line, "KEELSON:<what>:<detail>". The binary's answer follows "run".
+
+# This ends any line that an rc file left open.
+echo
+say() { echo "KEELSON:$1:$2"; exit 0; }
+# The task's PATH need not lead to the system's programs.
+path=$PATH PATH=$PATH:/usr/bin:/bin
+case $(uname -sm) in
+"Linux x86_64" | "Linux amd64") arch=amd64 sum=@amd64@;;
+"Linux aarch64" | "Linux arm64") arch=arm64 sum=@arm64@;;
+*) say platform "$(uname -sm)";;
+esac
+base=@base@ bin=keelson-$sum
+case $base in
+"~"*) [ -O "$HOME" ] || say home "$HOME"; base=$HOME${base#?} mask=077 mode=700; dir=$base/keelson;;
+*) dir=$base/keelson-$(id -u) mask=022 mode=1777;;
+esac
+export KEELSON_WORKDIR="$PWD"
+[ -d "$dir" ] || (umask $mask; mkdir -p -m $mode "$base" && mkdir -m 700 "$dir" && chmod 00700 "$dir") 2>/dev/null
+# The directory is entered first and checked second, so swapping its path afterwards achieves nothing.
+[ ! -L "$dir" ] && cd "$dir" 2>/dev/null || say unusable "$dir"
+case $(ls -ld .) in drwx------*) [ -O . ];; *) false;; esac || say unusable "$dir"
+
+case @verb@ in
+run)
+  [ -f $bin ] || say miss $arch
+  [ -x $bin ] || say noexec "$dir"
+  echo KEELSON:run:
+  # With exec, a binary that a signal ends would make ssh exit with 255, which Ansible takes for a lost host.
+  PATH=$path ./$bin @operand@ -
+  exit;;
+verify)
+  [ "$(sha256sum <$bin)" = "$sum  -" ] || say miss $arch;;
+install)
+  # The gzipped binary comes on standard input. Hashing it packed is half the work.
+  umask 077
+  [ "$(tee new-$$.gz | sha256sum)" = @operand@"  -" ] && gzip -df new-$$.gz && chmod 700 new-$$ &&
+  { sync new-$$ 2>/dev/null; mv -f new-$$ $bin; } || { rm -f new-$$ new-$$.gz; say damaged "$dir"; }
+  # The two newest other versions stay, so that controllers on different releases do not evict each other.
+  ls -t | grep -E '^keelson-[0-9a-f]{64}$' | grep -vx $bin | tail -n +3 | xargs rm -f
+  find . -name 'new-[0-9]*' -mmin +60 -exec rm -f {} +;;
+esac
