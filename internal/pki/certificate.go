@@ -152,7 +152,7 @@ func SignedBy(certificate, ca *x509.Certificate) bool {
 }
 
 var (
-	dnsName = regexp.MustCompile(`^(\*\.)?[\w-]{1,63}(\.[\w-]{1,63})*$`)
+	dnsName = regexp.MustCompile(`^(\*\.)?[\w-]+(\.[\w-]+)*$`)
 	// A last label of digits alone is a mistyped address, such as 127.0.0.300.
 	endsInNumber = regexp.MustCompile(`(^|\.)\d+$`)
 )
@@ -163,7 +163,9 @@ func CanonicalName(name string) (string, bool) {
 		return ip.String(), true
 	}
 	name = strings.ToLower(strings.TrimSuffix(name, "."))
-	return name, len(name) <= 253 && dnsName.MatchString(name) && !endsInNumber.MatchString(name)
+	// A counted repetition in the pattern would cost every run of the binary a millisecond to compile.
+	hasLongLabel := slices.ContainsFunc(strings.Split(name, "."), func(label string) bool { return len(label) > 63 })
+	return name, len(name) <= 253 && !hasLongLabel && dnsName.MatchString(name) && !endsInNumber.MatchString(name)
 }
 
 // Names returns a certificate's DNS names and IP addresses, canonical and sorted.

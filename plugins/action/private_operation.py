@@ -12,7 +12,7 @@ from typing import Any
 
 from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
 
-from ..plugin_utils import declarations, endpoint_inputs, spool
+from ..plugin_utils import binaries, endpoint_inputs, spool
 from ..plugin_utils.ansible_internals import RUN_FOLDER, Data
 from ..plugin_utils.binary_action import BinaryAction, controller_architecture, failure
 from ..plugin_utils.groups import group_variables
@@ -23,7 +23,7 @@ from ..plugin_utils.mailbox import Mailbox
 class ActionModule(BinaryAction):
     def carry(self, args: Data) -> Data:
         name = args.pop("name", None)
-        operation = declarations.load()["operations"].get(name)
+        operation = binaries.declarations()["operations"].get(name)
         if not operation:
             raise failure(f"keelson.kube has no operation named {name}.")
         self.inventory = Inventory(self)

@@ -6,13 +6,16 @@ Run as a script, it builds them. It imports nothing of Ansible, so any Python wi
 from __future__ import annotations
 
 import fcntl
+import functools
 import gzip
 import hashlib
+import json
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 COLLECTION = Path(__file__).resolve().parents[2]
 FOLDER = Path(__file__).resolve().parent / "bin"
@@ -49,6 +52,12 @@ def digests() -> dict[str, str]:
         build(again=False)
     lines = [line.split() for line in DIGESTS.read_text().splitlines()]
     return {name.rsplit("-", 1)[1]: digest for digest, name in lines}
+
+
+@functools.cache
+def declarations() -> dict[str, Any]:
+    """Return what the Go code declares for the plugins. "make docs" writes the file."""
+    return dict(json.loads(Path(__file__).with_name("declarations.json").read_bytes()))
 
 
 def pack(architecture: str) -> bytes:

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Mapping
 
-from . import declarations, spool
+from . import binaries, spool
 from .ansible_internals import Data, untrusted
 from .binary_action import plain
 from .host_variables import HostVariables, Inventory, UndefinedInput, names_in
@@ -53,7 +53,7 @@ def _included_by_the_user(inventory: Inventory, host: str) -> Data:
 
 def _before_our_facts(inventory: Inventory, host: str) -> HostVariables:
     """Facts outrank the inventory, so an old one of ours would hide a change there."""
-    ours, gathered = declarations.load()["endpoint_facts"], untrusted(spool.get("network facts", host) or {})
+    ours, gathered = binaries.declarations()["endpoint_facts"], untrusted(spool.get("network facts", host) or {})
     facts = {name: value for name, value in inventory.variables.facts(host).items() if name not in ours}
     view = inventory.variables.supposing(host, {**gathered, **facts}, _included_by_the_user(inventory, host))
     return inventory.host(host, view)
@@ -63,7 +63,7 @@ def _mention_ungathered_facts(variables: HostVariables) -> bool:
     """A missing fact does not always fail a template, since `| default()` hides it."""
     if "default_ipv4" in variables.raw.get("ansible_facts", {}):
         return False
-    names = declarations.load()["endpoint_variables"] + declarations.load()["endpoint_facts"]
+    names = binaries.declarations()["endpoint_variables"] + binaries.declarations()["endpoint_facts"]
     texts = [variables.raw[name] for name in names if variables.is_set(name)]
     mentioned = {name for text in texts if isinstance(text, str) for name in names_in(text)}
     facts = {name for name in mentioned if name.startswith("ansible_") and not name.startswith("ansible_ssh_")}
@@ -71,7 +71,7 @@ def _mention_ungathered_facts(variables: HostVariables) -> bool:
 
 
 def _inputs(inventory: Inventory, host: str, variables: HostVariables) -> Data:
-    names = declarations.load()
+    names = binaries.declarations()
     inputs = {name: variables.value(name) for name in names["endpoint_variables"] if name in variables.raw}
     if isinstance(balancer := inputs.get("loadbalancer_apiserver"), dict):
         inputs["loadbalancer_apiserver"] = {key: balancer.get(key) for key in ("address", "port")}

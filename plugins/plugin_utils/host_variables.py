@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
+import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 from ansible.errors import AnsibleActionFail, AnsibleUndefinedVariable
@@ -26,25 +27,39 @@ def names_in(template: str) -> list[str]:
     return [name.name for name in jinja2.Environment().parse(str(template)).find_all(jinja2.nodes.Name)]
 
 
+class Defaults(NamedTuple):
+    of_roles: list[Data]  # the task's own role is first
+    values: Data  # those that its defaults have had in this task
+
+
 class HostVariables:
     """The variables of one host."""
 
-    def __init__(self, action: Action, host: str, raw: Data, role_defaults: list[Data]) -> None:
-        self.raw, self._action, self._host, self._role_defaults = raw, action, host, role_defaults
+    def __init__(self, action: Action, host: str, raw: Data, defaults: Defaults) -> None:
+        self.raw, self._action, self._host, self._defaults = raw, action, host, defaults
 
     def is_set(self, name: str) -> bool:
         """Return whether the user set a variable. A role's default, ours or kubespray's, is not the user's."""
-        return name in self.raw and not any(self._is_default_in(defaults, name) for defaults in self._role_defaults)
+        return name in self.raw and not any(self._is_default_in(role, name) for role in self._defaults.of_roles)
 
     def value(self, name: str) -> Any:
         """Return a variable's value, or None when it has none."""
         template = self.raw.get(name)
+        if template is None or not self._is_default_in(self._defaults.of_roles[0], name):
+            return self._evaluate(name)
+        # Our defaults inherit through `| default()`, which would take a mistake in the inventory for "not set".
+        # So what they inherit is evaluated first. Hosts that inherit the same get the same, with no more Jinja.
+        text = " ".join(template) if isinstance(template, list) else str(template)
+        inherited = {source: self.value(source) for source in names_in(text) if source in self.raw}
+        key = json.dumps([name, inherited])
+        if key not in self._defaults.values:
+            self._defaults.values[key] = self._evaluate(name)
+        return self._defaults.values[key]
+
+    def _evaluate(self, name: str) -> Any:
+        template = self.raw.get(name)
         if template is None:
             return None
-        if self._is_default_in(self._role_defaults[0], name):
-            # Our defaults inherit through `| default()`, which would take a mistake in the inventory for "not set".
-            for inherited in names_in(" ".join(map(str, template)) if isinstance(template, list) else str(template)):
-                self.value(inherited)
         try:
             value = plain(self._action.template(template, self.raw))
         except AnsibleUndefinedVariable as error:
@@ -74,12 +89,12 @@ class Inventory:
         return self.groups.implied(self.variables)
 
     @functools.cached_property
-    def _role_defaults(self) -> list[Data]:
-        return self.action.role_defaults()
+    def _defaults(self) -> Defaults:
+        return Defaults(self.action.role_defaults(), {})
 
     def host(self, name: str, view: Variables | None = None) -> HostVariables:
         raw = (view or self.variables).of(name, self.implied_groups.get(name, []))
-        return HostVariables(self.action, name, raw, self._role_defaults)
+        return HostVariables(self.action, name, raw, self._defaults)
 
     def describe(self) -> Data:
         """Return what the Go type operation.Inventory holds."""

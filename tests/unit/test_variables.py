@@ -6,22 +6,28 @@ import pytest
 from ansible.errors import AnsibleActionFail
 from ansible.template import Templar, trust_as_template
 from ansible_collections.keelson.kube.plugins.plugin_utils.ansible_internals import Variables
-from ansible_collections.keelson.kube.plugins.plugin_utils.host_variables import HostVariables
+from ansible_collections.keelson.kube.plugins.plugin_utils.host_variables import Defaults, HostVariables
 
 OURS = {"our_dir": trust_as_template("{{ their_dir | default('/etc') }}")}
 THEIRS = {"their_default": trust_as_template("{{ undefined_on_purpose }}")}
+DEFAULTS = Defaults([OURS, THEIRS], {})
 
 
 def host_with(**inventory):
     action = SimpleNamespace(template=lambda value, variables: Templar(variables=variables).template(value))
     raw = {**OURS, **THEIRS, **{name: trust_as_template(text) for name, text in inventory.items()}}
-    return HostVariables(action, "w1", raw, [OURS, THEIRS])
+    return HostVariables(action, "w1", raw, DEFAULTS)
 
 
 def test_a_roles_default_has_a_value_and_is_not_set():
     found = host_with(their_dir="/srv").read(["our_dir", "their_default", "absent"], ["our_dir", "their_dir"])
     values = {"our_dir": "/srv", "their_default": None, "absent": None}
     assert found == {**values, "our_dir is set": False, "their_dir is set": True}
+
+
+def test_a_default_follows_each_hosts_own_variables():
+    hosts = [host_with(their_dir="{{ base }}/ssl", base=base) for base in ("/a", "/b")] + [host_with()]
+    assert [host.value("our_dir") for host in hosts] == ["/a/ssl", "/b/ssl", "/etc"]
 
 
 def test_a_mistake_is_not_hidden_by_the_default_that_inherits_it():
