@@ -143,3 +143,22 @@ func TestTheCommandLine(t *testing.T) {
 		}
 	}
 }
+
+func TestPythonsInfinityAndNaNAreNumbers(t *testing.T) {
+	got, _ := send(`{"name": -Infinity, "raw": [Infinity, NaN, "NaN \" Infinity"]}`)
+	want := `"name":"-inf","raw":[` + Infinity + "," + NotANumber + `,"NaN \" Infinity"]`
+	if !strings.Contains(got, want) {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestBytesThatAreNotUTF8AreRefused(t *testing.T) {
+	for name, want := range map[string]int{"caf\xe9": 1, `caf\udce9`: 1, `\ud83d`: 1, `\ud83d\ude00`: 0, `\\udce9`: 0} {
+		if got, status := send(`{"name": "` + name + `"}`); status != want || want == 1 && !strings.Contains(got, "UTF-8") {
+			t.Errorf("%q gave %s", name, got)
+		}
+	}
+	if got, _ := call(nil, "keelson", "echo", "--name", "caf\xe9"); !strings.Contains(got, "not UTF-8") {
+		t.Errorf("a flag gave %s", got)
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/pflag"
 )
@@ -49,7 +50,7 @@ func (p Program) Main(argv []string) int {
 	}
 	return new(Task).report(p.Stdout, nil, fmt.Errorf(
 		"unknown module %s; the nearest is %s. A copy in library/ must be named after its module: %s",
-		argv[1], nearest(argv[1], names), strings.Join(names, ", ")))
+		argv[1], nearestName(argv[1], names), strings.Join(names, ", ")))
 }
 
 func (p Program) find(name string) *Module {
@@ -87,6 +88,9 @@ func (p Program) runModule(module *Module, words []string) int {
 	flags.BoolVar(&task.Diff, "diff", false, "Return the differences.")
 	help := flags.BoolP("help", "h", false, "Show this text.")
 	version := flags.Bool("version", false, "Show the version.")
+	if !utf8.ValidString(strings.Join(words, " ")) {
+		return task.report(p.Stdout, nil, errNotUTF8)
+	}
 	if err := flags.Parse(words); err != nil {
 		return task.report(p.Stdout, nil, explainFlagError(module, flags, err))
 	}
@@ -168,7 +172,7 @@ func explainFlagError(module *Module, flags *pflag.FlagSet, err error) error {
 	}
 	var names []string
 	flags.VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
-	return fmt.Errorf("unknown flag --%s; the nearest valid one is --%s", name, nearest(name, names))
+	return fmt.Errorf("unknown flag --%s; the nearest valid one is --%s", name, nearestName(name, names))
 }
 
 // flagValue hands a flag's text to the same coercion as any other argument.

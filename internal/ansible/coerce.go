@@ -47,6 +47,9 @@ func toString(raw json.RawMessage) (text string, err error) {
 	case '{', '[', 'n':
 		return "", errType
 	}
+	if word, ok := map[string]string{Infinity: "inf", NegativeInfinity: "-inf", NotANumber: "nan"}[string(raw)]; ok {
+		return word, nil
+	}
 	return string(raw), nil
 }
 

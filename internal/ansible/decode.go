@@ -86,7 +86,7 @@ func (t *Task) decodeOption(into reflect.Value, o option, raw json.RawMessage, n
 	for _, value := range chosen {
 		if word := fmt.Sprint(value); !slices.Contains(o.choices, word) {
 			return fmt.Errorf("argument %s must be one of %s, not %q; the nearest is %s",
-				name, strings.Join(o.choices, ", "), word, nearest(word, o.choices))
+				name, strings.Join(o.choices, ", "), word, nearestName(word, o.choices))
 		}
 	}
 	return nil
@@ -107,7 +107,7 @@ func refuseUnknown(options []option, given object, prefix string) error {
 			return fmt.Errorf("unknown argument %s%s; there is no valid one", prefix, name)
 		default:
 			return fmt.Errorf("unknown argument %s%s; the nearest valid one is %s%s",
-				prefix, name, prefix, nearest(name, public))
+				prefix, name, prefix, nearestName(name, public))
 		}
 	}
 	return nil

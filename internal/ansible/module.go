@@ -72,6 +72,7 @@ type Task struct {
 	warnings []string
 	diffs    []Diff
 	secrets  []string
+	verbatim map[string][][]byte
 }
 
 // Diff is one before-and-after pair of texts, which Ansible shows as a unified diff.
@@ -94,6 +95,15 @@ func (t *Task) AddDiff(name, before, after string) {
 	if t.Diff && before != after {
 		t.diffs = append(t.diffs, Diff{BeforeHeader: name, AfterHeader: name, Before: before, After: after})
 	}
+}
+
+// ReturnVerbatim gives a field of the result its value: one line of valid JSON, in pieces that split no string.
+// It is for a large value, which encoding with the rest of the result would copy several times.
+func (t *Task) ReturnVerbatim(field string, pieces ...[]byte) {
+	if t.verbatim == nil {
+		t.verbatim = map[string][][]byte{}
+	}
+	t.verbatim[field] = pieces
 }
 
 // Mask hides a secret in everything the task prints. Secret arguments are masked already.

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"keelson/internal/nearest"
 )
 
 // option is one argument, as its struct tags declare it.
@@ -82,26 +84,7 @@ func indirect(t reflect.Type) reflect.Type {
 	return t
 }
 
-// nearest returns the candidate that is the fewest edits away from word.
-func nearest(word string, candidates []string) string {
-	word = word[:min(len(word), 100)] // longer than any name; bounds the work
-	return slices.MinFunc(candidates, func(a, b string) int { return editDistance(word, a) - editDistance(word, b) })
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
+// nearestName returns the candidate that word was most likely meant to be. There must be one.
+func nearestName(word string, candidates []string) string {
+	return nearest.Names(word, candidates, 1)[0]
 }

@@ -1,6 +1,7 @@
 package ansible
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"reflect"
 	"runtime/debug"
+	"slices"
 	"strings"
 )
 
@@ -27,12 +29,15 @@ func readArguments(input io.Reader) (object, error) {
 			MaxInput>>20)
 	}
 	var given object
-	err = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &given)
+	err = json.Unmarshal(withJSONNumbers(bytes.TrimPrefix(text, []byte("\ufeff"))), &given)
 	// The decoder's own message quotes the input, which may be a secret.
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, fmt.Errorf("the arguments are not valid JSON, at byte %d: give one JSON object", syntax.Offset)
 	} else if err != nil || given == nil {
 		return nil, errors.New("the arguments are not a JSON object: give one, with a key for each argument")
+	}
+	if !isUTF8(text) {
+		return nil, errNotUTF8
 	}
 	return given, nil
 }
@@ -84,11 +89,29 @@ func (t *Task) report(out io.Writer, result any, failure error) int {
 	} else if len(t.diffs) > 1 {
 		fields["diff"], _ = encode(t.diffs)
 	}
-	encoded, _ := encode(fields)
-	if _, err := out.Write(t.masked(encoded)); err != nil || failure != nil {
+	if err := t.print(out, fields); err != nil || failure != nil {
 		return 1
 	}
 	return 0
+}
+
+// print writes fields as one line of JSON, without a copy of the whole in memory.
+func (t *Task) print(out io.Writer, fields object) error {
+	values := map[string][][]byte{}
+	for name, value := range fields {
+		values[name] = [][]byte{bytes.TrimSpace(value)}
+	}
+	maps.Copy(values, t.verbatim)
+	line, opening := bufio.NewWriter(out), "{"
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		fmt.Fprintf(line, "%s%s:", opening, quote(name))
+		for _, piece := range values[name] {
+			_, _ = line.Write(t.masked(piece)) // Flush reports the first error
+		}
+		opening = ","
+	}
+	fmt.Fprintln(line, "}")
+	return line.Flush()
 }
 
 // Explain returns an error's text, with the next step when the cause is a lack of privileges.
