@@ -63,7 +63,14 @@ func (a Attributes) Enforce(path string, dryRun bool) (changed bool, err error) 
 		return false, err
 	}
 	defer file.Close()
-	return a.applyTo(file, dryRun)
+	if !dryRun {
+		return a.applyTo(file)
+	}
+	if a, err = a.Numeric(); err != nil {
+		return false, err
+	}
+	info, err := file.Stat()
+	return err == nil && a.Differ(info), err
 }
 
 // Differ reports whether a file lacks the attributes, which must be [Attributes.Numeric].
@@ -85,16 +92,13 @@ func (a Attributes) wanted(info fs.FileInfo) (uid, gid int, mode uint32) {
 	return uid, gid, a.Mode.Apply(have.Mode&0o7777, info.IsDir())
 }
 
-func (a Attributes) applyTo(file *os.File, dryRun bool) (changed bool, err error) {
+func (a Attributes) applyTo(file *os.File) (changed bool, err error) {
 	if a, err = a.Numeric(); err != nil {
 		return false, err
 	}
 	info, err := file.Stat()
 	if err != nil || !a.Differ(info) {
 		return false, err
-	}
-	if dryRun {
-		return true, nil
 	}
 	uid, gid, mode := a.wanted(info)
 	// Changing the owner clears the set-ID bits, so the mode comes second.
@@ -107,12 +111,13 @@ func (a Attributes) applyTo(file *os.File, dryRun bool) (changed bool, err error
 // Of returns the attributes that a file has.
 func Of(info fs.FileInfo) Attributes {
 	have := info.Sys().(*syscall.Stat_t)
-	return Attributes{Owner: fmt.Sprint(have.Uid), Group: fmt.Sprint(have.Gid), Mode: Mode(fmt.Sprintf("%04o", have.Mode&0o7777))}
+	mode := Mode(fmt.Sprintf("%04o", have.Mode&0o7777))
+	return Attributes{Owner: fmt.Sprint(have.Uid), Group: fmt.Sprint(have.Gid), Mode: mode}
 }
 
 // inherit gives file the owner, mode and extended attributes (SELinux label and ACL among them) of model.
 func inherit(file *os.File, model string, info fs.FileInfo) error {
-	if _, err := Of(info).applyTo(file, false); err != nil {
+	if _, err := Of(info).applyTo(file); err != nil {
 		return fmt.Errorf("cannot keep its owner and mode: %w", err)
 	}
 	fd := int(file.Fd())

@@ -48,13 +48,14 @@ func TestAWriteKeepsLinkOwnerModeAndExtendedAttributes(t *testing.T) {
 	needRoot(t)
 	dir := t.TempDir()
 	file, link := filepath.Join(dir, "file"), filepath.Join(dir, "link")
-	must(t, errors.Join(os.WriteFile(file, []byte("old"), 0o600), os.Symlink("file", link), os.Chown(file, 12, 34), unix.Chmod(file, 0o4750)))
+	must(t, errors.Join(os.WriteFile(file, []byte("old"), 0o600), os.Symlink("file", link)))
+	must(t, errors.Join(os.Chown(file, 12, 34), unix.Chmod(file, 0o4750)))
 	labels := map[string]string{"user.note": "kept", "security.selinux": "system_u:object_r:etc_t:s0\x00"}
 	for name, value := range labels {
 		must(t, unix.Setxattr(file, name, []byte(value), 0))
 	}
-	backup, err := Backup(link, ".bak")
-	must(t, errors.Join(err, Write(link, []byte("new"), Options{})))
+	backup := link + ".bak"
+	must(t, errors.Join(Copy(link, backup), Write(link, []byte("new"), Options{})))
 	expectOnly(t, dir, map[string]string{"file": "new", "link": "new", "link.bak": "old"})
 	for _, path := range []string{file, backup} {
 		info, err := os.Lstat(path)
@@ -98,6 +99,20 @@ func TestABindMountedFileNeedsAnUnsafeWrite(t *testing.T) {
 	}
 	must(t, Write(file, []byte("new"), Options{Unsafe: true}))
 	expectOnly(t, dir, map[string]string{"file": "new"})
+}
+
+func TestAnOverwriteGrowsAndShrinksAFileAndKeepsItsInode(t *testing.T) {
+	dir := t.TempDir()
+	file := filepath.Join(dir, "file")
+	must(t, errors.Join(os.WriteFile(file, []byte("old"), 0o600), os.Link(file, filepath.Join(dir, "link"))))
+	for _, text := range []string{"much longer", "s"} {
+		must(t, overwrite(file, []byte(text), Options{}))
+		expectOnly(t, dir, map[string]string{"file": text, "link": text})
+	}
+}
+
+func TestADirectoryWithoutFsyncIsNoError(t *testing.T) {
+	must(t, SyncDir("/proc")) // its fsync gives EINVAL, as that of a shared folder does
 }
 
 func TestAKilledWriterLeavesAWholeFile(t *testing.T) {

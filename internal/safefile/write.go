@@ -10,16 +10,12 @@
 package safefile
 
 import (
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 )
 
@@ -35,6 +31,16 @@ type Options struct {
 	Unsafe bool
 }
 
+// ErrChanged is wrapped by an error of [Write] that came when the file was no longer as before.
+var ErrChanged = errors.New("the file was changed, but the write did not finish")
+
+func afterChange(err error) error {
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrChanged, err)
+	}
+	return nil
+}
+
 // Write replaces or creates the file at path. The caller must hold [Lock], or otherwise be its only writer.
 func Write(path string, data []byte, options Options) error {
 	target, err := Resolve(path)
@@ -46,7 +52,7 @@ func Write(path string, data []byte, options Options) error {
 		err = staged.Commit()
 	}
 	if err == nil {
-		return SyncDir(filepath.Dir(target))
+		return afterChange(SyncDir(filepath.Dir(target)))
 	}
 	if !errors.Is(err, syscall.EBUSY) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) {
 		return err
@@ -133,13 +139,13 @@ func stage(target, model string, data []byte, options Options) (_ *Staged, err e
 		err = file.Chmod(options.NewMode)
 	}
 	if err == nil {
-		_, err = options.applyTo(file, false)
+		_, err = options.applyTo(file)
 	}
 	if err == nil {
 		_, err = file.Write(data)
 	}
 	if err == nil {
-		err = file.Sync()
+		err = flush(file)
 	}
 	if err != nil {
 		return nil, writeError(target, err)
@@ -158,40 +164,6 @@ func writeError(target string, err error) error {
 	return fmt.Errorf("cannot write %s: %w", target, err)
 }
 
-// Vet looks up the owner and group, and validates data in a private directory. It is for a
-// caller that must change something before the write, and could not take that back.
-func (o Options) Vet(data []byte) error {
-	if _, err := o.Numeric(); err != nil || o.Validate == nil {
-		return err
-	}
-	dir, err := os.MkdirTemp("", "keelson")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	_, err = stage(filepath.Join(dir, "new"), "", data, Options{Validate: o.Validate})
-	return err
-}
-
-func overwrite(target string, data []byte, options Options) error {
-	if err := options.Vet(data); err != nil {
-		return err
-	}
-	if err := os.WriteFile(target, data, 0o600); err != nil {
-		return err
-	}
-	_, err := options.Enforce(target, false)
-	return err
-}
-
-// Backup copies the file at path, with its attributes, to path+suffix, and returns that name.
-func Backup(path, suffix string) (string, error) {
-	if suffix == "" || strings.ContainsRune(suffix, '/') {
-		return "", fmt.Errorf("the backup suffix %q must be part of a file name: not empty, and without a slash", suffix)
-	}
-	return path + suffix, Copy(path, path+suffix)
-}
-
 // Copy copies the file at path, with its attributes.
 func Copy(path, destination string) error {
 	data, err := os.ReadFile(path)
@@ -203,21 +175,6 @@ func Copy(path, destination string) error {
 		return err
 	}
 	return staged.Commit()
-}
-
-// Command makes a validator that runs argv, with each "%s" standing for the file. No shell is involved.
-func Command(argv ...string) func(path string) error {
-	return func(path string) error {
-		words := slices.Clone(argv)
-		for i, word := range words {
-			words[i] = strings.ReplaceAll(word, "%s", path)
-		}
-		if output, err := exec.CommandContext(context.Background(), words[0], words[1:]...).CombinedOutput(); err != nil {
-			// Not wrapped: the validator's "permission denied" is no reason for an unsafe write.
-			return fmt.Errorf("validation failed, so nothing was written: %s: %s", err.Error(), strings.TrimSpace(string(output)))
-		}
-		return nil
-	}
 }
 
 // Resolve follows symbolic links to the file that path stands for, which need not exist yet.
@@ -247,5 +204,13 @@ func SyncDir(dir string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(file.Sync(), file.Close())
+	return errors.Join(flush(file), file.Close())
+}
+
+// flush is fsync, where the file system has it. The shared folders of virtual machines often do not.
+func flush(file *os.File) error {
+	if err := file.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil
 }

@@ -1,7 +1,6 @@
 package yedit
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -10,17 +9,14 @@ import (
 
 	"keelson/internal/yaml/yamldoc"
 	"keelson/internal/yaml/yamledit"
-	"keelson/internal/yaml/yamlpath"
 	"keelson/internal/yaml/yamlsplice"
 )
 
-var errLargeResult = fmt.Errorf("the result would pass the limit of %d MiB; "+
-	"set return_document: false, or list a smaller part", yamldoc.MaxJSON>>20)
-
 // plan is the outcome of a task, worked out from the file's text alone.
 type plan struct {
+	exists        bool // the file was there
 	before, after string
-	result        json.RawMessage
+	result        [][]byte // JSON, in pieces
 	warnings      []string
 }
 
@@ -62,8 +58,8 @@ func makePlan(a *args, steps []step, existing string) (*plan, error) {
 	switch {
 	case a.Src == "":
 		p.before = text
-	case isGiven(a.Content) && len(filled(doc.file)) == 1:
-		err = p.layOverFile(a, root)
+	case isGiven(a.Content) && len(doc.file.Filled()) == 1:
+		err = p.layOverFile(a, doc.file, root)
 	case isGiven(a.Content) && isGiven(a.Document) && len(steps) == 0:
 		err = errors.New("content has several documents, so it would replace the whole file; " +
 			"give only the one that document picks, or leave document out")
@@ -75,7 +71,8 @@ func makePlan(a *args, steps []step, existing string) (*plan, error) {
 
 func (a *args) parse(text string) (*yamldoc.File, error) {
 	extension := strings.ToLower(filepath.Ext(string(a.Src)))
-	saysYAML := extension == ".yml" || extension == ".yaml" || a.Src == "" || a.ContentType == "yaml" && extension != ".json"
+	saysYAML := extension == ".yml" || extension == ".yaml" || a.Src == "" ||
+		a.ContentType == "yaml" && extension != ".json"
 	switch {
 	case a.ContentType == "json", a.ContentType == "" && extension == ".json":
 		return yamldoc.ParseJSON(text)
@@ -116,7 +113,7 @@ func (p *plan) open(a *args, text string) (doc document, err error) {
 	if doc.file, err = a.parse(text); err != nil {
 		return doc, err
 	}
-	candidates := filled(doc.file)
+	candidates := doc.file.Filled()
 	// With content, a single document is itself the one that is meant for the file.
 	if isGiven(a.Document) && (len(candidates) > 1 || !isGiven(a.Content) || a.Src == "") {
 		doc.index, err = a.pick(doc.file)
@@ -130,19 +127,6 @@ func (p *plan) open(a *args, text string) (doc document, err error) {
 	return doc, nil
 }
 
-// filled returns the places of the documents that are not empty, or else of the first.
-func filled(file *yamldoc.File) (places []int) {
-	for i, root := range file.Documents {
-		if !root.IsBlank() {
-			places = append(places, i)
-		}
-	}
-	if places == nil {
-		return []int{0}
-	}
-	return places
-}
-
 func (a *args) pick(file *yamldoc.File) (int, error) {
 	selector, err := typed("document", a.Document, "")
 	if err != nil {
@@ -152,74 +136,67 @@ func (a *args) pick(file *yamldoc.File) (int, error) {
 }
 
 func (p *plan) list(a *args, doc document) error {
-	path, err := yamlpath.Parse(a.Key, a.Separator)
+	where, err := a.target.parse(a.Separator)
 	if err != nil {
 		return err
 	}
-	value, err := yamledit.Get(doc.root(), path)
+	editor := yamledit.New(doc.file, doc.index)
+	value, err := editor.Read(where)
+	p.warnings = append(p.warnings, editor.Warnings...)
 	switch {
+	case err != nil:
+		return err
 	case value == nil:
-		p.result = json.RawMessage("null")
-	case len(path) == 0:
-		p.result = appendDocument(nil, value)
-	default:
-		p.result = value.AppendJSON(nil)
+		return p.setResult([]byte("null"))
+	case len(where.Path) == 0:
+		return p.setResult(appendDocument(nil, value))
 	}
-	if len(p.result) > yamldoc.MaxJSON {
+	return p.setResult(value.AppendJSON(nil))
+}
+
+func (p *plan) setResult(text []byte) error {
+	if len(text) > yamldoc.MaxJSON {
 		return errLargeResult
 	}
-	return err
+	p.result = [][]byte{text}
+	return nil
 }
 
-// appendDocument gives an empty file as an empty map, which a playbook can look into.
-func appendDocument(out []byte, root *yamldoc.Node) []byte {
-	if root.IsBlank() {
-		return append(out, "{}"...)
-	}
-	return root.AppendJSON(out)
-}
-
-func (p *plan) edit(a *args, steps []step, doc document) (*yamldoc.Node, error) {
+// edit applies the steps, and returns the document that they leave.
+func (p *plan) edit(a *args, steps []step, doc document) (_ *yamldoc.Node, err error) {
 	editor := yamledit.New(doc.file, doc.index)
 	listsEdits := a.State == "present" && (len(steps) > 0 || a.Edits != nil)
-	changes := []byte("[")
+	var changes editList
 	for i, step := range steps {
-		changed, err := editor.Apply(step.Edit)
-		if err != nil {
+		switch changed, err := editor.Apply(step.Edit); {
+		case err != nil:
 			return nil, a.inEdit(i, err)
+		case changed && listsEdits:
+			if err := changes.add(step.given.Key, a.shown(editor.Root)); err != nil {
+				return nil, err
+			}
 		}
-		if !changed || !listsEdits {
-			continue
-		}
-		if len(changes) > 1 {
-			changes = append(changes, ',')
-		}
-		changes = yamldoc.AppendQuoted(append(changes, `{"key":`...), step.given.Key)
-		if a.ReturnDocument {
-			changes = appendDocument(append(changes, `,"edit":`...), editor.Root)
-		}
-		changes = append(changes, '}')
-	}
-	if listsEdits {
-		changes = append(changes, ']')
-		p.result = changes
-	} else if a.ReturnDocument {
-		p.result = appendDocument(nil, editor.Root)
-	}
-	if len(p.result) > yamldoc.MaxJSON {
-		return nil, errLargeResult
 	}
 	p.warnings = append(p.warnings, editor.Warnings...)
-	return editor.Root, nil
+	if a.ReturnDocument && changes.size > largeResult && len(changes.entries) > 1 {
+		p.warnings = append(p.warnings, fmt.Sprintf("the result holds the document %d times, in %d MiB. "+
+			"If you do not need it, set return_document: false", len(changes.entries), changes.size>>20))
+	}
+	if listsEdits {
+		p.result = changes.pieces()
+	} else if a.ReturnDocument {
+		err = p.setResult(appendDocument(nil, a.shown(editor.Root)))
+	}
+	return editor.Root, err
 }
 
-// layOverFile gives a file that has data already the data of root, and keeps its comments and layout.
-func (p *plan) layOverFile(a *args, root *yamldoc.Node) error {
+// layOverFile gives the data of root, which is the edited content, to a file that keeps its own comments and layout.
+func (p *plan) layOverFile(a *args, content *yamldoc.File, root *yamldoc.Node) error {
 	file, err := a.parse(p.before)
 	if err != nil {
 		return err
 	}
-	candidates := filled(file)
+	candidates := file.Filled()
 	doc := document{file, candidates[0]}
 	switch {
 	case strings.TrimSpace(p.before) == "":
@@ -234,6 +211,12 @@ func (p *plan) layOverFile(a *args, root *yamldoc.Node) error {
 	}
 	if root.IsBlank() && !doc.root().IsBlank() {
 		return fmt.Errorf("content is empty; to empty the file, give %q", "{}")
+	}
+	if err := content.CheckExpansion(); err != nil {
+		if p.after = p.before; yamldoc.Equal(doc.root(), root) { // an earlier run wrote it to a new file
+			return nil
+		}
+		return fmt.Errorf("content: %w", err)
 	}
 	p.after, err = setWhole(doc, root.Detached())
 	return err

@@ -15,7 +15,8 @@ func BenchmarkEdits(b *testing.B) {
 	for _, megabytes := range []int{1, 10} {
 		var text strings.Builder
 		for i := 0; text.Len() < megabytes<<20; i++ {
-			fmt.Fprintf(&text, "app%d:\n  # A comment.\n  image: app:%[1]d\n  replicas: 1\n  ports:\n    - {name: 'web', port: 80}\n", i)
+			fmt.Fprintf(&text, "app%d:\n  # A comment.\n  image: app:%[1]d\n  replicas: 1\n", i)
+			text.WriteString("  ports:\n    - {name: 'web', port: 80}\n")
 		}
 		b.Run(fmt.Sprint(megabytes, "MB"), func(b *testing.B) {
 			var parse, one, hundred time.Duration
@@ -37,7 +38,8 @@ func BenchmarkEdits(b *testing.B) {
 func timeEdits(b *testing.B, text string, count int) time.Duration {
 	a := &args{Src: "f.yml", State: "present", Separator: "."}
 	for i := range count {
-		a.Edits = append(a.Edits, editArgs{target: target{Key: fmt.Sprintf("app%d.replicas", i*100), Value: json.RawMessage("2")}})
+		edit := target{Key: fmt.Sprintf("app%d.replicas", i*100), Value: json.RawMessage("2")}
+		a.Edits = append(a.Edits, editArgs{target: edit})
 	}
 	start := time.Now()
 	steps, err := a.steps()

@@ -7,12 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/kballard/go-shellquote"
 
 	"keelson/internal/ansible"
+	"keelson/internal/nearest"
 	"keelson/internal/safefile"
 	"keelson/internal/yaml/yamldoc"
 )
@@ -38,7 +39,11 @@ func run(task *ansible.Task, a *args) (result, error) {
 		if a.Src != "" && !strings.Contains(err.Error(), j.path+" ") && !strings.Contains(err.Error(), j.path+":") {
 			err = fmt.Errorf("%s: %w", a.Src, err)
 		}
-		return result{State: a.State, BackupFile: r.BackupFile}, err
+		return result{State: a.State, Changed: errors.Is(err, safefile.ErrChanged), BackupFile: r.BackupFile}, err
+	}
+	if j.result != nil {
+		task.ReturnVerbatim("result", j.result...)
+		task.ReturnVerbatim("module_results", j.result...)
 	}
 	return r, nil
 }
@@ -46,11 +51,8 @@ func run(task *ansible.Task, a *args) (result, error) {
 func (a *args) writeOptions() (options safefile.Options, err error) {
 	options.Attributes = safefile.Attributes{Owner: a.Owner, Group: a.Group, Mode: a.Mode}
 	options.Unsafe = a.UnsafeWrites
-	switch _, name := filepath.Split(string(a.Src)); {
-	case a.Src != "" && (name == "" || name == "." || name == ".."):
+	if _, name := filepath.Split(string(a.Src)); a.Src != "" && (name == "" || name == "." || name == "..") {
 		return options, fmt.Errorf("%s names a directory; give a file", a.Src)
-	case a.Backup && strings.Contains(a.BackupExt, "/"):
-		return options, errors.New("backup_ext is the end of a file name, so it cannot hold a slash")
 	}
 	if a.Validate != "" {
 		words, err := shellquote.Split(a.Validate)
@@ -59,25 +61,31 @@ func (a *args) writeOptions() (options safefile.Options, err error) {
 		}
 		options.Validate = safefile.Command(words...)
 	}
-	return options, nil
+	return options, a.checkBackup()
 }
 
+// job is one task: it reads the file, makes a plan, and applies it.
 type job struct {
 	*args
 	task    *ansible.Task
 	steps   []step
 	path    string
 	options safefile.Options
+	result  [][]byte // of the plan that was reported
 }
 
 func (j *job) run(r *result) error {
-	writes := j.path != "" && j.State != "list"
-	_, err := os.Stat(filepath.Dir(j.path))
-	newDir := errors.Is(err, fs.ErrNotExist)
+	if j.path == "" || j.State == "list" {
+		p, err := j.plan()
+		if err == nil {
+			j.report(p, r)
+		}
+		return err
+	}
 	// The lock is on the directory, which is made only for a task that will put a file there.
 	// Removing it after a failure would pull it from under the writers that wait for the lock.
-	if writes && newDir {
-		p, _, err := j.plan()
+	if _, err := os.Stat(filepath.Dir(j.path)); errors.Is(err, fs.ErrNotExist) {
+		p, err := j.plan()
 		if err != nil {
 			return err
 		}
@@ -92,28 +100,33 @@ func (j *job) run(r *result) error {
 			return err
 		}
 	}
-	if writes {
-		unlock, err := j.lock()
-		if err != nil {
-			return err
-		}
-		defer unlock()
+	unlock, err := j.lock()
+	if err != nil {
+		return err
 	}
-	p, exists, err := j.plan()
+	defer unlock()
+	p, err := j.plan()
 	if err != nil {
 		return err
 	}
 	j.report(p, r)
+	return j.apply(p, r)
+}
 
-	rewrites := writes && r.Changed && !j.task.Check
-	if writes && exists {
-		differed, err := j.enforceAttributes(j.task.Check || rewrites)
-		if r.Changed = r.Changed || differed; err != nil {
+func (j *job) apply(p *plan, r *result) (err error) {
+	if p.exists {
+		differ, err := j.compareAttributes()
+		if err != nil {
 			return err
 		}
+		r.Changed = r.Changed || differ
 	}
-	if rewrites {
-		r.BackupFile, err = j.write(p.after, exists)
+	switch {
+	case j.task.Check:
+	case p.after != p.before:
+		r.BackupFile, err = j.write(p)
+	case r.Changed:
+		_, err = j.options.Enforce(j.path, j.task.Check)
 	}
 	return err
 }
@@ -127,20 +140,38 @@ func (j *job) lock() (unlock func(), err error) {
 	return safefile.Lock(j.path)
 }
 
-func (j *job) plan() (p *plan, exists bool, err error) {
-	var text string
-	if j.path != "" {
-		text, err = read(j.path)
-		if exists = err == nil; !exists && !errors.Is(err, fs.ErrNotExist) {
-			return nil, false, err
-		}
+func (j *job) plan() (*plan, error) {
+	if j.path == "" {
+		return makePlan(j.args, j.steps, "")
 	}
-	if p, err = makePlan(j.args, j.steps, text); err != nil || exists || j.path == "" {
-		return p, exists, err
+	text, err := read(j.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return j.planNewFile()
+	} else if err != nil {
+		return nil, err
 	}
+	p, err := makePlan(j.args, j.steps, text)
+	if err != nil {
+		return nil, err
+	}
+	p.exists = true
+	return p, nil
+}
+
+func (j *job) planNewFile() (*plan, error) {
+	if isTrue(j.MustExist) || slices.ContainsFunc(j.steps, func(s step) bool { return s.MustExist }) {
+		return nil, missingFileError(j.path)
+	}
+	p, err := makePlan(j.args, j.steps, "")
 	switch {
+	case err != nil && j.Within != "" && !isGiven(j.Content):
+		return nil, missingFileError(j.path)
+	case err != nil:
 	case j.State == "list" && !isGiven(j.Content):
-		p.result, p.warnings = []byte("null"), append(p.warnings, "the file does not exist")
+		p.warnings = append(p.warnings, "the file does not exist")
+		if j.Key == "" {
+			err = p.setResult([]byte("null"))
+		}
 	case !j.Create && (j.State == "present" || p.after != ""):
 		err = errors.New("the file does not exist, and create is false")
 	case j.task.Check && p.after != "":
@@ -148,7 +179,19 @@ func (j *job) plan() (p *plan, exists bool, err error) {
 			p.warnings = append(p.warnings, unknown.Error())
 		}
 	}
-	return p, false, err
+	return p, err
+}
+
+func missingFileError(path string) error {
+	entries, _ := os.ReadDir(filepath.Dir(path)) // with none, there is nothing to offer
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	if len(names) == 0 {
+		return errors.New("the file does not exist; check the name of its directory")
+	}
+	return fmt.Errorf("the file does not exist: %s", nearest.Offer(filepath.Base(path), names))
 }
 
 func read(path string) (string, error) {
@@ -166,52 +209,39 @@ func read(path string) (string, error) {
 }
 
 // write backs up only once the new text has passed validation, so that a failed task leaves no litter.
-func (j *job) write(text string, exists bool) (backup string, err error) {
+func (j *job) write(p *plan) (backup string, err error) {
 	options := j.options
-	if j.Backup && exists {
+	if j.Backup && p.exists {
 		options.Validate = func(staged string) (err error) {
 			if j.options.Validate != nil {
 				err = j.options.Validate(staged)
 			}
-			if err == nil && backup == "" {
-				backup, err = safefile.Backup(j.path, j.backupSuffix())
+			if err == nil && backup == "" { // an unsafe write validates a second time
+				backup, err = j.backUp(p.before)
 			}
 			return err
 		}
 	}
-	err = safefile.Write(j.path, []byte(text), options)
+	err = safefile.Write(j.path, []byte(p.after), options)
 	return backup, err
 }
 
-// backupSuffix never names an earlier backup of the same second, which may be the only copy of the original.
-func (j *job) backupSuffix() string {
-	if j.BackupExt != "" {
-		return j.BackupExt
-	}
-	stamp := time.Now().Format(".20060102T150405")
-	for suffix, n := stamp, 1; ; n++ {
-		if _, err := os.Lstat(j.path + suffix); err != nil {
-			return suffix
-		}
-		suffix = fmt.Sprintf("%s.%d", stamp, n)
-	}
-}
-
-func (j *job) enforceAttributes(dryRun bool) (differed bool, err error) {
+// compareAttributes reports whether the file lacks the wanted owner, group or mode, and adds that to the diff.
+func (j *job) compareAttributes() (differ bool, err error) {
 	info, err := os.Stat(j.path)
 	if err != nil {
 		return false, err
 	}
-	if differed, err = j.options.Enforce(j.path, dryRun); differed {
-		had := safefile.Of(info)
-		wanted, _ := j.options.Numeric() // Enforce has looked these up
-		mode := had.Mode.Apply(0, false)
-		j.task.AddDiff(j.path+" (attributes)",
-			fmt.Sprintf("owner: %s\ngroup: %s\nmode: %04o\n", had.Owner, had.Group, mode),
-			fmt.Sprintf("owner: %s\ngroup: %s\nmode: %04o\n",
-				cmp.Or(wanted.Owner, had.Owner), cmp.Or(wanted.Group, had.Group), wanted.Mode.Apply(mode, false)))
+	wanted, err := j.options.Numeric()
+	if err != nil || !wanted.Differ(info) {
+		return false, err
 	}
-	return differed, err
+	const layout = "owner: %s\ngroup: %s\nmode: %04o\n"
+	had := safefile.Of(info)
+	mode := had.Mode.Apply(0, info.IsDir())
+	j.task.AddDiff(j.path+" (attributes)", fmt.Sprintf(layout, had.Owner, had.Group, mode), fmt.Sprintf(layout,
+		cmp.Or(wanted.Owner, had.Owner), cmp.Or(wanted.Group, had.Group), wanted.Mode.Apply(mode, info.IsDir())))
+	return true, nil
 }
 
 func (j *job) report(p *plan, r *result) {
@@ -219,10 +249,16 @@ func (j *job) report(p *plan, r *result) {
 	for _, warning := range p.warnings {
 		j.task.Warnf("%s: %s", name, warning)
 	}
-	r.Changed, r.Result, r.ModuleResults = p.after != p.before, p.result, p.result
-	if r.Changed && j.ReturnDocument {
-		j.task.AddDiff(name, p.before, p.after)
-	} else if r.Changed {
+	r.Changed, j.result = p.after != p.before, p.result
+	if r.Changed && p.exists && j.BackupDir != "" && !j.Backup {
+		j.task.Warnf("%s: no backup was made, since backup_dir has no effect without backup: true", name)
+	}
+	switch {
+	case !r.Changed || !j.task.Diff:
+	case j.ReturnDocument:
+		before, after := maskedDiff(p.before, p.after)
+		j.task.AddDiff(name, before, after)
+	default:
 		j.task.AddDiff(name, "", "(changed; return_document is false, so the text is not shown)\n")
 	}
 }

@@ -10,9 +10,11 @@ import (
 
 // target is what the task's own edit and an item of edits have in common.
 type target struct {
-	Key             string          `arg:"key" doc:"The path to a value, such as C(a.b[0].c), C(labels[\"a.io/b\"]) or C(containers[name=etcd].image). Empty means the whole document."`
+	Key             string          `arg:"key" doc:"The path to a value, such as C(a.b[0].c), C(labels[\"a.io/b\"]), C(containers[name=etcd].image), C(command[^=--v=]) for the item that begins so, or C(containers[*].image) for every item. Empty means the whole document."`
+	Within          string          `arg:"within" doc:"The path to a string that holds YAML or JSON, as in a ConfigMap. The key then starts in that text. In C(edits), the default is the task's."`
+	MustExist       *bool           `arg:"must_exist" doc:"Fail if the file, the key or the selected item is missing, and create none of them. In C(edits), the default is the task's."`
 	Value           json.RawMessage `arg:"value" doc:"The value. A string is read as YAML, unless that would fail or lose characters."`
-	ValueType       string          `arg:"value_type" doc:"How to read the value. C(str) keeps it a string. C(int), C(float), C(list) and C(dict) demand that type. C(bool), C(yaml) and C(json) demand that a string reads as such."`
+	ValueType       string          `arg:"value_type" doc:"How to read the value. C(str) keeps it a string. C(same) gives it the type, quoting and tag of the value that it replaces. C(int), C(float), C(list) and C(dict) demand that type. C(bool), C(yaml) and C(json) demand that a string reads as such."`
 	Index           *int            `arg:"index" doc:"The place in a list to update, insert at or remove. Negative counts from the end."`
 	CurrValue       json.RawMessage `arg:"curr_value" excludes:"index" doc:"The item of a list that an update replaces."`
 	CurrValueFormat string          `arg:"curr_value_format" choices:"yaml,json,str" doc:"How to read a string in C(curr_value). The default is C(yaml)."`
@@ -43,16 +45,18 @@ type args struct {
 	Group          string          `arg:"group" doc:"The file's group."`
 	Validate       string          `arg:"validate" doc:"A command that must accept the new text, whose path is C(%s), before it is put in place. No shell runs it."`
 	UnsafeWrites   bool            `arg:"unsafe_writes" doc:"Overwrite in place if the file cannot be replaced atomically, as when it is a mount point."`
-	Backup         bool            `arg:"backup" doc:"Keep a copy of the file before changing it."`
+	Backup         bool            `arg:"backup" doc:"Keep a copy of the file before changing it. The copy of a Pod's manifest gets a leading dot, so that kubelet does not run it."`
+	BackupDir      ansible.Path    `arg:"backup_dir" doc:"Where C(backup) puts the copy, if not beside the file. It is made if it is missing."`
 	BackupExt      string          `arg:"backup_ext" doc:"The end of the copy's name. The default is a dot and the time, as C(.20260131T235959)."`
 	ReturnDocument bool            `arg:"return_document" default:"true" doc:"Set to false to leave the document out of the result and the diff, for a large or secret file. C(list) still returns what it reads."`
 	Debug          bool            `arg:"debug" doc:"Accepted for the sake of old playbooks. It has no effect."`
 }
 
+// result documents Result and ModuleResults, whose values go through [ansible.Task.ReturnVerbatim].
 type result struct {
 	Changed       bool            `json:"changed"`
 	State         string          `json:"state" returned:"always" doc:"The state that was asked for."`
-	Result        json.RawMessage `json:"result,omitempty" returned:"on success" doc:"After edits with C(present), a list with the C(key) of each that changed something, and the whole document after it as C(edit). With C(list), the value, or null. Otherwise the document."`
+	Result        json.RawMessage `json:"result,omitempty" returned:"on success" doc:"After edits with C(present), a list with the C(key) of each that changed something, and the whole document after it as C(edit). With C(list), the value, or null. Otherwise the document. A kubeconfig's credentials are masked, except with C(list) or without C(src)."`
 	ModuleResults json.RawMessage `json:"module_results,omitempty" returned:"on success" doc:"The same, under the name that openshift-ansible uses."`
 	BackupFile    string          `json:"backup_file,omitempty" returned:"when a backup was made" doc:"The path of the copy."`
 }
@@ -73,6 +77,12 @@ var Module = ansible.Define(ansible.Spec{
     src: /etc/kubernetes/manifests/etcd.yaml
     key: spec.containers[name=etcd].image
     value: etcd:3.6.4
+
+- name: Set one flag of the API server, whatever value it has now
+  keelson.kube.yedit:
+    src: /etc/kubernetes/manifests/kube-apiserver.yaml
+    key: spec.containers[0].command[^=--v=]
+    value: --v=4
 
 - name: Make several edits in one write
   keelson.kube.yedit:

@@ -61,6 +61,21 @@ def test_values_cross_ansible_intact_and_check_mode_predicts_the_run(lab):
     assert lab.play(play).changed == set()
 
 
+def test_infinity_crosses_ansible_and_a_stray_byte_is_refused(lab):
+    node = lab["node"]
+    node.write("/srv/odd.yml", "a: 1\n")
+    play = """
+        - hosts: node
+          gather_facts: false
+          tasks:
+            - keelson.kube.yedit: {src: /srv/odd.yml, key: a, value: [.inf, -.inf]}
+            - keelson.kube.yedit: {src: /srv/odd.yml, key: b, value: "{{ lookup('env', 'LATIN1') }}"}
+    """
+    result = lab.play(play, env={"LATIN1": "caf\udce9"}, check=False)
+    assert "not UTF-8" in result.output
+    assert node.read("/srv/odd.yml") == "a:\n  - .inf\n  - -.inf\n"
+
+
 def test_unsafe_writes_reaches_a_file_that_is_a_mount_point(lab):
     node = lab["node"]
     node.run("echo 'a: 1' >/srv/real.yml; touch /srv/mounted.yml; mount --bind /srv/real.yml /srv/mounted.yml")

@@ -28,8 +28,12 @@ options:
     type: bool
   backup:
     description:
-      - Keep a copy of the file before changing it.
+      - Keep a copy of the file before changing it. The copy of a Pod's manifest gets a leading dot, so that kubelet does not run it.
     type: bool
+  backup_dir:
+    description:
+      - Where C(backup) puts the copy, if not beside the file. It is made if it is missing.
+    type: path
   backup_ext:
     description:
       - The end of the copy's name. The default is a dot and the time, as C(.20260131T235959).
@@ -104,8 +108,12 @@ options:
         type: int
       key:
         description:
-          - The path to a value, such as C(a.b[0].c), C(labels["a.io/b"]) or C(containers[name=etcd].image). Empty means the whole document.
+          - The path to a value, such as C(a.b[0].c), C(labels["a.io/b"]), C(containers[name=etcd].image), C(command[^=--v=]) for the item that begins so, or C(containers[*].image) for every item. Empty means the whole document.
         type: str
+      must_exist:
+        description:
+          - Fail if the file, the key or the selected item is missing, and create none of them. In C(edits), the default is the task's.
+        type: bool
       state:
         choices:
           - present
@@ -123,7 +131,11 @@ options:
         type: raw
       value_type:
         description:
-          - How to read the value. C(str) keeps it a string. C(int), C(float), C(list) and C(dict) demand that type. C(bool), C(yaml) and C(json) demand that a string reads as such.
+          - How to read the value. C(str) keeps it a string. C(same) gives it the type, quoting and tag of the value that it replaces. C(int), C(float), C(list) and C(dict) demand that type. C(bool), C(yaml) and C(json) demand that a string reads as such.
+        type: str
+      within:
+        description:
+          - The path to a string that holds YAML or JSON, as in a ConfigMap. The key then starts in that text. In C(edits), the default is the task's.
         type: str
     type: list
   group:
@@ -140,12 +152,16 @@ options:
     type: bool
   key:
     description:
-      - The path to a value, such as C(a.b[0].c), C(labels["a.io/b"]) or C(containers[name=etcd].image). Empty means the whole document.
+      - The path to a value, such as C(a.b[0].c), C(labels["a.io/b"]), C(containers[name=etcd].image), C(command[^=--v=]) for the item that begins so, or C(containers[*].image) for every item. Empty means the whole document.
     type: str
   mode:
     description:
       - The file's mode, octal or symbolic.
     type: raw
+  must_exist:
+    description:
+      - Fail if the file, the key or the selected item is missing, and create none of them. In C(edits), the default is the task's.
+    type: bool
   owner:
     description:
       - The file's owner.
@@ -199,7 +215,11 @@ options:
     type: raw
   value_type:
     description:
-      - How to read the value. C(str) keeps it a string. C(int), C(float), C(list) and C(dict) demand that type. C(bool), C(yaml) and C(json) demand that a string reads as such.
+      - How to read the value. C(str) keeps it a string. C(same) gives it the type, quoting and tag of the value that it replaces. C(int), C(float), C(list) and C(dict) demand that type. C(bool), C(yaml) and C(json) demand that a string reads as such.
+    type: str
+  within:
+    description:
+      - The path to a string that holds YAML or JSON, as in a ConfigMap. The key then starts in that text. In C(edits), the default is the task's.
     type: str
 short_description: Edit a YAML or JSON file, changing only the bytes that it must
 """
@@ -210,6 +230,12 @@ EXAMPLES = r"""
     src: /etc/kubernetes/manifests/etcd.yaml
     key: spec.containers[name=etcd].image
     value: etcd:3.6.4
+
+- name: Set one flag of the API server, whatever value it has now
+  keelson.kube.yedit:
+    src: /etc/kubernetes/manifests/kube-apiserver.yaml
+    key: spec.containers[0].command[^=--v=]
+    value: --v=4
 
 - name: Make several edits in one write
   keelson.kube.yedit:
@@ -244,7 +270,7 @@ module_results:
   returned: on success
   type: raw
 result:
-  description: After edits with C(present), a list with the C(key) of each that changed something, and the whole document after it as C(edit). With C(list), the value, or null. Otherwise the document.
+  description: After edits with C(present), a list with the C(key) of each that changed something, and the whole document after it as C(edit). With C(list), the value, or null. Otherwise the document. A kubeconfig's credentials are masked, except with C(list) or without C(src).
   returned: on success
   type: raw
 state:

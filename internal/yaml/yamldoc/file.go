@@ -32,43 +32,53 @@ type File struct {
 	BlockScalars []*Node
 	JSON         bool
 	HasAliases   bool
+
+	expansion int // about how many bytes its aliases add when it is loaded
 }
 
-// SyntaxError says where a text could not be read. It quotes none of the
-// text, which may be secret.
-type SyntaxError struct {
-	Line, Column int
-	Problem      string
+// Filled returns the places of the documents that are not empty, or else of the first.
+func (f *File) Filled() (places []int) {
+	for i, root := range f.Documents {
+		if !root.IsBlank() {
+			places = append(places, i)
+		}
+	}
+	if places == nil {
+		return []int{0}
+	}
+	return places
 }
 
-func (e *SyntaxError) Error() string {
-	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Problem)
+// CheckExpansion refuses a file whose aliases make it costly to copy with [Node.Detached].
+func (f *File) CheckExpansion() error {
+	const allowance, factor = 1 << 20, 10
+	if f.expansion > allowance+factor*len(f.Source) {
+		return fmt.Errorf("its aliases expand past the limit of %d MiB plus %d times its size; use fewer",
+			allowance>>20, factor)
+	}
+	return nil
 }
-
-func (s Source) errorAt(offset int, problem string) error {
-	line, column := s.Position(offset)
-	return &SyntaxError{line, column, problem}
-}
-
-var tooDeep = fmt.Sprintf("values are nested past the limit of %d levels", MaxDepth)
 
 // Parse reads text as JSON if it is a JSON object or array, and otherwise as YAML.
 func Parse(text string) (*File, error) {
-	body := strings.TrimLeft(strings.TrimPrefix(text, BOM), " \t\r\n")
-	if (strings.HasPrefix(body, "{") || strings.HasPrefix(body, "[")) && json.Valid([]byte(body)) {
+	if isJSON(text) {
 		return ParseJSON(text)
 	}
 	return ParseYAML(text)
 }
 
-// ReadsAs parses text, and reports whether its documents are [Identical] to the intended ones.
-func ReadsAs(text string, isJSON bool, intended []*Node) (same bool, err error) {
-	var file *File
-	if isJSON {
-		file, err = ParseJSON(text)
-	} else {
-		file, err = parseYAML(text, intended)
+func isJSON(text string) bool {
+	body := strings.TrimLeft(strings.TrimPrefix(text, BOM), " \t\r\n")
+	return (strings.HasPrefix(body, "{") || strings.HasPrefix(body, "[")) && json.Valid([]byte(body))
+}
+
+// ReadsAs parses text in the format of f, and reports whether its documents are [Identical] to the intended ones.
+func (f *File) ReadsAs(text string, intended []*Node) (same bool, err error) {
+	parse := yamlReader{twins: intended}.read
+	if f.JSON {
+		parse = ParseJSON
 	}
+	file, err := parse(text)
 	return err == nil && slices.EqualFunc(file.Documents, intended, Identical), err
 }
 

@@ -1,7 +1,6 @@
 package yamldoc
 
 import (
-	"fmt"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -11,17 +10,19 @@ import (
 // no ends, and its starts are wrong for empty values, so the locator walks the
 // text once with the tree as its guide: it always knows what must come next.
 type locator struct {
-	file   *File
-	src    Source
-	at     int
-	masked bool
-	err    error
-	spare  []*Node // to be used again
+	file  *File
+	src   Source
+	at    int
+	err   error
+	spare []*Node // nodes that a twin replaced, to be used again
 
-	anchors   map[string]*anchored
-	loaded    int // about how many bytes the nodes so far take, with aliases expanded
-	expansion int // the part of loaded that is due to aliases
-	deepest   int // the greatest depth under the node being read, through aliases too
+	masked   bool // scalars may hold masks
+	guessing bool // see yamlReader
+	gaps     masks
+
+	anchors map[string]*anchored
+	loaded  int // about how many bytes the nodes so far take, with aliases expanded
+	deepest int // the greatest depth under the node being read, through aliases too
 }
 
 type anchored struct {
@@ -39,28 +40,32 @@ func (l *locator) fail(problem string) {
 }
 
 // accept passes token if it is the next thing after blanks and comments.
-func (l *locator) accept(token string, thenBlank bool) bool {
+func (l *locator) accept(token string) bool {
 	next := l.src.SkipComments(l.at)
-	end := next + len(token)
-	if !strings.HasPrefix(string(l.src[next:]), token) || thenBlank && !l.src.BlankAt(end) {
+	if !strings.HasPrefix(string(l.src[next:]), token) {
 		return false
 	}
-	l.at = end
+	l.at = next + len(token)
 	return true
 }
 
+// acceptWord is accept for a token that a blank must follow.
+func (l *locator) acceptWord(token string) bool {
+	return l.src.BlankAt(l.src.SkipComments(l.at)+len(token)) && l.accept(token)
+}
+
 func (l *locator) expect(token string) {
-	if !l.accept(token, false) {
+	if !l.accept(token) {
 		l.lost()
 	}
 }
 
 func (l *locator) lost() {
-	l.fail("this form of YAML is too unusual to edit in place; write it more simply")
+	l.fail("this form of YAML may well be valid, but yedit cannot edit it in place; please report it")
 }
 
 func (l *locator) acceptMarker(marker string) bool {
-	return l.src.StartsLine(l.src.SkipComments(l.at)) && l.accept(marker, true)
+	return l.src.StartsLine(l.src.SkipComments(l.at)) && l.acceptWord(marker)
 }
 
 func (l *locator) document(parsed *yaml.Node, twin *Node) error {
@@ -76,7 +81,7 @@ func (l *locator) document(parsed *yaml.Node, twin *Node) error {
 		slot = l.at
 	}
 	l.anchors = map[string]*anchored{}
-	root := l.node(parsed, twin, slot, 0, false)
+	root := l.node(parsed, twin, slot, 0, Plain)
 	if root.IsBlank() { // its text belongs below its comments
 		root = blankRoot(l.src.SkipComments(l.at))
 	}
@@ -84,18 +89,22 @@ func (l *locator) document(parsed *yaml.Node, twin *Node) error {
 	return l.err
 }
 
-func (l *locator) node(parsed *yaml.Node, twin *Node, slot, depth int, inFlow bool) (n *Node) {
+// node locates one value. outer is the style of the collection that holds it.
+func (l *locator) node(parsed *yaml.Node, twin *Node, slot, depth int, outer Style) (n *Node) {
 	if last := len(l.spare) - 1; last >= 0 {
 		n, l.spare = l.spare[last], l.spare[:last]
 	} else {
 		n = new(Node)
 	}
-	convert(n, parsed, l.masked)
+	l.convert(n, parsed)
 	if l.err != nil {
 		return n
 	}
 	n.Slot = int32(slot)
-	l.properties(n, inFlow)
+	l.properties(n)
+	if outer != Plain && n.Kind == Map && l.src.At(l.at) != '{' {
+		n.Style = Braceless
+	}
 
 	var anchor *anchored
 	if n.Anchor != nil {
@@ -123,7 +132,7 @@ func (l *locator) node(parsed *yaml.Node, twin *Node, slot, depth int, inFlow bo
 }
 
 // properties passes the anchor and tag of n, and stops at its body.
-func (l *locator) properties(n *Node, inFlow bool) {
+func (l *locator) properties(n *Node) {
 	empty := !n.IsCollection() && n.Style == Plain && n.Text == ""
 	wantAnchor, wantTag := n.Anchor != nil, n.Tag != ""
 	before, start := l.at, l.src.SkipComments(l.at)
@@ -149,9 +158,6 @@ func (l *locator) properties(n *Node, inFlow bool) {
 		l.at = next
 	}
 	n.Start, n.Body = int32(start), int32(l.at)
-	if inFlow && n.Kind == Map && l.src.At(l.at) != '{' {
-		n.Style = Braceless
-	}
 }
 
 func (l *locator) alias(n *Node, depth int) {
@@ -160,14 +166,14 @@ func (l *locator) alias(n *Node, depth int) {
 		l.fail(unknownAnchor)
 	case anchor.node == nil:
 		l.fail("this alias is inside its own anchor, so it expands without end")
-	case l.expansion+anchor.size > MaxExpansion:
-		l.fail(fmt.Sprintf("aliases expand past the limit of %d MiB", MaxExpansion>>20))
+	case l.file.expansion+anchor.size > MaxExpansion:
+		l.fail(tooManyAliases)
 	case depth+anchor.height > MaxDepth:
 		l.fail(tooDeep)
 	default:
 		n.Target, l.file.HasAliases = anchor.node, true
 		l.loaded += anchor.size
-		l.expansion += anchor.size
+		l.file.expansion += anchor.size
 		l.deepest = depth + anchor.height
 		l.expect("*" + n.Text)
 	}
@@ -178,7 +184,7 @@ func (l *locator) collection(n *Node, parsed *yaml.Node, twin *Node, depth int) 
 	if twin != nil {
 		twins = twin.Items
 	}
-	brackets, inFlow := "[]", n.Style != Plain
+	brackets := "[]"
 	if n.Kind == Map {
 		brackets = "{}"
 	}
@@ -190,8 +196,11 @@ func (l *locator) collection(n *Node, parsed *yaml.Node, twin *Node, depth int) 
 		if l.err != nil {
 			return
 		}
-		n.Items[i] = l.node(child, nth(twins, i), l.slot(n, i), depth+1, inFlow)
+		n.Items[i] = l.node(child, nth(twins, i), l.slot(n, i), depth+1, n.Style)
 		parsed.Content[i] = nil // the two trees need not be in memory together
+		if n.Style == Flow && (n.Kind == List && !l.guessing || n.Kind == Map && i%2 == 0) {
+			l.noteGap(n.Items[i])
+		}
 		if key := n.Items[i]; n.Kind == Map && i%2 == 0 {
 			if key.IsCollection() && l.err == nil {
 				key.Text = string(l.src[key.Body:key.End])
@@ -204,11 +213,20 @@ func (l *locator) collection(n *Node, parsed *yaml.Node, twin *Node, depth int) 
 		}
 		l.share(&n.Items[i], nth(twins, i))
 		if n.Style == Flow {
-			l.accept(",", false)
+			l.accept(",")
 		}
 	}
 	if n.Style == Flow {
 		l.expect(brackets[1:])
+	}
+}
+
+// noteGap notices that yaml.v3 has read the colon of {a:, b:} as part of the scalar n, which it has just passed.
+// An IPv6 address such as fd00:: is left whole, as Kubernetes reads it.
+func (l *locator) noteGap(n *Node) {
+	if n.Style == Plain && strings.HasSuffix(n.Text, ":") && !strings.HasSuffix(n.Text, "::") &&
+		strings.IndexByte(",]}", l.src.At(l.at)) >= 0 {
+		l.gaps = append(l.gaps, mask{l.at, l.at, " "})
 	}
 }
 
@@ -235,14 +253,16 @@ func (l *locator) slot(n *Node, i int) int {
 	inBlock, found := n.Style == Plain, false
 	switch {
 	case n.Kind == List:
-		found = inBlock && l.accept("-", true)
+		found = inBlock && l.acceptWord("-")
+	case i%2 == 0 && inBlock:
+		found = l.acceptWord("?")
 	case i%2 == 0:
-		found = l.accept("?", inBlock)
+		found = l.accept("?")
 	case inBlock && n.Items[i-1].Slot != NoSlot: // after "? key", a colon further left is an outer map's
 		next := l.src.SkipComments(l.at)
-		found = l.src.At(next) == ':' && l.src.Column(next) >= l.src.Column(int(n.Body)) && l.accept(":", true)
+		found = l.src.At(next) == ':' && l.src.Column(next) >= l.src.Column(int(n.Body)) && l.acceptWord(":")
 	default:
-		found = l.accept(":", false)
+		found = l.accept(":")
 	}
 	if found {
 		return l.at

@@ -67,6 +67,8 @@ type Anchor struct{ Name string }
 type Node struct {
 	Kind  Kind
 	Style Style
+	// KeepsStyle asks the splicer to write a new scalar in Style, if that can hold it.
+	KeepsStyle bool
 	Span
 	Text   string  // a scalar's text, unescaped; the source of a collection that is a key
 	Tag    string  // an explicit tag, such as !vault
@@ -175,7 +177,7 @@ func (n *Node) Pairs() []*Node {
 	return pairs
 }
 
-// isSmallAndSimple spares most maps the cost of a hash table.
+// isSmallAndSimple reports whether Items are the pairs already. Checking that spares most maps a hash table.
 func (n *Node) isSmallAndSimple() bool {
 	if len(n.Items) > 24 {
 		return false

@@ -14,11 +14,30 @@ var marker = regexp.MustCompile(`^#[^\s#]`)
 // Guess reads text as YAML, unless that would fail or lose characters. Then
 // the text is a string: "a #b", "!pw", "0123" and "1.10" all are.
 func Guess(text string) *Node {
-	file, err := Parse(text)
-	if err != nil || len(file.Documents) > 1 {
-		return NewString(text)
+	if value, err := guess(text); err == nil {
+		return value
 	}
-	root := file.Documents[0]
+	return NewString(text)
+}
+
+// guess is [Guess], but fails for YAML that is too costly to expand.
+func guess(text string) (*Node, error) {
+	parse := yamlReader{guessing: true}.read
+	if isJSON(text) {
+		parse = ParseJSON
+	}
+	file, err := parse(text)
+	if err != nil || len(file.Documents) > 1 || !readsWithoutLoss(text, file.Documents[0]) {
+		return NewString(text), nil //nolint:nilerr // what is no YAML is a string
+	}
+	if err := file.CheckExpansion(); err != nil {
+		return nil, err
+	}
+	return file.Documents[0].Detached(), nil
+}
+
+// readsWithoutLoss reports whether root, which was parsed from text, says all that the text does.
+func readsWithoutLoss(text string, root *Node) bool {
 	whole := root.Body == 0 && int(root.End) == len(text)
 	var lossless bool
 	switch {
@@ -39,10 +58,7 @@ func Guess(text string) *Node {
 	default:
 		lossless = whole && text != "" && root.Text == text
 	}
-	if !lossless {
-		return NewString(text)
-	}
-	return root.Detached()
+	return lossless
 }
 
 // hasSimpleKeys is false for "{{ x }}" and "? ", which parse, but not as they were meant.
@@ -68,7 +84,7 @@ func Typed(given *Node, typeName string) (*Node, error) {
 	case given.Kind != String:
 		return given, checkKind(given, typeName)
 	case typeName == "":
-		return Guess(given.Text), nil
+		return guess(given.Text)
 	case strings.Contains(typeName, "bool"):
 		return asBool(given.Text)
 	}
@@ -80,11 +96,20 @@ func Typed(given *Node, typeName string) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := file.CheckExpansion(); err != nil {
+		return nil, err
+	}
 	root := file.Documents[0]
 	if len(file.Documents) > 1 || !hasSimpleKeys(root) {
 		return nil, errors.New("it must be one document, whose keys are scalars")
 	}
 	return root.Detached(), checkKind(root, typeName)
+}
+
+// IsTypeName reports whether [Typed] knows the name. It takes any other as "yaml".
+func IsTypeName(name string) bool {
+	return name == "" || name == "yaml" || name == "json" || typeKinds[name] != nil ||
+		strings.Contains(name, "str") || strings.Contains(name, "bool")
 }
 
 func checkKind(n *Node, typeName string) error {

@@ -2,127 +2,75 @@ package yamldoc
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"reflect"
-	"regexp"
-	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 )
 
-// yaml.v3 refuses the directive %YAML 1.2 and the escape \/, so it is given a
-// copy with those masked. Two Unicode noncharacters stand for \/, which keeps
-// the columns of errors right.
-const slashMask = "\ufdd0\ufdd1"
-
-var version12 = regexp.MustCompile(`(%YAML[ \t]+1\.)2((?:[ \t]+#[^\r\n]*|\s|[\r\n][#%][^\r\n]*)*[\r\n]---)`)
-
-const largeText = 256 << 10
-
 // ParseYAML reads a stream of YAML documents.
-func ParseYAML(text string) (*File, error) { return parseYAML(text, nil) }
+func ParseYAML(text string) (*File, error) { return yamlReader{}.read(text) }
 
-// parseYAML shares nodes with the twins, so given any, its result is good only for comparing with them.
-func parseYAML(text string, twins []*Node) (*File, error) {
+// yamlReader holds the options of one reading.
+type yamlReader struct {
+	// twins are the documents that the text is expected to hold. The result shares nodes
+	// with them, to save memory, and so is good only for comparing with them.
+	twins []*Node
+	// guessing is for a value that may well be no YAML at all. What yaml.v3
+	// refuses is then not worked around or explained, and [a:] holds a string.
+	guessing bool
+}
+
+var errRefused = errors.New("yaml.v3 refused the text")
+
+func (r yamlReader) read(text string) (*File, error) {
 	if err := checkText(text); err != nil {
 		return nil, err
 	}
-	body := strings.TrimPrefix(text, BOM)
-	l := locator{file: &File{Source: Source(text)}, src: Source(text), at: len(text) - len(body)}
-	if strings.Contains(body, "%YAML") {
-		body = maskVersions(body)
+	hidden := commonMasks(text)
+	file, gaps, err := r.decode(text, hidden)
+	if errors.Is(err, errRefused) && !r.guessing {
+		if rare := rareMasks(text); len(rare) > 0 {
+			hidden = hidden.with(rare)
+			file, gaps, err = r.decode(text, hidden)
+		}
 	}
-	if l.masked = strings.Contains(body, `\/`) && !strings.Contains(body, slashMask); l.masked {
-		body = strings.NewReplacer(`\\`, `\\`, `\/`, slashMask).Replace(body)
+	if err == nil && len(gaps) > 0 {
+		hidden = hidden.with(gaps)
+		file, _, err = r.decode(text, hidden)
 	}
-	if len(text) > largeText {
-		// Most of what a parse allocates lives until it ends, so collect before it and not during it.
-		runtime.GC()
-		defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	if errors.Is(err, errRefused) && !r.guessing {
+		err = explainRefusal(Source(text), hidden)
 	}
-	decoder := yaml.NewDecoder(strings.NewReader(body))
+	return file, err
+}
+
+// decode parses the masked text. It also returns the spaces that yaml.v3 needs in order to read {a:, b:} rightly.
+func (r yamlReader) decode(text string, hidden masks) (_ *File, gaps masks, err error) {
+	l := locator{file: &File{Source: Source(text)}, src: Source(text), guessing: r.guessing}
+	l.at = len(text) - len(strings.TrimPrefix(text, BOM))
+	masked := hidden.apply(text)
+	l.masked = strings.Count(masked, maskLead) > strings.Count(text, maskLead)
+	decoder := yaml.NewDecoder(strings.NewReader(masked))
 	for {
 		var document yaml.Node
-		err := decoder.Decode(&document)
-		if errors.Is(err, io.EOF) {
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
+		} else if err != nil {
+			return nil, nil, errRefused
 		}
-		if err != nil {
-			return nil, syntaxError(decoder, Source(body), err)
-		}
-		if err := l.document(document.Content[0], nth(twins, len(l.file.Documents))); err != nil {
-			return nil, err
+		if err := l.document(document.Content[0], nth(r.twins, len(l.file.Documents))); err != nil {
+			return nil, nil, err
 		}
 	}
 	if len(l.file.Documents) == 0 {
 		l.file.Documents = []*Node{blankRoot(len(text))}
 	}
-	return l.file, nil
-}
-
-// maskVersions leaves alone a scalar that only mentions the directive: a real
-// one starts its line and is followed by "---".
-func maskVersions(text string) string {
-	masked := []byte(text)
-	for _, match := range version12.FindAllStringSubmatchIndex(text, -1) {
-		if Source(text).StartsLine(match[0]) {
-			masked[match[3]] = '1'
-		}
-	}
-	return string(masked)
-}
-
-var errorPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
-
-// syntaxError reads the place of an error out of the decoder's private state.
-// yaml.v3's own message has no column, and its line is often that of the
-// enclosing block. The library is frozen at v3.0.1, and tests pin these fields.
-func syntaxError(decoder *yaml.Decoder, src Source, err error) error {
-	problem := errorPrefix.ReplaceAllString(err.Error(), "")
-	outer := reflect.ValueOf(decoder).Elem().FieldByName("parser").Elem()
-	state := outer.FieldByName("parser")
-	position := func(mark reflect.Value) (line, column int) {
-		return int(mark.FieldByName("line").Int()) + 1, int(mark.FieldByName("column").Int()) + 1
-	}
-	line, column := position(state.FieldByName("problem_mark"))
-	switch context := state.FieldByName("context").String(); {
-	case strings.HasPrefix(problem, "control characters"):
-		return src.errorAt(int(state.FieldByName("problem_offset").Int()), problem)
-	case strings.HasPrefix(problem, "unknown anchor"):
-		line, column = position(outer.FieldByName("event").FieldByName("start_mark"))
-		problem = unknownAnchor
-	case strings.HasPrefix(problem, "exceeded max depth"):
-		problem = tooDeep
-	case src.At(src.offset(line, column)) == '\t':
-		problem = "a tab cannot indent YAML; use spaces"
-	case context != "":
-		startLine, startColumn := position(state.FieldByName("context_mark"))
-		problem += fmt.Sprintf(" (%s that starts at line %d, column %d)", context, startLine, startColumn)
-	}
-	if at := strings.Index(string(src), "\u00a0"); at >= 0 { // it looks like a space, so nobody would find it
-		if spaceLine, spaceColumn := src.Position(at); line-2 <= spaceLine && spaceLine <= line {
-			problem += fmt.Sprintf("; the no-break space at line %d, column %d may be the cause", spaceLine, spaceColumn)
-		}
-	}
-	return &SyntaxError{line, column, problem}
-}
-
-const unknownAnchor = "this alias names no earlier anchor of its document; quote a string that starts with *"
-
-// offset is the inverse of Position where the line is ASCII up to column.
-func (s Source) offset(line, column int) int {
-	at := 0
-	for range line - 1 {
-		at = s.NextLine(at)
-	}
-	return at + column - 1
+	return l.file, l.gaps, nil
 }
 
 // convert gives n the kind, style and text of a node of yaml.v3.
-func convert(n *Node, parsed *yaml.Node, masked bool) {
+func (l *locator) convert(n *Node, parsed *yaml.Node) {
 	*n = Node{Text: parsed.Value, Origin: n}
 	if parsed.Style&yaml.TaggedStyle != 0 {
 		n.Tag = parsed.Tag
@@ -130,12 +78,11 @@ func convert(n *Node, parsed *yaml.Node, masked bool) {
 	if parsed.Anchor != "" {
 		n.Anchor = &Anchor{parsed.Anchor}
 	}
-	slash := `\/`
 	switch parsed.Style &^ yaml.TaggedStyle {
 	case yaml.SingleQuotedStyle:
 		n.Style = SingleQuoted
 	case yaml.DoubleQuotedStyle:
-		n.Style, slash = DoubleQuoted, "/"
+		n.Style = DoubleQuoted
 	case yaml.LiteralStyle:
 		n.Style = Literal
 	case yaml.FoldedStyle:
@@ -144,8 +91,11 @@ func convert(n *Node, parsed *yaml.Node, masked bool) {
 		n.Style = Flow
 	default:
 	}
-	if masked {
-		n.Text = strings.ReplaceAll(n.Text, slashMask, slash)
+	if l.masked && strings.Contains(n.Text, maskLead) {
+		var ok bool
+		if n.Text, ok = unmask(n.Text, n.Style); !ok {
+			l.lost()
+		}
 	}
 	switch parsed.Kind {
 	case yaml.MappingNode:

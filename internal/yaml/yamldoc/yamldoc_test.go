@@ -18,6 +18,10 @@ func TestReading(t *testing.T) {
 		"{{{{ x }}}}":                                        `{"{{{ x }}}":null}`,
 		"[&a {k: 1}, &b {k: 2, j: 2}, {j: 3, <<: [*a, *b]}]": `[{"k":1},{"k":2,"j":2},{"k":1,"j":3}]`,
 		`['\/', "\\/", "\/", a\/]`:                           `["\\/","\\/","/","a\\/"]`,
+		"%FOO x\n--- [a ? b, c?, ? k]":                       `["a ? b","c?",{"k":null}]`,
+		"a: >\r\n\r\n  \tx\r\n  y\r\n  z\r\n":                `{"a":"\n\tx\ny z\n"}`,
+		"a: |\n  \tx |\n  \ty\n":                             `{"a":"\tx |\n\ty\n"}`,
+		"{a: b:, 'c:', d:}":                                  `{"a":"b:","c:":null,"d":null}`,
 		"%YAML 1.2\n# c\n--- |\n %YAML 1.2\n":                `"%YAML 1.2\n"`,
 	} {
 		file, err := Parse(text)
@@ -36,7 +40,7 @@ func TestReadsAs(t *testing.T) {
 		{"", ""}, {"2]", "3]"}, {"2]", "'2']"}, {"2]", "2, 3]"}, {", 2]", "]"}, {"k:", "j:"}, {"x", "w"},
 		{"<<", "'<<'"}, {"!t ", ""}, {"- z", "- [z]"}, {"z\n", "z\n---\n"}, {"---\n- - z\n", ""},
 	} {
-		same, err := ReadsAs(strings.ReplaceAll(text, c[0], c[1]), false, file.Documents)
+		same, err := file.ReadsAs(strings.ReplaceAll(text, c[0], c[1]), file.Documents)
 		if err != nil || same != (c[0] == c[1]) {
 			t.Errorf("with %q for %q: %v, %v", c[1], c[0], same, err)
 		}
@@ -55,7 +59,7 @@ func TestGuess(t *testing.T) {
 	}
 	for _, text := range []string{
 		"", " ", "!pw", "!pw x", "*x", "&a b", "a #b", "#b", "0123", "1.10", "1:30", "+1", "1_0", " a", "a\nb", "5\n",
-		"{{ x }}", "[", "'a' b", "---", "-", "?", "|", "a: b #c", "%x", "a: b: c", "a\n---\nb",
+		"{{ x }}", "[a?b]", "[", "'a' b", "---", "-", "?", "|", "a: b #c", "%x", "a: b: c", "a\n---\nb",
 		"fd00:10::", "{foo}", "? x", "#cloud-config\npackages: [a]\n", "user: &pw", "user: !pw",
 		"1234-56-78", "2023-02-29", "0000-01-01", "2024-01-01 25:00:00",
 	} {
@@ -90,6 +94,11 @@ func TestRefusals(t *testing.T) {
 		{"a: 1\nb: 'x\n", "quoted scalar that starts at line 2, column 4"},
 		{"a:\u00a01\nb: 2\n", "no-break space at line 1, column 3"},
 		{"a:\n\tb: 1\n", "line 2, column 1: a tab cannot indent"},
+		{"a: 'x\nb: 1\n", "quoted scalar that starts at line 1, column 4"},
+		{"a: [1,\n  2,\n  '3' 4,\n  5]\n", "line 3, column 7: did not find expected ',' or ']' (in the brackets"},
+		{"u: [a?b, \"\\/\"]\nb: c: d\n", "line 2, column 5: mapping values"},
+		{"a:\n  b: |\n\tx\n", "line 3, column 1: a tab cannot indent"},
+		{strings.Repeat("- 1234567\n", 60000) + "b: c", "at or before line 60001: did not find expected"},
 		{"a: 1\nb: *x\n", "line 2, column 4: this alias names no earlier anchor"},
 		{"a: &x 1\n---\nb: *x\n", "line 3, column 4: this alias names no earlier anchor"},
 		{"a: 1\nb: \x01\n", "line 2, column 4: control characters"},

@@ -7,52 +7,64 @@ import (
 	"slices"
 
 	"keelson/internal/yaml/yamldoc"
+	"keelson/internal/yaml/yamlpath"
 )
 
 // anchors holds the version of each anchored node in one version of a document.
 type anchors map[*yamldoc.Anchor]*yamldoc.Node
 
-// overlays reports whether the edit lays a map or list over what is there, aliases included.
-func (w *walk) overlays() bool {
+// setsWholeValue reports whether the edit lays a map or list over what is there, aliases included.
+func (w *walk) setsWholeValue() bool {
+	if last := len(w.Path) - 1; last >= 0 && w.Path[last].Kind == yamlpath.Prefix && w.Path[last].Field == nil {
+		return false // what is there is a scalar
+	}
 	return (w.Action == Set || w.Action == Update) && w.Current == nil && w.Value.IsCollection()
 }
 
-// settleAliases makes the aliases of the edited root agree with its anchors. A whole value may
-// change an anchor and its aliases alike. Those looked different when it was laid over them, so
-// it is laid over the original once more, with aliases that already have their new data.
-func (w *walk) settleAliases(root *yamldoc.Node) (*yamldoc.Node, error) {
-	settled, edited, err := w.settle(root)
-	if err != nil || !w.overlays() {
-		return settled, err
+// updateAliases makes the aliases of the edited root agree with its anchors.
+func (w *walk) updateAliases(root *yamldoc.Node) (*yamldoc.Node, error) {
+	updated, edited, err := w.relinkUntilStable(root)
+	if err != nil || !w.setsWholeValue() {
+		return updated, err
 	}
-	defer func(warnings []string) { w.editor.Warnings = warnings }(w.editor.Warnings)
-	targets := anchors{}
-	ahead, err := relink(w.editor.Root, targets, targets)
-	if maps.Copy(targets, edited); err == nil {
-		ahead, err = relink(ahead, targets, anchors{})
+	if kept, err := w.redoKeepingAliases(edited); err == nil && kept != nil && yamldoc.Equal(kept, updated) {
+		return kept, nil
 	}
-	if err == nil && ahead != w.editor.Root {
-		if root, err = w.descend(ahead, 0); err == nil {
-			root, _, err = w.settle(root)
-		}
-		if err == nil && yamldoc.Equal(root, settled) {
-			return root, nil
-		}
-	}
-	return settled, nil
+	return updated, nil
 }
 
-// settle relinks root. A whole value may change an anchor and yet want the old
-// data where its alias stands, so it is laid over the result again until it
-// holds. Each round replaces at least one alias or overrides a merged key.
-func (w *walk) settle(root *yamldoc.Node) (*yamldoc.Node, anchors, error) {
+// redoKeepingAliases is for setting {a: 2, b: 2} over {a: &x 1, b: *x}. The first attempt replaced
+// the alias, since it still stood for 1. This one starts again from the original, with aliases that
+// stand for the edited anchors, and so can keep it. It returns nil if no alias is affected.
+func (w *walk) redoKeepingAliases(edited anchors) (*yamldoc.Node, error) {
+	defer func(warnings []string) { w.editor.Warnings = warnings }(w.editor.Warnings)
+	targets := anchors{}
+	root, err := relink(w.editor.Root, targets, targets)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(targets, edited)
+	if root, err = relink(root, targets, anchors{}); err != nil || root == w.editor.Root {
+		return nil, err
+	}
+	if root, err = w.start(root); err != nil {
+		return nil, err
+	}
+	root, _, err = w.relinkUntilStable(root)
+	return root, err
+}
+
+// relinkUntilStable is for setting {a: 2, b: 1} over {a: &x 1, b: *x}. Relinking turns b into 2,
+// so the edit is made again, until the data holds. Each round replaces at least one alias or
+// overrides a merged key, so the rounds end. It also returns the anchors of the result.
+func (w *walk) relinkUntilStable(root *yamldoc.Node) (*yamldoc.Node, anchors, error) {
 	for {
 		found := anchors{}
 		linked, err := relink(root, found, found)
-		if err != nil || linked == root || !w.overlays() {
+		if err != nil || linked == root || !w.setsWholeValue() {
 			return linked, found, err
 		}
-		if root, err = w.descend(linked, 0); err != nil {
+		if root, err = w.start(linked); err != nil {
 			return nil, nil, err
 		}
 	}

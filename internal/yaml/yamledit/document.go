@@ -44,7 +44,8 @@ func Document(file *yamldoc.File, selector *yamldoc.Node, separator string) (int
 		found[0], found[1], selector.AppendJSON(nil))
 }
 
-// hasFields lets a field that is ambiguous pass in a document that another field rules out.
+// hasFields reports whether root has all the fields. One that cannot be read, such as
+// a duplicated key, is an error only if no other field rules the document out.
 func hasFields(root, fields *yamldoc.Node, separator string) (ok bool, ambiguous error) {
 	for pair := range slices.Chunk(fields.Items, 2) {
 		path, err := yamlpath.Parse(pair[0].Name(), separator)

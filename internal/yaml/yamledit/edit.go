@@ -1,12 +1,15 @@
-// Package yamledit applies edits to the data of a document. It never sees the
-// text: the splicer compares the last version with the parsed one and changes
+// Package yamledit applies edits to the data of a document. It leaves the text to
+// the splicer, which compares the last version with the parsed one and changes
 // the bytes once, so a hundred edits cost little more than one.
+//
+// [Editor.Apply] first surveys the path (find.go), to refuse what must exist and to warn of
+// a doubtful spelling (doubts.go). Then it walks down the path (walk.go), acts at its end
+// (action.go), and brings the aliases up to date (alias.go).
 package yamledit
 
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"keelson/internal/yaml/yamldoc"
 	"keelson/internal/yaml/yamlpath"
@@ -23,17 +26,38 @@ const (
 	Insert            // add to a list at Index
 	Remove            // remove what the path leads to
 	RemoveFrom        // remove the item at Index, or else the items or key in Unwanted
+	editText          // make another edit to the text in a string
+)
+
+// Typing says who chose the type of an edit's value.
+type Typing int
+
+// The typings.
+const (
+	Stated   Typing = iota // the user did
+	Inferred               // nobody did, so a change of type gets a warning
+	Same                   // the value that is replaced does; Value serves where there is none
 )
 
 // Edit is one change. Its values must be new ones, not parts of a document.
 type Edit struct {
-	Action   Action
-	Path     yamlpath.Path
-	Value    *yamldoc.Node
-	Index    *int
-	Current  *yamldoc.Node // for Update: the item to replace
-	Unwanted []*yamldoc.Node
-	Unique   bool // Append and Insert skip a value that the list has
+	Action    Action
+	Path      yamlpath.Path
+	Within    yamlpath.Path // if set, Path starts in the YAML or JSON text of the string there
+	MustExist bool          // fail if Path, or the item that the action picks there, is missing
+	Value     *yamldoc.Node
+	Typing    Typing
+	Given     *yamldoc.Node // for Inferred and Same: Value before any string was read as YAML
+	Index     *int
+	Current   *yamldoc.Node // for Update: the item to replace
+	Unwanted  []*yamldoc.Node
+	Unique    bool // Append and Insert skip a value that the list has
+}
+
+// Target is the part of an [Edit] that says where.
+type Target struct {
+	Path, Within yamlpath.Path
+	MustExist    bool
 }
 
 // Editor holds a document as its edits leave it.
@@ -41,29 +65,38 @@ type Editor struct {
 	Root     *yamldoc.Node
 	Warnings []string
 	file     *yamldoc.File
+	document int
 }
 
 // New starts to edit one of the documents of file.
 func New(file *yamldoc.File, document int) *Editor {
-	return &Editor{Root: file.Documents[document], file: file}
+	return &Editor{Root: file.Documents[document], file: file, document: document}
+}
+
+// Read is [Get], with the checks and warnings of an edit.
+func (e *Editor) Read(target Target) (*yamldoc.Node, error) {
+	if len(target.Within) > 0 {
+		return e.readWithin(target)
+	}
+	found, err := e.survey(target)
+	if err != nil {
+		return nil, err
+	}
+	return gather(target.Path, found.values), nil
 }
 
 // Apply makes one edit and reports whether it changed anything. After an error, Root is as it was.
 func (e *Editor) Apply(edit Edit) (changed bool, err error) {
-	if len(edit.Path) > yamldoc.MaxDepth {
-		return false, fmt.Errorf("the path goes past the limit of %d levels", yamldoc.MaxDepth)
+	w, err := e.prepare(edit)
+	if err != nil {
+		return false, err
 	}
-	if edit.Action == Remove && len(edit.Path) == 0 {
-		return false, errors.New("nothing is named to remove; give a key, a value or an index")
-	}
-	edit.Value, edit.Current = e.fit(edit.Value), e.fit(edit.Current)
-	w := walk{Edit: edit, editor: e}
-	root, err := w.descend(e.Root, 0)
+	root, err := w.start(e.Root)
 	if err != nil || root == e.Root {
 		return false, err
 	}
 	if e.file.HasAliases {
-		if root, err = w.settleAliases(root); err != nil {
+		if root, err = w.updateAliases(root); err != nil {
 			return false, err
 		}
 	}
@@ -71,154 +104,57 @@ func (e *Editor) Apply(edit Edit) (changed bool, err error) {
 	return true, nil
 }
 
+// prepare checks an edit, and returns the walk that makes it.
+func (e *Editor) prepare(edit Edit) (*walk, error) {
+	switch {
+	case len(edit.Path) > yamldoc.MaxDepth:
+		return nil, fmt.Errorf("the path goes past the limit of %d levels", yamldoc.MaxDepth)
+	case edit.Action == Remove && len(edit.Path) == 0:
+		return nil, errors.New("nothing is named to remove; give a key, a value or an index")
+	case len(edit.Within) > 0:
+		outer := Edit{Action: editText, Path: edit.Within}
+		edit.Within = nil
+		_, err := e.findTexts(outer.Path)
+		return &walk{Edit: outer, editor: e, inner: &edit}, err
+	}
+	edit.Value, edit.Current = e.fit(edit.Value), e.fit(edit.Current)
+	w := &walk{Edit: edit, editor: e}
+	found, err := e.survey(Target{Path: edit.Path, MustExist: edit.MustExist})
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range found.misses {
+		if w.createsFrom(m.path[m.depth():]) && !m.misspelled {
+			e.warnOfFlatSiblings(m)
+		}
+	}
+	if w.Value != nil && len(found.values) == 0 && len(found.misses) > 0 {
+		if m := found.misses[0]; m.path[m.depth():].HasEvery() {
+			e.warnf("%s changed nothing, because %v", edit.Path, m.missingError())
+		}
+	}
+	return w, nil
+}
+
+// survey follows a path without changing anything.
+func (e *Editor) survey(target Target) (*findings, error) {
+	found, err := find(e.Root, target.Path)
+	if err != nil {
+		return nil, err
+	}
+	for i, m := range found.misses {
+		if target.MustExist {
+			return nil, m.missingError()
+		}
+		found.misses[i].misspelled = e.warnOfSpelling(m)
+	}
+	return found, nil
+}
+
+// fit returns a new value as the file's format can hold it.
 func (e *Editor) fit(value *yamldoc.Node) *yamldoc.Node {
 	if value != nil && e.file.JSON {
 		return value.ForJSON()
 	}
 	return value
-}
-
-func (e *Editor) warnf(format string, args ...any) {
-	e.Warnings = append(e.Warnings, fmt.Sprintf(format, args...))
-}
-
-// act returns what should stand at the end of the path. Nil means nothing, for n too.
-func (w *walk) act(n *yamldoc.Node) (*yamldoc.Node, error) {
-	switch w.Action {
-	case Set:
-		if len(w.Path) == 0 && len(n.Items) > 0 && !w.Value.IsCollection() { // most likely, the key was forgotten
-			return nil, fmt.Errorf("the whole document would become %s; give a key, or a map or list", w.Value.Kind)
-		}
-		return overlay(n, w.withMatchedField(w.Value)), nil
-	case Update:
-		return w.update(n)
-	case Append, Insert:
-		return w.add(n), nil
-	case RemoveFrom:
-		return w.removeFrom(n)
-	default:
-		return nil, nil
-	}
-}
-
-func isNothing(n *yamldoc.Node) bool { return n == nil || n.Kind == yamldoc.Null }
-
-func (w *walk) add(n *yamldoc.Node) *yamldoc.Node {
-	switch {
-	case isNothing(n):
-		return inPlaceOf(n, &yamldoc.Node{Kind: yamldoc.List, Items: []*yamldoc.Node{w.Value}})
-	case n.Kind != yamldoc.List:
-		w.editor.warnf("nothing was added, because %s is %s, not a list", describe(w.Path), n.Kind)
-		return n
-	case w.Unique && indexOf(n, w.Value) >= 0:
-		return n
-	}
-	at := len(n.Items)
-	if w.Action == Insert {
-		if at = 0; w.Index != nil {
-			at, _ = position(*w.Index, n) // past either end means that end, as in Python
-		}
-	}
-	at = min(max(at, 0), len(n.Items))
-	return n.WithItems(slices.Concat(n.Items[:at], []*yamldoc.Node{w.Value}, n.Items[at:]))
-}
-
-func (w *walk) update(n *yamldoc.Node) (*yamldoc.Node, error) {
-	switch {
-	case isNothing(n) && len(w.Path) == 0 && w.Value.Kind == yamldoc.Map:
-		return overlay(n, w.Value), nil
-	case isNothing(n):
-		w.editor.warnf("update changed nothing, because there is no map or list at %s. "+
-			"To create a list and add to it once, use append with unique: true", describe(w.Path))
-		return n, nil
-	case n.Kind == yamldoc.Map:
-		return w.updateMap(n)
-	case n.Kind == yamldoc.List:
-		return w.updateList(n)
-	}
-	w.editor.warnf("update changed nothing, because %s is %s. To set it, leave update out", describe(w.Path), n.Kind)
-	return n, nil
-}
-
-func (w *walk) updateMap(n *yamldoc.Node) (*yamldoc.Node, error) {
-	if w.Value.Kind != yamldoc.Map {
-		return nil, fmt.Errorf("%s is a map, so update needs a map as its value, not %s", describe(w.Path), w.Value.Kind)
-	}
-	items, wanted, done := slices.Clone(n.Items), yamldoc.Values(w.Value.Items), map[string]bool{}
-	for pair := range slices.Chunk(items, 2) {
-		if name := pair[0].Name(); wanted[name] != nil {
-			if done[name] {
-				return nil, duplicateError(w.Path, name)
-			}
-			pair[1], done[name] = overlay(pair[1], wanted[name]), true
-		}
-	}
-	inherited := inheritedValues(n)
-	for pair := range slices.Chunk(w.Value.Items, 2) {
-		if name := pair[0].Name(); !done[name] && (inherited[name] == nil || !yamldoc.Equal(inherited[name], pair[1])) {
-			items = append(items, pair...)
-		}
-	}
-	return withItems(n, items), nil
-}
-
-func (w *walk) updateList(n *yamldoc.Node) (*yamldoc.Node, error) {
-	var at int
-	switch {
-	case w.Current != nil:
-		if at = indexOf(n, w.Current); at < 0 {
-			return n, nil
-		}
-	case w.Index != nil:
-		var inside bool
-		if at, inside = position(*w.Index, n); !inside {
-			return nil, rangeError(w.Path, *w.Index, n)
-		}
-	case indexOf(n, w.Value) >= 0:
-		return n, nil
-	default:
-		return n.WithItems(append(slices.Clip(n.Items), w.Value)), nil
-	}
-	items := slices.Clone(n.Items)
-	items[at] = overlay(items[at], w.Value)
-	return withItems(n, items), nil
-}
-
-func (w *walk) removeFrom(n *yamldoc.Node) (*yamldoc.Node, error) {
-	switch {
-	case n == nil || !n.IsCollection():
-		return n, nil
-	case w.Index != nil && n.Kind == yamldoc.Map:
-		return nil, fmt.Errorf("%s is a map, so it has no index %d", describe(w.Path), *w.Index)
-	case w.Index != nil:
-		return w.removeChild(n, yamlpath.Step{Kind: yamlpath.Index, Index: *w.Index})
-	case n.Kind == yamldoc.Map:
-		if w.Unwanted[0].IsCollection() {
-			return nil, fmt.Errorf("%s is a map, so the value to remove must be the name of a key", describe(w.Path))
-		}
-		return w.removeChild(n, yamlpath.Step{Key: w.Unwanted[0].Text})
-	}
-	items := slices.Clone(n.Items)
-	for _, unwanted := range w.Unwanted {
-		unwanted = w.editor.fit(unwanted)
-		items = slices.DeleteFunc(items, func(item *yamldoc.Node) bool { return yamldoc.Equal(item, unwanted) })
-	}
-	return withItems(n, items), nil
-}
-
-func (w *walk) removeChild(n *yamldoc.Node, step yamlpath.Step) (*yamldoc.Node, error) {
-	child := walk{Edit{Action: Remove, Path: append(slices.Clip(w.Path), step)}, w.editor}
-	return child.descend(n, len(w.Path))
-}
-
-func indexOf(list, value *yamldoc.Node) int {
-	return slices.IndexFunc(list.Items, func(item *yamldoc.Node) bool { return yamldoc.Equal(item, value) })
-}
-
-// withItems returns n itself if it has these items, which is how callers see that nothing changed.
-func withItems(n *yamldoc.Node, items []*yamldoc.Node) *yamldoc.Node {
-	if slices.Equal(n.Items, items) {
-		return n
-	}
-	return n.WithItems(items)
 }

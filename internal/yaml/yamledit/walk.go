@@ -3,7 +3,6 @@ package yamledit
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"keelson/internal/yaml/yamldoc"
 	"keelson/internal/yaml/yamlpath"
@@ -13,12 +12,36 @@ import (
 type walk struct {
 	Edit
 	editor *Editor
+	inner  *Edit   // for editText
+	latest anchors // for [*]: the anchors as the items so far have left them
 }
 
-func (w *walk) creates() bool { return w.Action == Set || w.Action == Append || w.Action == Insert }
+// along returns the same walk on another path.
+func (w *walk) along(path yamlpath.Path) *walk {
+	other := *w
+	other.Path = path
+	return &other
+}
 
-// descend returns the edited version of n, which the first depth steps lead
-// to. It returns n itself if nothing changes. Nil means nothing, for n too.
+// createsFrom reports whether the edit makes what is missing, given the steps that remain.
+// Nothing is made on the way to a [*], which would find it empty.
+func (w *walk) createsFrom(rest yamlpath.Path) bool {
+	return (w.Action == Set || w.Action == Append || w.Action == Insert) && !rest.HasEvery()
+}
+
+// start returns the edited version of a whole document.
+func (w *walk) start(root *yamldoc.Node) (*yamldoc.Node, error) {
+	if w.editor.file.HasAliases && w.Path.HasEvery() {
+		w.latest = anchors{}
+		if _, err := relink(root, w.latest, w.latest); err != nil {
+			return nil, err
+		}
+	}
+	return w.descend(root, 0)
+}
+
+// descend returns the edited version of n, which the first depth steps lead to.
+// It returns n itself if nothing changes. Either is nil for nothing.
 func (w *walk) descend(n *yamldoc.Node, depth int) (*yamldoc.Node, error) {
 	atEnd := depth == len(w.Path)
 	replaces := atEnd && (w.Action == Set || w.Action == Remove)
@@ -33,13 +56,18 @@ func (w *walk) descend(n *yamldoc.Node, depth int) (*yamldoc.Node, error) {
 	if atEnd {
 		return w.act(n)
 	}
+	if w.Path[depth].Literal != nil {
+		w = w.along(readingFor(n, w.Path, depth))
+	}
+	if w.Path[depth].Kind == yamlpath.Every && n != nil && n.IsCollection() {
+		return w.intoEvery(n, depth)
+	}
 
 	parent := n
 	if want := containerOf(w.Path[depth]); n == nil || n.Kind != want {
 		switch {
-		case !w.creates():
-			_, err := w.descend(nil, len(w.Path)) // for its warnings
-			return n, err
+		case !w.createsFrom(w.Path[depth:]):
+			return n, w.giveUp(depth)
 		case !isEmpty(n):
 			return nil, fmt.Errorf("cannot reach %s, because %s is %s, not %s",
 				w.Path, describe(w.Path[:depth]), n.Kind, want)
@@ -52,11 +80,12 @@ func (w *walk) descend(n *yamldoc.Node, depth int) (*yamldoc.Node, error) {
 	return w.intoList(parent, depth)
 }
 
-func containerOf(step yamlpath.Step) yamldoc.Kind {
-	if step.Kind == yamlpath.Key {
-		return yamldoc.Map
+// giveUp ends a walk that cannot take the step at depth. An update warns of that.
+func (w *walk) giveUp(depth int) (err error) {
+	if w.Action == Update && !w.Path[depth:].HasEvery() {
+		_, err = w.update(nil)
 	}
-	return yamldoc.List
+	return err
 }
 
 // isEmpty reports whether a parent may be created in place of n: whether Python finds it false.
@@ -73,8 +102,8 @@ func isEmpty(n *yamldoc.Node) bool {
 }
 
 func (w *walk) intoMap(n *yamldoc.Node, depth int) (*yamldoc.Node, error) {
-	name, last := w.Path[depth].Key, depth == len(w.Path)-1
-	child, at, err := lookUp(n, name, w.Path[:depth])
+	step, isLast := w.Path[depth], depth == len(w.Path)-1
+	child, at, err := lookUp(n, step.Key, w.Path[:depth])
 	if err != nil {
 		return nil, err
 	}
@@ -82,116 +111,128 @@ func (w *walk) intoMap(n *yamldoc.Node, depth int) (*yamldoc.Node, error) {
 	if err != nil || edited == child {
 		return n, err
 	}
-	if edited != nil {
-		w.warnOfFlatKey(n, child, depth)
-	}
-	switch {
-	case at > 0 && edited == nil:
+	switch isOwn := at > 0; {
+	case isOwn && edited == nil:
 		n = n.WithItems(slices.Concat(n.Items[:at-1], n.Items[at+1:]))
-		if inherited, _, _ := lookUp(n, name, nil); inherited != nil {
+		if inherited, _, _ := lookUp(n, step.Key, nil); inherited != nil {
 			w.editor.warnf("%s was removed, but a << merge still gives it a value", w.Path[:depth+1])
 		}
 		return n, nil
-	case at > 0:
+	case isOwn:
 		return withItem(n, at, edited), nil
 	case child == nil:
-	case last && w.Action == Set:
-		edited = w.Value // a local override, which shares nothing with the merged value
+	case isLast && w.Action == Set: // a local override, which shares nothing with the merged value
+		if edited, err = w.valueFor(child, w.Path); err != nil {
+			return nil, err
+		}
 	default:
 		return nil, fmt.Errorf("%s comes from a << merge, so this would write through an alias; "+
 			"edit the anchor itself, or set %[1]s to a whole value", w.Path[:depth+1])
 	}
-	return n.WithItems(append(slices.Clip(n.Items), yamldoc.NewString(name), edited)), nil
+	return n.WithItems(append(slices.Clip(n.Items), newKey(n, step), edited)), nil
 }
 
-// lookUp returns the value of a key, and its place in Items unless it comes from a merge.
-func lookUp(n *yamldoc.Node, name string, where yamlpath.Path) (value *yamldoc.Node, at int, err error) {
-	switch at, count := n.Find(name); {
-	case count > 1:
-		return nil, 0, duplicateError(where, name)
-	case count == 1:
-		return n.Items[at], at, nil
+// newKey makes 443 a number in a map whose keys of that look are all numbers. Any other key is a string.
+func newKey(n *yamldoc.Node, step yamlpath.Step) *yamldoc.Node {
+	text, number := yamldoc.NewString(step.Key), &yamldoc.Node{Kind: yamldoc.Int, Text: step.Key}
+	if step.Quoted || yamldoc.PlainKind(step.Key) != yamldoc.Int || number.Canonical() != step.Key {
+		return text
 	}
-	for _, source := range n.Merged() {
-		if value, _, err = lookUp(source, name, where); value != nil || err != nil {
-			break
+	key := text
+	for pair := range slices.Chunk(n.Pairs(), 2) {
+		if sibling := pair[0].Resolved(); sibling.Kind == yamldoc.Int {
+			key = number
+		} else if yamldoc.PlainKind(sibling.Text) == yamldoc.Int {
+			return text
 		}
 	}
-	return value, 0, err
-}
-
-// warnOfFlatKey catches a path such as labels.app.io/name that was meant for the key "app.io/name".
-func (w *walk) warnOfFlatKey(n, child *yamldoc.Node, depth int) {
-	keys := []string{w.Path[depth].Key}
-	for end := depth + 1; end < len(w.Path) && w.Path[end].Kind == yamlpath.Key; end++ {
-		keys = append(keys, w.Path[end].Key)
-		if existing, _ := Get(child, w.Path[depth+1:end+1]); existing != nil {
-			continue
-		}
-		flat := strings.Join(keys, ".")
-		if _, count := n.Find(flat); count > 0 {
-			meant := slices.Concat(w.Path[:depth], yamlpath.Path{{Key: flat}}, w.Path[end+1:])
-			w.editor.warnf("%s creates nested keys beside the key %q. To edit that key, write %s", w.Path, flat, meant)
-		}
-	}
+	return key
 }
 
 func (w *walk) intoList(n *yamldoc.Node, depth int) (*yamldoc.Node, error) {
 	step := w.Path[depth]
 	at, found, err := pick(n, step, w.Path[:depth])
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
+	case !found && !w.createsFrom(w.Path[depth:]):
+		return n, w.giveUp(depth)
+	case !found:
+		return w.addItem(n, depth)
 	}
-	if found {
-		switch edited, err := w.descend(n.Items[at], depth+1); {
-		case err != nil || edited == n.Items[at]:
-			return n, err
-		case edited == nil:
-			return n.WithItems(slices.Concat(n.Items[:at], n.Items[at+1:])), nil
-		default:
-			return withItem(n, at, edited), nil
-		}
-	}
-	if !w.creates() {
-		_, err := w.descend(nil, len(w.Path)) // for its warnings
+	edited, err := w.descend(n.Items[at], depth+1)
+	switch {
+	case err != nil || edited == n.Items[at]:
 		return n, err
+	case edited == nil:
+		return n.WithItems(slices.Concat(n.Items[:at], n.Items[at+1:])), nil
+	case step.Kind == yamlpath.Prefix && !matches(edited, step) && w.Value != nil:
+		w.editor.warnf("%s no longer matches the item, so the next run will not find it. "+
+			"The value replaces the whole text, its beginning too", w.Path[:depth+1])
 	}
+	return withItem(n, at, edited), nil
+}
 
+// addItem adds to a list the item that the step at depth did not find.
+func (w *walk) addItem(list *yamldoc.Node, depth int) (*yamldoc.Node, error) {
+	step := w.Path[depth]
 	var seed *yamldoc.Node
-	if step.Kind == yamlpath.Match {
-		seed = w.matchingItem(step)
-	} else if step.Index != len(n.Items) {
-		return nil, rangeError(w.Path[:depth], step.Index, n)
+	if step.Kind != yamlpath.Index {
+		seed = w.smallestMatch(step)
+	} else if step.Index != len(list.Items) {
+		return nil, rangeError(w.Path[:depth], step.Index, list)
 	}
-	item, err := w.descend(seed, depth+1)
-	if err != nil {
+	adding := *w
+	if w.Typing == Inferred { // the seed is ours, so it has no type that the user could lose
+		adding.Typing = Stated
+	}
+	item, err := adding.descend(seed, depth+1)
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if seed != nil && !matches(item, step) {
+	case seed != nil && !matches(item, step):
 		return nil, fmt.Errorf("%s matches nothing, and would not match the item that this adds, "+
 			"so every run would add another", w.Path[:depth+1])
+	case step.Kind == yamlpath.Prefix && depth < len(w.Path)-1 && fieldOf(item, step.Field).Text == step.Value:
+		w.editor.warnf("%s matches nothing, so an item was added whose %s is just %q. To fail instead, set must_exist",
+			w.Path[:depth+1], step.Field, step.Value)
 	}
-	return n.WithItems(append(slices.Clip(n.Items), item)), nil
+	return list.WithItems(append(slices.Clip(list.Items), item)), nil
 }
 
-// matchingItem returns the smallest list item that step matches.
-func (w *walk) matchingItem(step yamlpath.Step) *yamldoc.Node {
-	item := yamldoc.NewString(step.Value)
-	if guess := w.editor.fit(yamldoc.Guess(step.Value)); !step.Quoted && guess.Text == step.Value {
-		item = guess
+// smallestMatch returns the smallest list item that a selector matches.
+func (w *walk) smallestMatch(selector yamlpath.Step) *yamldoc.Node {
+	value := yamldoc.NewString(selector.Value)
+	if selector.Kind == yamlpath.Match && !selector.Quoted {
+		if guess := w.editor.fit(yamldoc.Guess(selector.Value)); guess.Text == selector.Value {
+			value = guess
+		}
 	}
-	for _, field := range slices.Backward(step.Field) {
-		item = &yamldoc.Node{Kind: yamldoc.Map, Items: []*yamldoc.Node{yamldoc.NewString(field.Key), item}}
-	}
-	return item
+	return nestedIn(selector.Field, value)
 }
 
-// withMatchedField adds name: etcd to a map set at [name=etcd], so that the next run finds it.
-func (w *walk) withMatchedField(value *yamldoc.Node) *yamldoc.Node {
-	if last := len(w.Path) - 1; last >= 0 && w.Path[last].Kind == yamlpath.Match {
-		return withField(value, w.matchingItem(w.Path[last]))
+// nestedIn puts value in a chain of maps with one key each.
+func nestedIn(keys yamlpath.Path, value *yamldoc.Node) *yamldoc.Node {
+	for _, step := range slices.Backward(keys) {
+		value = &yamldoc.Node{Kind: yamldoc.Map, Items: []*yamldoc.Node{yamldoc.NewString(step.Key), value}}
 	}
 	return value
+}
+
+// withSelectedField adds name: etcd to a map that is set at [name=etcd], so that the next run finds it.
+// At [name^=etcd] it adds the whole name of the old item.
+func (w *walk) withSelectedField(value, old *yamldoc.Node) *yamldoc.Node {
+	if len(w.Path) == 0 {
+		return value
+	}
+	switch selector := w.Path[len(w.Path)-1]; selector.Kind {
+	case yamlpath.Match:
+		return withField(value, w.smallestMatch(selector))
+	case yamlpath.Prefix:
+		return withField(value, nestedIn(selector.Field, fieldOf(old, selector.Field).Detached()))
+	default:
+		return value
+	}
 }
 
 // withField adds to value the part that it lacks of field, a chain of maps with one key each.
@@ -203,92 +244,4 @@ func withField(value, field *yamldoc.Node) *yamldoc.Node {
 		return withItem(value, at, withField(value.Items[at], field.Items[1]))
 	}
 	return value.WithItems(slices.Concat(field.Items, value.Items))
-}
-
-// pick finds the item of a list that step names.
-func pick(list *yamldoc.Node, step yamlpath.Step, where yamlpath.Path) (at int, found bool, err error) {
-	if step.Kind == yamlpath.Index {
-		at, found = position(step.Index, list)
-		return at, found, nil
-	}
-	for i, item := range list.Items {
-		if !matches(item, step) {
-			continue
-		}
-		if found {
-			return 0, false, fmt.Errorf("%s matches several items, among them %d and %d; pick one by its index",
-				append(slices.Clip(where), step), at, i)
-		}
-		at, found = i, true
-	}
-	return at, found, nil
-}
-
-// matches reads a duplicated field as a program that loads it does, or setting would add the item again.
-func matches(item *yamldoc.Node, step yamlpath.Step) bool {
-	field := item.Resolved()
-	for _, part := range step.Field {
-		if field == nil || field.Kind != yamldoc.Map {
-			return false
-		}
-		next, _, duplicated := lookUp(field, part.Key, nil)
-		if duplicated != nil {
-			next = yamldoc.Values(field.Pairs())[part.Key]
-		}
-		field = next.Resolved()
-	}
-	return field != nil && !field.IsCollection() && (field.Text == step.Value || field.Canonical() == step.Value)
-}
-
-func position(index int, list *yamldoc.Node) (at int, inside bool) {
-	if index < 0 {
-		index += len(list.Items)
-	}
-	return index, 0 <= index && index < len(list.Items)
-}
-
-func withItem(n *yamldoc.Node, at int, item *yamldoc.Node) *yamldoc.Node {
-	items := slices.Clone(n.Items)
-	items[at] = item
-	return n.WithItems(items)
-}
-
-// Get returns the value at path, or nil if there is none.
-func Get(root *yamldoc.Node, path yamlpath.Path) (*yamldoc.Node, error) {
-	n := root.Resolved()
-	for depth, step := range path {
-		if n == nil || n.Kind != containerOf(step) {
-			return nil, nil
-		}
-		if step.Kind == yamlpath.Key {
-			value, _, err := lookUp(n, step.Key, path[:depth])
-			if err != nil {
-				return nil, err
-			}
-			n = value.Resolved()
-			continue
-		}
-		at, found, err := pick(n, step, path[:depth])
-		if !found {
-			return nil, err
-		}
-		n = n.Items[at].Resolved()
-	}
-	return n, nil
-}
-
-func describe(path yamlpath.Path) string {
-	if len(path) == 0 {
-		return "the top level"
-	}
-	return path.String()
-}
-
-func duplicateError(where yamlpath.Path, name string) error {
-	return fmt.Errorf("%s has the key %q more than once, so it is unclear which is meant; remove the duplicate",
-		describe(where), name)
-}
-
-func rangeError(where yamlpath.Path, index int, list *yamldoc.Node) error {
-	return fmt.Errorf("index %d is out of range: the list at %s has length %d", index, describe(where), len(list.Items))
 }

@@ -1,15 +1,19 @@
-// Package yamlpath parses the paths that address a value in a document:
+// Package yamlpath parses the paths that address values in a document:
 //
 //	a.b[0].c          keys and list indexes; a.[0].c and a[-1] work too
 //	a["x.y/z"]        any key, in double quotes (with Go's escapes) or single quotes
+//	a."x.y/z"         the same key, and so are a.'x.y/z' and a.x\.y/z
 //	a[name=etcd].b    the list item whose field has that value
+//	a[name^=etcd]     the list item whose field begins with that text
+//	a[^=--v=]         the list item that itself begins with that text
+//	a[*].b            every item of a list, or every value of a map
 //
 // The empty path is the whole document.
 package yamlpath
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -19,140 +23,38 @@ type Kind int
 
 // The kinds of step.
 const (
-	Key Kind = iota
-	Index
-	Match
+	Key    Kind = iota
+	Index       // [0]
+	Match       // [name=etcd]
+	Prefix      // [name^=etcd]
+	Every       // [*]
 )
 
-// Step goes from a map or list to one of its children.
+// Step goes from a map or list to one of its children, or to all of them.
 type Step struct {
 	Kind   Kind
 	Key    string // for Key
 	Index  int    // for Index; negative counts from the end
-	Field  Path   // for Match: keys that lead from the item to the field
-	Value  string // for Match
-	Quoted bool   // for Match: Value was in quotes, so it is a string
+	Field  Path   // for Match and Prefix: the keys that lead from the item to the field
+	Value  string // for Match and Prefix
+	Quoted bool   // Key or Value was in quotes, so it is a string and nothing else
+
+	// Literal is the other reading of this step's text, in which its quotes, backslashes or ^ are
+	// part of a key. That reading wins in a document that has such a key.
+	Literal Path
 }
 
 // Path leads from the top of a document to a value.
 type Path []Step
 
-// Parse reads a path whose keys are divided by separator.
-func Parse(text, separator string) (Path, error) {
-	if separator == "" || strings.ContainsAny(separator, "[]") {
-		return nil, fmt.Errorf("separator %q must not be empty or hold a bracket", separator)
-	}
-	var path Path
-	for rest := text; rest != ""; {
-		step, after, err := parseStep(rest, separator)
-		if err == nil {
-			after, err = skipSeparator(after, separator)
-		}
-		if err != nil {
-			return nil, fmt.Errorf(`cannot read the path %q at %q: %w; write an unusual key as ["the key"]`, text, rest, err)
-		}
-		path, rest = append(path, step), after
-	}
-	return path, nil
+// HasEvery reports whether the path has a [*], and so may lead to any number of values.
+func (p Path) HasEvery() bool {
+	return slices.ContainsFunc(p, func(step Step) bool { return step.Kind == Every })
 }
 
-func skipSeparator(text, separator string) (string, error) {
-	rest, found := strings.CutPrefix(text, separator)
-	switch {
-	case found && rest == "":
-		return "", errors.New("it ends with the separator")
-	case !found && rest != "" && rest[0] != '[':
-		return "", fmt.Errorf("expected %q or [ before %q", separator, rest)
-	}
-	return rest, nil
-}
-
-func parseStep(text, separator string) (step Step, rest string, err error) {
-	if inside, ok := strings.CutPrefix(text, "["); ok {
-		step, rest, err = parseBracket(inside, separator)
-		if err != nil {
-			return step, "", err
-		}
-		if rest, ok = strings.CutPrefix(rest, "]"); !ok {
-			return step, "", errors.New("[ is not closed")
-		}
-		return step, rest, nil
-	}
-	key, _, _ := strings.Cut(upTo(text, "[]"), separator)
-	if key == "" {
-		return step, "", errors.New("a key is missing")
-	}
-	return Step{Key: key}, text[len(key):], nil
-}
-
-func parseBracket(text, separator string) (Step, string, error) {
-	if startsQuoted(text) {
-		key, rest, err := unquote(text)
-		if err != nil || !strings.HasPrefix(rest, "=") {
-			return Step{Key: key}, rest, err
-		}
-		return parseMatch(Path{{Key: key}}, rest[1:])
-	}
-	word := upTo(text, "=]")
-	rest, isMatch := strings.CutPrefix(text[len(word):], "=")
-	if !isMatch {
-		index, err := strconv.Atoi(word)
-		if err != nil {
-			return Step{}, "", errors.New(`brackets hold an index, a "quoted key" or field=value`)
-		}
-		return Step{Kind: Index, Index: index}, rest, nil
-	}
-	if word = strings.TrimSpace(word); startsQuoted(word) || strings.Contains(word, "[") {
-		return Step{}, "", errors.New("a field name with a bracket or a leading quote must be quoted, straight after [")
-	}
-	var field Path
-	for key := range strings.SplitSeq(word, separator) {
-		if key == "" {
-			return Step{}, "", errors.New("a field name is missing before =")
-		}
-		field = append(field, Step{Key: key})
-	}
-	return parseMatch(field, rest)
-}
-
-func parseMatch(field Path, text string) (Step, string, error) {
-	text = strings.TrimLeft(text, " ")
-	if startsQuoted(text) {
-		value, rest, err := unquote(text)
-		return Step{Kind: Match, Field: field, Value: value, Quoted: true}, rest, err
-	}
-	value := upTo(text, "]")
-	if value == "" || value[0] == '=' {
-		return Step{}, "", errors.New("one = must be followed by a value")
-	}
-	return Step{Kind: Match, Field: field, Value: strings.TrimRight(value, " ")}, text[len(value):], nil
-}
-
-func upTo(text, stops string) string {
-	if i := strings.IndexAny(text, stops); i >= 0 {
-		return text[:i]
-	}
-	return text
-}
-
-func startsQuoted(text string) bool {
-	return text != "" && (text[0] == '"' || text[0] == '\'')
-}
-
-func unquote(text string) (value, rest string, err error) {
-	if text[0] == '\'' {
-		value, rest, closed := strings.Cut(text[1:], "'")
-		if !closed {
-			return "", "", errors.New("the quote is not closed")
-		}
-		return value, rest, nil
-	}
-	quoted, err := strconv.QuotedPrefix(text)
-	if err != nil {
-		return "", "", errors.New("the quote is not closed, or holds an unknown escape")
-	}
-	value, err = strconv.Unquote(quoted)
-	return value, text[len(quoted):], err
+// Replace returns a copy of the path with other steps in place of the one at depth.
+func (p Path) Replace(depth int, steps ...Step) Path {
+	return slices.Concat(p[:depth], steps, p[depth+1:])
 }
 
 // String spells the path with dots, for messages.
@@ -162,9 +64,11 @@ func (p Path) String() string {
 		switch {
 		case step.Kind == Index:
 			fmt.Fprintf(&b, "[%d]", step.Index)
-		case step.Kind == Match:
-			b.WriteString(step.matchString())
-		case step.Key == "" || strings.ContainsAny(step.Key, ".[]"):
+		case step.Kind == Every:
+			b.WriteString("[*]")
+		case step.Kind != Key:
+			b.WriteString(step.selector())
+		case step.Quoted || needsQuotes(step.Key):
 			fmt.Fprintf(&b, "[%q]", step.Key)
 		case i > 0:
 			b.WriteString("." + step.Key)
@@ -175,16 +79,27 @@ func (p Path) String() string {
 	return b.String()
 }
 
-func (s Step) matchString() string {
-	field, value := s.Field.String(), s.Value
-	if len(s.Field) == 1 {
-		key := s.Field[0].Key
-		if key == "" || key != strings.TrimSpace(key) || strings.ContainsAny(key, `.[]="'`) {
-			field = strconv.Quote(key)
+func needsQuotes(key string) bool {
+	return key == "" || strings.ContainsAny(key, ".[]") || startsQuoted(key) || strings.HasSuffix(key, `\`)
+}
+
+func needsQuotesAsField(part Step) bool {
+	return needsQuotes(part.Key) || strings.ContainsAny(part.Key, "=^") || part.Key != strings.TrimSpace(part.Key)
+}
+
+func (s Step) selector() string {
+	keys := make([]string, len(s.Field))
+	for i, part := range s.Field {
+		if keys[i] = part.Key; needsQuotesAsField(part) {
+			keys[i] = strconv.Quote(part.Key)
 		}
+	}
+	operator, value := "=", s.Value
+	if s.Kind == Prefix {
+		operator = "^="
 	}
 	if s.Quoted {
 		value = strconv.Quote(value)
 	}
-	return "[" + field + "=" + value + "]"
+	return "[" + strings.Join(keys, ".") + operator + value + "]"
 }

@@ -112,7 +112,7 @@ func (s *splicer) replaceInBlock(old, edited *yamldoc.Node, at place) {
 		entries = entriesOf(old)
 	}
 	onSlotLine := slot != yamldoc.NoSlot && s.src.SkipSpaces(slot) >= start
-	like := s.lookOf(old)
+	like := s.lookOf(old, edited)
 	if onSlotLine && start > slot {
 		like.gap = string(s.src[slot:start])
 	}
@@ -160,13 +160,16 @@ func (s *splicer) propertiesEnd(n *yamldoc.Node) (end int) {
 }
 
 // lookOf returns what the successor of old should take from it.
-func (s *splicer) lookOf(old *yamldoc.Node) look {
+func (s *splicer) lookOf(old, edited *yamldoc.Node) look {
 	like := look{gap: " ", style: old.Style}
 	if old.Tag != "" && old.IsBlockScalar() { // !vault | was the tag's choice, not the author's
 		like.style = yamldoc.Plain
 	}
-	if old.IsCollection() && len(old.Items) == 0 { // [] and {} have no block form, so they show no taste
+	if old.IsCollection() && len(old.Items) == 0 { // [] and {} have no block form, so their brackets were no choice
 		like.style = yamldoc.Plain
+	}
+	if edited.KeepsStyle {
+		like.style = edited.Style
 	}
 	if old.IsBlockScalar() && strings.TrimSpace(old.Text) != "" {
 		like.textColumn = s.textColumn(old)

@@ -23,6 +23,9 @@ type seam struct {
 func (s *splicer) blockScalar(n *yamldoc.Node, like look, at place) bool {
 	text := strings.TrimRight(n.Text, "\n")
 	wanted := strings.Contains(n.Text, "\n") || like.style == yamldoc.Literal || like.style == yamldoc.Folded
+	if n.KeepsStyle && (n.Style == yamldoc.SingleQuoted || n.Style == yamldoc.DoubleQuoted) {
+		wanted = false
+	}
 	if n.Kind != yamldoc.String || !wanted || strings.TrimSpace(text) == "" || needsEscapes(text) {
 		return false
 	}
@@ -115,8 +118,8 @@ func withoutLastBreak(text yamldoc.Source) yamldoc.Source {
 	return yamldoc.Source(strings.TrimSuffix(strings.TrimSuffix(string(text), "\n"), "\r"))
 }
 
-// follower returns the lines after offset end, up to the first with text, and that text's offset.
-func follower(text yamldoc.Source, end int) (lines []patch, next int) {
+// linesAfter returns the indentation of each line after offset end, up to the first with text, and that text's offset.
+func linesAfter(text yamldoc.Source, end int) (lines []patch, next int) {
 	next = text.SkipBlanks(end)
 	for line := text.NextLine(end); line <= next && line < len(text); line = text.NextLine(line) {
 		lines = append(lines, patch{start: line, end: text.SkipSpaces(line)})
@@ -130,7 +133,7 @@ func (s *splicer) mendNew(b seam, out, full yamldoc.Source) []patch {
 	headerEnd := out.HeaderEnd(b.header)
 	header := string(out[b.header:headerEnd])
 	needed, quote := b.column, b.end >= len(out) && !strings.HasSuffix(header, "-")
-	lines, next := follower(out, min(b.end, len(out)))
+	lines, next := linesAfter(out, min(b.end, len(out)))
 	for _, line := range lines {
 		quote = quote || strings.Contains(string(out[line.start:line.end]), "\t")
 		if line.end < next || next == len(out) {
@@ -159,7 +162,7 @@ func (s *splicer) mendNew(b seam, out, full yamldoc.Source) []patch {
 func (s *splicer) mendOld(b seam, out yamldoc.Source) []patch {
 	source, oldEnd := s.file.Source, int(b.node.End)
 	b.end = min(b.end, len(out))
-	lines, next := follower(out, b.end)
+	lines, next := linesAfter(out, b.end)
 	oldNext := source.SkipBlanks(oldEnd)
 	if out[b.end:next] == source[oldEnd:oldNext] && out.At(next) == source.At(oldNext) {
 		return nil
@@ -167,30 +170,30 @@ func (s *splicer) mendOld(b seam, out yamldoc.Source) []patch {
 
 	headerEnd := out.HeaderEnd(b.header)
 	header := string(out[b.header:headerEnd])
-	keeps := strings.Contains(header, "+")
 	var patches []patch
 	switch hadBreak := strings.HasSuffix(b.node.Text, "\n"); {
 	case hadBreak && b.end == len(out):
 		return []patch{{b.end, b.end, s.newline}}
 	case !hadBreak && oldEnd == len(source) && !strings.Contains(header, "-"):
-		patches, keeps = []patch{{b.header, headerEnd, strings.ReplaceAll(header, "+", "") + "-"}}, false
+		header = strings.ReplaceAll(header, "+", "") + "-"
+		patches = []patch{{b.header, headerEnd, header}}
 	}
-	return slices.Concat(patches, s.pushOut(b, lines, keeps, out))
+	return slices.Concat(patches, s.keepOut(b, header, lines, out))
 }
 
-// pushOut takes from the lines after a parsed scalar what would make them part of it.
-func (s *splicer) pushOut(b seam, lines []patch, keeps bool, out yamldoc.Source) (patches []patch) {
+// keepOut takes from the lines after a parsed scalar what would make them part of it.
+func (s *splicer) keepOut(b seam, header string, lines []patch, out yamldoc.Source) (patches []patch) {
 	for _, line := range lines {
 		width, blank := line.end-line.start, out.LineEnd(line.end) == line.end
 		tabbed := strings.Contains(string(out[line.start:line.end]), "\t")
 		switch {
-		case blank && keeps:
+		case blank && strings.Contains(header, "+"):
 			patches = append(patches, patch{line.start, out.NextLine(line.start), ""})
 		case blank && (tabbed || width > b.column):
 			patches = append(patches, line)
 		case out.At(line.end) == '#' && (tabbed || width >= b.column):
-			header := out.LineStart(b.header)
-			line.text = strings.Repeat(" ", max(min(out.SkipSpaces(header)-header, b.column-1), 0))
+			keyLine := out.LineStart(b.header)
+			line.text = strings.Repeat(" ", max(min(out.SkipSpaces(keyLine)-keyLine, b.column-1), 0))
 			patches = append(patches, line)
 		}
 	}

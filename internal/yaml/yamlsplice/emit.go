@@ -28,7 +28,7 @@ func (s *splicer) blockEntry(e, beside entry, at place) {
 			like.gap = s.gapAfter(int(beside.value.Slot), s.dashGap)
 		}
 	} else {
-		if s.key(e.key, beside.key, false) {
+		if s.key(e.key, beside.key, at) {
 			s.breakLine(at.indent)
 		}
 		s.write(":")
@@ -40,14 +40,15 @@ func (s *splicer) blockEntry(e, beside entry, at place) {
 func chosenStyle(sibling *yamldoc.Node) yamldoc.Style {
 	switch {
 	case sibling == nil, sibling.IsBlockScalar():
-	case sibling.Kind == yamldoc.String && canBePlain(sibling.Text, false), len(sibling.Items) > 0:
+	case sibling.Kind == yamldoc.String && canBePlain(sibling.Text, place{}), len(sibling.Items) > 0:
 		return sibling.Style
 	}
 	return yamldoc.Plain
 }
 
-func (s *splicer) key(key, beside *yamldoc.Node, inFlow bool) (explicit bool) {
-	text := properties(key) + s.scalar(key, chosenStyle(beside), inFlow)
+// key writes a new key, and reports whether it is so long that it needed a "?".
+func (s *splicer) key(key, beside *yamldoc.Node, at place) (explicit bool) {
+	text := properties(key) + s.scalar(key, chosenStyle(beside), at)
 	if explicit = len(text) >= maxSimpleKey && !s.file.JSON; explicit {
 		s.write("? ")
 	}
@@ -100,7 +101,7 @@ func (s *splicer) bare(n *yamldoc.Node, like look, column int, at place) {
 	default:
 		s.write(properties(n))
 		if !s.blockScalar(n, like, at) {
-			s.write(s.scalar(n, like.style, false))
+			s.write(s.scalar(n, like.style, at))
 		}
 	}
 }
@@ -117,7 +118,7 @@ func (s *splicer) blockCollection(n *yamldoc.Node, column int) {
 func (s *splicer) flowEntry(e, beside entry, at place) {
 	style := chosenStyle(beside.value)
 	if e.key != nil {
-		s.key(e.key, beside.key, true)
+		s.key(e.key, beside.key, at)
 		s.write(s.colon)
 	}
 	if beside.value != nil && len(beside.value.Items) > 0 && e.key == nil && !s.endsLine(int(beside.value.Body)+1) {
@@ -129,7 +130,7 @@ func (s *splicer) flowEntry(e, beside entry, at place) {
 func (s *splicer) flowValue(n *yamldoc.Node, style yamldoc.Style, at place) {
 	s.write(properties(n))
 	if !n.IsCollection() {
-		s.write(s.scalar(n, style, true))
+		s.write(s.scalar(n, style, at))
 		return
 	}
 	brackets, padding := "[]", ""
@@ -174,16 +175,20 @@ func properties(n *yamldoc.Node) (text string) {
 }
 
 // scalar spells n on one line, in the given quotes if they can hold it.
-func (s *splicer) scalar(n *yamldoc.Node, style yamldoc.Style, inFlow bool) string {
+func (s *splicer) scalar(n *yamldoc.Node, style yamldoc.Style, at place) string {
+	if n.KeepsStyle {
+		style = n.Style
+	}
+	quoted := style == yamldoc.SingleQuoted || style == yamldoc.DoubleQuoted
 	switch {
 	case n.Kind == yamldoc.Null && n.Text == "":
 		return "null"
-	case n.Kind != yamldoc.String:
+	case n.Kind != yamldoc.String && (!n.KeepsStyle || !quoted): // !!int "1" may keep its quotes
 		return n.Text
 	case s.file.JSON:
 		style = yamldoc.DoubleQuoted
-	case style == yamldoc.SingleQuoted, style == yamldoc.DoubleQuoted:
-	case canBePlain(n.Text, inFlow):
+	case quoted:
+	case canBePlain(n.Text, at), n.KeepsStyle && n.Tag != "" && isPlainScalar(n.Text, at): // a tag settles the type
 		return n.Text
 	default:
 		style = s.quotes
@@ -197,14 +202,19 @@ func (s *splicer) scalar(n *yamldoc.Node, style yamldoc.Style, inFlow bool) stri
 func needsEscapes(text string) bool { return strings.ContainsFunc(text, yamldoc.NeedsEscape) }
 
 // canBePlain errs toward quotes wherever parsers are known to disagree.
-func canBePlain(text string, inFlow bool) bool {
+func canBePlain(text string, at place) bool {
+	return yamldoc.AlwaysString(text) && isPlainScalar(text, at)
+}
+
+// isPlainScalar reports whether text, written without quotes, reads back as a single scalar of any type.
+func isPlainScalar(text string, at place) bool {
 	switch {
-	case !yamldoc.AlwaysString(text), needsEscapes(text), strings.ContainsAny(text, "\n\t"),
+	case text == "", text == "-", needsEscapes(text), strings.ContainsAny(text, "\n\t"),
 		strings.TrimFunc(text, unicode.IsSpace) != text,
 		strings.ContainsAny(text[:1], "?:,[]{}#&*!|>'\"%@`"),
 		strings.HasPrefix(text, "- "), strings.HasPrefix(text, "---"), strings.HasPrefix(text, "..."),
 		strings.Contains(text, ": "), strings.Contains(text, " #"), strings.HasSuffix(text, ":"):
 		return false
 	}
-	return !inFlow || !strings.ContainsAny(text, ",[]{}?:")
+	return !at.inFlow || !strings.ContainsAny(text, ",[]{}?:")
 }

@@ -120,9 +120,10 @@ func (f *flowEditor) remove(e entry) {
 // itself removed, the last of the leading ones takes its place.
 func (f *flowEditor) keep(e fate, leading []entry, outer place) {
 	at := place{indent: outer.indent, inFlow: true, multiline: f.startsOwnLine(e.start())}
+	newline := f.newline
 	separate := func() {
 		if at.multiline {
-			f.write(f.newline + string(f.src[f.src.LineStart(e.start()):e.start()]))
+			f.write(newline + string(f.src[f.src.LineStart(e.start()):e.start()]))
 		} else {
 			f.write(f.gap)
 		}
@@ -150,6 +151,8 @@ func (f *flowEditor) keep(e fate, leading []entry, outer place) {
 	f.fixComma(e.entry)
 	if len(e.then) > 0 && at.multiline && f.endsLine(f.at) {
 		f.copyTo(f.src.LineEnd(f.at))
+		// The break that ends this line will end the last new one, so this line needs another of the same kind.
+		newline = string(f.src[f.at:f.src.NextLine(f.at)])
 	}
 	for _, added := range e.then {
 		separate()
@@ -191,7 +194,7 @@ func (s *splicer) replaceInFlow(old, edited *yamldoc.Node, at place) {
 	if tight && !s.file.JSON {
 		s.write(" ")
 	}
-	s.flowValue(edited, s.lookOf(old).style, at)
+	s.flowValue(edited, s.lookOf(old, edited).style, at)
 	if s.src.At(s.at) == '#' {
 		s.write(" ")
 	}

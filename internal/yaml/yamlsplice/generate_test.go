@@ -50,9 +50,10 @@ func (m *model) any(test func(*model) bool) bool {
 }
 
 var awkwardStrings = []string{
-	"", " ", "word", "two words", "yes", "n", "1:30", "0123", "1.10", "1e3", "=", "<<", "~", "2024-01-01", "a #b", "a: b",
-	"- x", "-", "*x", "!pw", "&a", "it's", `say "hi"`, `back\slash`, `a\/b`, "é日本😀", "a,b", "[x]", "{{ x }}", "x:", "? x",
-	"---", "%x", "\ttab", "trailing ", "one\ntwo", "one\ntwo\n", "one\n\n\n", "\nlate\n", "  indented\nless\n", "a\n  \nb",
+	"", " ", "word", "two words", "yes", "n", "1:30", "0123", "1.10", "1e3", "=", "<<", "~", "2024-01-01",
+	"a #b", "a: b", "- x", "-", "*x", "!pw", "&a", "it's", `say "hi"`, `back\slash`, `a\/b`, "é日本😀", "a,b", "[x]",
+	"{{ x }}", "x:", "? x", "---", "%x", "\ttab", "trailing ", "one\ntwo", "one\ntwo\n", "one\n\n\n", "\nlate\n",
+	"  indented\nless\n", "a\n  \nb",
 	"# not a comment\n", "\n", "cr\r\nlf", "nel\u0085", "ls\u2028", "bell\a", "http://h:80/p?q#f",
 }
 

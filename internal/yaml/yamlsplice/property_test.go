@@ -4,8 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"flag"
+	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -38,7 +41,9 @@ func TestRandomEdits(t *testing.T) {
 			if refused := apply(); refused != (err != nil) {
 				t.Fatalf("seed %d: edit %d at %s gave %v in\n%s", seed, edit.Action, edit.Path, err, text)
 			}
-			if len(edit.Path) > 0 {
+			if len(edit.Path) > 0 && edit.Path[0].Kind == yamlpath.Every {
+				clear(kept)
+			} else if len(edit.Path) > 0 {
 				delete(kept, edit.Path[0].Key)
 			}
 		}
@@ -50,6 +55,70 @@ func TestRandomEdits(t *testing.T) {
 			t.Fatalf("seed %d: %v\n%s\n--- gave\n%s", seed, err, text, got)
 		}
 	}
+}
+
+// TestRandomEditsWithin puts a generated text in a string of each style. An edit within that
+// must give the very text that it gives alone, and must leave the style and the neighbours.
+func TestRandomEditsWithin(t *testing.T) {
+	for seed := range *seeds / 3 {
+		g := &generator{Rand: rand.New(rand.NewPCG(seed, 1)), step: 2}
+		root, inner, _ := g.document()
+		edit, _ := g.edit(root)
+		want, err := edited(inner, edit)
+		if err != nil {
+			continue
+		}
+		const head, tail = "# head\ndata:\n  file: ", "\n  next: 1 # stays\n"
+		spelled := g.embed(inner)
+		edit.Within = yamlpath.Path{{Key: "data"}, {Key: "file"}}
+		got, err := edited(head+spelled+tail, edit)
+		var loaded struct{ Data struct{ File string } }
+		if err == nil {
+			err = yaml.Unmarshal([]byte(got), &loaded)
+		}
+		if err != nil || loaded.Data.File != want || !strings.HasPrefix(got, head) || !strings.HasSuffix(got, tail) {
+			t.Fatalf("seed %d: %v\n%s\n--- gave\n%s\n--- want\n%s", seed, err, spelled, got, want)
+		}
+		mayChange := strings.ContainsFunc(want, yamldoc.NeedsEscape) ||
+			spelled[0] == '\'' && blankAtBreak.MatchString(want) ||
+			margins(want) != margins(inner) // a block would need another header
+		if got[len(head)] != spelled[0] && !mayChange {
+			t.Fatalf("seed %d: the style changed\n%s\n--- gave\n%s", seed, spelled, got)
+		}
+	}
+}
+
+// margins returns the blanks before and after text.
+func margins(text string) [2]string {
+	before, after, _ := strings.Cut(text, strings.TrimSpace(text))
+	return [2]string{before, after}
+}
+
+// blankAtBreak matches what single quotes cannot hold.
+var blankAtBreak = regexp.MustCompile(`[ \t]\n|\n[ \t]`)
+
+// embed spells text as a string in a random style, or as near to that as yaml.v3 can.
+func (g *generator) embed(text string) string {
+	styles := []yaml.Style{yaml.LiteralStyle, yaml.FoldedStyle, yaml.SingleQuotedStyle, yaml.DoubleQuotedStyle}
+	encoded, _ := yaml.Marshal(&yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text, Style: styles[g.IntN(4)]})
+	spelled := strings.TrimSuffix(string(encoded), "\n")
+	var loaded []string
+	if yaml.Unmarshal([]byte("  - "+spelled+"\n"), &loaded) != nil || loaded[0] != text {
+		return strconv.Quote(text)
+	}
+	return spelled
+}
+
+func edited(text string, edit yamledit.Edit) (string, error) {
+	file, err := yamldoc.Parse(text)
+	if err != nil {
+		return "", err
+	}
+	editor := yamledit.New(file, 0)
+	if _, err := editor.Apply(edit); err != nil {
+		return "", err
+	}
+	return yamlsplice.Splice(file, 0, editor.Root)
 }
 
 func check(before, after string, want *model, kept map[string]string) error {
@@ -122,17 +191,25 @@ func (g *generator) edit(root *model) (edit yamledit.Edit, apply func() (refused
 		if child := parent.items[at]; !child.isMap && !child.isList || g.chance(35) {
 			break
 		}
-		edit.Path, parent = append(edit.Path, stepTo(parent, at)), parent.items[at]
+		edit.Path, parent = append(edit.Path, g.stepTo(parent, at)), parent.items[at]
 	}
 	value := g.value(2)
 	if len(parent.items) == 0 || g.chance(30) {
 		return g.addition(edit, parent, value)
 	}
 
+	if !parent.any(isLinked) && g.chance(15) {
+		return g.everyChild(edit, parent, value)
+	}
+
 	target := parent.items[at]
-	edit.Path = append(edit.Path, stepTo(parent, at))
-	linked := func(m *model) bool { return m.alias != nil || m.merge != nil || m.anchor != "" }
-	if target.any(linked) || g.chance(35) {
+	edit.Path = append(edit.Path, g.stepTo(parent, at))
+	if _, isString := target.scalar.(string); isString && !isLinked(target) && g.chance(30) {
+		text := awkwardStrings[g.IntN(len(awkwardStrings))]
+		edit.Typing, edit.Given, edit.Value = yamledit.Same, yamldoc.NewString(text), yamldoc.Guess(text)
+		return edit, func() bool { parent.items[at] = &model{scalar: text}; return false }
+	}
+	if target.any(isLinked) || g.chance(35) {
 		if target.anchor != "" && len(target.items) == 0 && !target.isMap && g.chance(70) {
 			edit.Value = yamldoc.NewString("followed")
 			return edit, func() bool { *target = model{scalar: "followed", anchor: target.anchor}; return false }
@@ -187,11 +264,53 @@ func (g *generator) similar(m *model) *model {
 	return like
 }
 
-func stepTo(parent *model, at int) yamlpath.Step {
-	if parent.isMap {
-		return yamlpath.Step{Key: parent.keys[at]}
+func isLinked(m *model) bool { return m.alias != nil || m.merge != nil || m.anchor != "" }
+
+// everyChild sets or removes all that parent holds.
+func (g *generator) everyChild(edit yamledit.Edit, parent, value *model) (yamledit.Edit, func() bool) {
+	edit.Path = append(edit.Path, yamlpath.Step{Kind: yamlpath.Every})
+	if g.chance(30) {
+		edit.Action = yamledit.Remove
+		return edit, func() bool { parent.keys, parent.items = nil, nil; return false }
 	}
-	return yamlpath.Step{Kind: yamlpath.Index, Index: at}
+	edit.Value = value.node()
+	return edit, func() bool {
+		for i := range parent.items {
+			parent.items[i] = value.clone()
+		}
+		return false
+	}
+}
+
+func (m *model) clone() *model {
+	copied := &model{scalar: m.scalar, isMap: m.isMap, isList: m.isList, keys: slices.Clone(m.keys)}
+	for _, item := range m.items {
+		copied.items = append(copied.items, item.clone())
+	}
+	return copied
+}
+
+// stepTo names a child in one of the ways that a user can.
+func (g *generator) stepTo(parent *model, at int) yamlpath.Step {
+	text := fmt.Sprintf("[%d]", at)
+	if key := parent.keys[at]; parent.isMap {
+		spellings := []string{fmt.Sprintf("[%q]", key), strconv.Quote(key), "'" + key + "'"}
+		text = append(spellings, strings.ReplaceAll(key, ".", `\.`))[g.IntN(4)]
+	} else if word, _ := parent.items[at].scalar.(string); word != "" && beginsOnlyOne(parent, word) {
+		text = fmt.Sprintf("[^=%q]", word)
+	}
+	path, _ := yamlpath.Parse(text, ".")
+	return path[0]
+}
+
+func beginsOnlyOne(list *model, word string) bool {
+	count := 0
+	for _, item := range list.items {
+		if text, _ := item.data().(string); strings.HasPrefix(text, word) {
+			count++
+		}
+	}
+	return count == 1 && !strings.ContainsAny(word[:1], "n~-01") // as null and numbers are spelled
 }
 
 func (m *model) node() *yamldoc.Node {

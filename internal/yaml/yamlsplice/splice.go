@@ -20,24 +20,32 @@ import (
 
 // ErrMismatch means that the spliced text did not read back as intended.
 var ErrMismatch = errors.New("the edited text would not read back as intended, so nothing was written; " +
-	"simplify the YAML around this key, or edit it by hand")
+	"this is a limit of yedit: please report it, and make this edit by hand")
 
 // Splice returns the text of file with one of its documents changed to root,
 // which must be an edited version of it.
 func Splice(file *yamldoc.File, document int, root *yamldoc.Node) (string, error) {
-	old := file.Documents[document]
-	if root == old {
+	intended := slices.Clone(file.Documents)
+	intended[document] = root
+	return SpliceAll(file, intended)
+}
+
+// SpliceAll is [Splice] with a version, edited or not, of every document.
+func SpliceAll(file *yamldoc.File, intended []*yamldoc.Node) (string, error) {
+	if slices.Equal(intended, file.Documents) {
 		return string(file.Source), nil
 	}
 	s := newSplicer(file)
-	s.node(old, root, place{indent: -1})
+	for i, old := range file.Documents {
+		s.node(old, intended[i], place{indent: -1})
+	}
 	text := s.finish()
 
-	intended := slices.Clone(file.Documents)
-	intended[document] = root
-	switch same, err := yamldoc.ReadsAs(text, file.JSON, intended); {
-	case err != nil:
+	switch same, err := file.ReadsAs(text, intended); {
+	case yamldoc.IsLimit(err):
 		return "", fmt.Errorf("the edited text could not be read back, so nothing was written: %w", err)
+	case err != nil:
+		return "", fmt.Errorf("%w (%w)", ErrMismatch, err)
 	case !same:
 		return "", ErrMismatch
 	}
@@ -124,6 +132,7 @@ func (s *splicer) node(old, edited *yamldoc.Node, at place) {
 		s.flowEntries(old, edited, at)
 	case sameCollection && len(edited.Items) > 0:
 		s.blockEntries(old, edited, at)
+	case s.patchString(old, edited, at):
 	case at.inFlow || s.file.JSON:
 		s.replaceInFlow(old, edited, at)
 	default:

@@ -46,7 +46,8 @@ var cases = []struct {
 	{"merge kept", "a: &x {k: 1}\nb:\n  <<: *x\n", set, "b", "{k: 1, j: 2}", "a: &x {k: 1}\nb:\n  <<: *x\n  j: 2\n"},
 	{"duplicates elsewhere", "a: 1\na: 2\nb: 1\n", set, "b", "2", "a: 1\na: 2\nb: 2\n"},
 	{"integer key", "80: a\n", set, "80", "b", "80: b\n"},
-	{"directive and escape", "%YAML 1.2\n---\na: \"\\/\"\nb: \\/\n", set, "c", "1", "%YAML 1.2\n---\na: \"\\/\"\nb: \\/\nc: 1\n"},
+	{"directive and escape", "%YAML 1.2\n---\na: \"\\/\"\nb: \\/\n", set, "c", "1",
+		"%YAML 1.2\n---\na: \"\\/\"\nb: \\/\nc: 1\n"},
 	{"BOM, CRLF, no final newline", "\ufeffé: 1\r\nb: 2", set, "c.d", "1", "\ufeffé: 1\r\nb: 2\r\nc:\r\n  d: 1"},
 	{"lone CR", "a: 1\rb: 2\r", set, "c", "1", "a: 1\rb: 2\rc: 1\r"},
 	{"only comments", "# c\n", set, "a", "1", "# c\na: 1\n"},
@@ -108,7 +109,8 @@ func TestSplice(t *testing.T) {
 			}
 			path, _ := yamlpath.Parse(c.key, ".")
 			editor := yamledit.New(file, 0)
-			if _, err := editor.Apply(yamledit.Edit{Action: c.action, Path: path, Value: yamldoc.Guess(c.value)}); err != nil {
+			edit := yamledit.Edit{Action: c.action, Path: path, Value: yamldoc.Guess(c.value)}
+			if _, err := editor.Apply(edit); err != nil {
 				t.Fatal(err)
 			}
 			got, err := yamlsplice.Splice(file, 0, editor.Root)
@@ -122,11 +124,10 @@ func TestSplice(t *testing.T) {
 func TestTextThatReadsBackWronglyIsRefused(t *testing.T) {
 	file, _ := yamldoc.Parse("a: 1\n")
 	root := file.Documents[0]
-	for text, isMismatch := range map[string]bool{"2\nb: 3": true, "[": false} {
+	for _, text := range []string{"2\nb: 3", "["} {
 		lying := &yamldoc.Node{Kind: yamldoc.Int, Text: text}
 		got, err := yamlsplice.Splice(file, 0, root.WithItems([]*yamldoc.Node{root.Items[0], lying}))
-		if got != "" || err == nil || errors.Is(err, yamlsplice.ErrMismatch) != isMismatch ||
-			!strings.Contains(err.Error(), "nothing was written") {
+		if got != "" || !errors.Is(err, yamlsplice.ErrMismatch) || !strings.Contains(err.Error(), "nothing was written") {
 			t.Errorf("%q gave %q, %v", text, got, err)
 		}
 	}
