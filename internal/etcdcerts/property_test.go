@@ -219,9 +219,6 @@ func (s *story) run(goal Stage, writes int) (*Plan, error) {
 		if err := s.checkHost(before.hosts[name], s.hosts[name], plan.Changes[name], writes); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		if len(plan.Changes[name]) > 0 {
-			s.hosts[name].fromThePast = false // the run has taken it back
-		}
 	}
 	after := s.connections()
 	for link, worked := range before.connections() {
@@ -278,9 +275,15 @@ func (s *story) checkHost(before, after *fakeHost, predicted []Change, writes in
 // liftFaults does what the messages ask for: a directory of another cluster or time is moved aside, and so are strays.
 func (s *story) liftFaults() {
 	s.tell("the faults are lifted")
-	for name, host := range s.hosts {
+	for _, host := range s.hosts {
 		host.silent, host.readOnly, host.clockError = false, false, 0
-		if host.foreign || host.fromThePast && s.isMember(name) {
+		if host.foreign {
+			host.wipe()
+		}
+	}
+	_, refusal := s.plan(Steady)
+	for name, host := range s.hosts {
+		if refusal != nil && strings.Contains(refusal.Error(), "aside on th") && host.fromThePast && s.isMember(name) {
 			host.wipe()
 		}
 	}
