@@ -1,7 +1,7 @@
 // Package hold keeps two runs from restarting or changing a cluster's members at the same time.
 //
 // A run takes the hold by leaving a record on every member and control-plane host that answers, and it needs
-// a majority of the members. The records are plain files, so the hold works while etcd and the API are down.
+// a majority of either. The records are plain files, so the hold works while etcd and the API are down.
 // Each change then happens inside [Store.Use], which checks the record of the host that it changes.
 //
 // A record ends when its run releases it, when its lease runs out, when a run from the same controller sees

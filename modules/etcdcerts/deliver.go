@@ -1,20 +1,11 @@
 package etcdcerts
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 
 	"keelson/internal/etcdcerts"
 	"keelson/internal/operation"
-	"keelson/internal/seal"
-)
-
-// What is sealed for one purpose cannot be opened for another.
-const (
-	forCollecting = "etcd_certs keys"
-	forInstalling = "etcd_certs bundle"
 )
 
 // collection is a message: which keys a host is to send to the issuer.
@@ -130,24 +121,4 @@ func runInstall(run *operation.Run, r *installRequest) (outcome, error) {
 		return outcome{}, err
 	}
 	return r.Outcome, nil
-}
-
-func sealFor(host, sealingKey, purpose string, secret any) (string, error) {
-	text, err := json.Marshal(secret)
-	if err != nil {
-		return "", err
-	}
-	return seal.To(sealingKey, purpose, host, text)
-}
-
-func open(directory etcdcerts.Directory, host, purpose, sealed string, into any) error {
-	key, err := seal.Load(directory.Path)
-	if err != nil {
-		return fmt.Errorf("this host's sealing key is gone since it was inspected, so run again: %w", err)
-	}
-	text, err := key.Open(purpose, host, sealed)
-	if err == nil && json.Unmarshal(text, into) != nil {
-		err = errors.New("the sealed bundle holds something else than it should, and was refused: run again")
-	}
-	return err
 }

@@ -9,7 +9,6 @@ import (
 	"keelson/internal/endpoints"
 	"keelson/internal/etcdcerts"
 	"keelson/internal/operation"
-	"keelson/internal/seal"
 	"keelson/internal/staticpod"
 )
 
@@ -68,11 +67,11 @@ func runInspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) 
 }
 
 // prepareDirectory readies the directory for a bundle, and returns the key to seal that to.
-func prepareDirectory(directory etcdcerts.Directory) (sealingKey string, err error) {
+func prepareDirectory(directory etcdcerts.Directory) (publicKey string, err error) {
 	if err := directory.Create(); err != nil {
 		return "", err
 	}
-	key, err := seal.LoadOrCreate(directory.Path)
+	key, err := sealingKeyOf(directory)
 	if err != nil {
 		return "", err
 	}

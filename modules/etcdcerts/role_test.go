@@ -199,6 +199,16 @@ func TestAHostOfAnotherClusterInThePlayIsRefused(t *testing.T) {
 	expectWords(t, r.converge().failures, "w2 names other keelson_*_group groups than e1")
 }
 
+func TestADirectoryThatWeDidNotMakeGetsNoSealingKeyAndIsStillServed(t *testing.T) {
+	r := newRole(t)
+	r.converge()
+	_, _ = os.Remove(r.path("w1/ssl/.keelson-seal")), os.Remove(r.path("w1/ssl/node-w1.pem"))
+	ran := r.converge()
+	expect(t, [][]string{{"w1"}, nil}, [][]string{ran.changed, ran.failures})
+	entries, _ := os.ReadDir(r.path("w1/ssl"))
+	expect(t, 3, len(entries))
+}
+
 func TestKeysGetAccessForOthersOnlyOnRequest(t *testing.T) {
 	r := newRole(t)
 	modes := func() (found []os.FileMode) {

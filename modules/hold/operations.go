@@ -119,11 +119,12 @@ func confirm(_ *operation.Run, r *confirmRequest) (verdict, error) {
 			result.Hosts = append(result.Hosts, host)
 		}
 	}
-	members := r.Inventory.Etcd
-	if without := len(operation.Without(members, result.Hosts)); result.Refusal == "" && 2*without >= len(members) {
-		result.Refusal = fmt.Sprintf("Nothing was changed, since only %d of %d members recorded this run's hold on the "+
-			"cluster, and it needs most of them. Bring the others back, or take dead ones out of the inventory. %s",
-			len(members)-without, len(members), strings.Join(problems, "; "))
+	// Either majority will do, since every run also leaves its record on all the other hosts that answer.
+	isMostOf := func(part []string) bool { return 2*len(operation.Without(part, result.Hosts)) < len(part) }
+	if result.Refusal == "" && !isMostOf(r.Inventory.Etcd) && !isMostOf(r.Inventory.ControlPlane) {
+		result.Refusal = "Nothing was changed, since this run's hold on the cluster needs most of the members, or most " +
+			"of the control plane. Bring these hosts back, or take dead ones out of the inventory. " +
+			strings.Join(problems, "; ")
 	}
 	return result, nil
 }

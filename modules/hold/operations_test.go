@@ -57,14 +57,14 @@ func TestASecondRunStopsAtTheFirstRecordAndLeavesNoneOfItsOwn(t *testing.T) {
 	}
 }
 
-func TestTheHoldNeedsMostMembers(t *testing.T) {
-	play := newRun(t, t.TempDir(), "1", "e1", "e2", "e3", "e4")
-	play.Lost["e1"] = true
-	if refusal := takeHold(play); refusal != "" {
-		t.Fatal(refusal)
-	}
-	play.Lost["e2"] = true
-	if refusal := takeHold(play); !strings.Contains(refusal, "only 2 of 4 members") {
-		t.Errorf("got %q", refusal)
+func TestTheHoldNeedsMostMembersOrMostOfTheControlPlane(t *testing.T) {
+	for lost, isRefused := range map[string]bool{"e1 cp": false, "e1 e2 e3": false, "e1 e2 cp": true} {
+		play := newRun(t, t.TempDir(), "1", "e1", "e2", "e3", "e4")
+		for host := range strings.FieldsSeq(lost) {
+			play.Lost[host] = true
+		}
+		if refusal := takeHold(play); strings.Contains(refusal, "e2: no route to host") != isRefused {
+			t.Errorf("without %s: got %q", lost, refusal)
+		}
 	}
 }

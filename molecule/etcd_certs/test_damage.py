@@ -197,6 +197,7 @@ def test_a_host_of_another_etcd_fails_untouched(lab, converged):
     result = lab.play(CONVERGE, check=False)
     assert (result.failed, snapshot(lab)) == ({"cp2"}, before)
     assert "seems to serve another etcd" in result.output
+    assert not list(cp2.path(DIR).glob(".*"))
 
 
 @pytest.mark.parametrize("spoil", ["mount -o remount,ro {}", "cat /dev/zero >{}/filler || true"])
