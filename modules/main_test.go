@@ -1,7 +1,9 @@
 package main
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -24,9 +26,19 @@ func TestScripts(t *testing.T) {
 			continue
 		}
 		t.Run(filepath.Base(folder), func(t *testing.T) {
-			testscript.Run(t, testscript.Params{Dir: folder})
+			testscript.Run(t, testscript.Params{Dir: folder, Condition: machineAllows})
 		})
 	}
+}
+
+// machineAllows answers a script's conditions [trace] and [mount], which containers and hardened hosts may forbid.
+func machineAllows(condition string) (bool, error) {
+	probes := map[string][]string{"trace": {"strace", "true"}, "mount": {"unshare", "-rm", "true"}}
+	probe, known := probes[condition]
+	if !known {
+		return false, fmt.Errorf("unknown condition %q", condition)
+	}
+	return exec.Command(probe[0], probe[1:]...).Run() == nil, nil
 }
 
 func TestVersionIsTheCollections(t *testing.T) {

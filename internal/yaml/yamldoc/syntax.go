@@ -95,14 +95,19 @@ func explainRefusal(src Source, hidden masks) error {
 
 // firstRefused returns the offset of the byte at which text comes to be refused with the message.
 func firstRefused(text Source, message string) int {
-	// Any cut inside brackets lacks a comma or a closing bracket. Adding commas tells that from a real fault.
-	ending := "\n,,"
+	// Any cut inside brackets lacks a comma or a value. Supplying that tells the cut from a real fault.
+	var ending string
+	if strings.Contains(message, "did not find expected ','") {
+		ending = "\n,,"
+	} else if strings.Contains(message, "did not find expected node content") {
+		ending = "\nx"
+	}
 	refused := func(end int) bool {
 		again, _ := refusal(string(text[:end]) + ending)
 		return again == message
 	}
-	if !strings.Contains(message, "did not find expected ','") || !refused(len(text)) {
-		ending = ""
+	if !refused(len(text)) { // the fault is that the text ends
+		return len(text)
 	}
 	// The line is sought first, since a cut in mid-line may bring a fault of its own, such as an open quote.
 	end := text.LineEnd(sort.Search(len(text), func(i int) bool { return refused(text.LineEnd(i)) }))

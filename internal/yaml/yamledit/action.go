@@ -138,12 +138,11 @@ func (w *walk) missingCurrent(list *yamldoc.Node) error {
 	if item, err := w.itemFor(list); err == nil && indexOf(list, item) >= 0 {
 		return nil
 	}
-	problem := fmt.Errorf("no item of %s equals curr_value: %s", describe(w.Path), offerItems(w.Current.Text, list, nil))
 	if w.MustExist {
-		return problem
+		return fmt.Errorf("no item of %s equals curr_value: %s", describe(w.Path), offerItems(w.Current.Text, list, nil))
 	}
-	w.editor.warnf("update changed nothing, because %v. To pick an item by its beginning, write %s[^=TEXT]",
-		problem, w.Path)
+	w.editor.warnf("update changed nothing, because no item of %s equals curr_value. "+
+		"To pick an item by its beginning, write %s[^=TEXT]", describe(w.Path), w.Path)
 	return nil
 }
 

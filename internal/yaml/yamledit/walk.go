@@ -68,6 +68,9 @@ func (w *walk) descend(n *yamldoc.Node, depth int) (*yamldoc.Node, error) {
 		switch {
 		case !w.createsFrom(w.Path[depth:]):
 			return n, w.giveUp(depth)
+		case n != nil && n.Kind == yamldoc.List && len(n.Items) > 0 && w.Path[depth].Key == "*":
+			return nil, fmt.Errorf("cannot reach %s, because %s is a list, not a map; for every item, write [*]",
+				w.Path, describe(w.Path[:depth]))
 		case !isEmpty(n):
 			return nil, fmt.Errorf("cannot reach %s, because %s is %s, not %s",
 				w.Path, describe(w.Path[:depth]), n.Kind, want)
@@ -185,6 +188,13 @@ func (w *walk) addItem(list *yamldoc.Node, depth int) (*yamldoc.Node, error) {
 	adding := *w
 	if w.Typing == Inferred { // the seed is ours, so it has no type that the user could lose
 		adding.Typing = Stated
+	}
+	if w.Typing == Same && step.Kind == yamlpath.Prefix && step.Field == nil { // the type comes from the siblings
+		value, err := w.along(w.Path[:depth]).itemFor(list)
+		if err != nil {
+			return nil, err
+		}
+		adding.Value, adding.Typing = value, Stated
 	}
 	item, err := adding.descend(seed, depth+1)
 	switch {
