@@ -27,8 +27,7 @@ def run(lab, host, *recipes):
 
 def wait_for_answer(host, path, text):
     def answers():
-        reply = Cluster(host).kubectl("get", f"--raw={path}", check=False)
-        return text in reply.stdout + reply.stderr
+        return text in Cluster(host).kubectl("get", f"--raw={path}", check=False).stdout
 
     wait_until(answers, f"{text} at {path}", timeout=180, every=1)
 
@@ -39,26 +38,30 @@ def host(lab):
     return lab.group("kube_control_plane")[-1]
 
 
+def wait_for_api_server(host, flags, mounts):
+    """Wait until it serves, with that many --profiling=false on its command line and mounts of the new volume."""
+    count = """cd /proc/$(pidof -s kube-apiserver) && test -e cmdline &&
+        echo $(grep -zc -- --profiling=false cmdline) $(grep -c ' /var/log/audit ' mountinfo)"""
+    wanted = f"{flags} {mounts}\n"
+    wait_until(lambda: host.run(count, check=False).stdout == wanted, "the new API server", timeout=120, every=1)
+    Cluster(host).wait_serving()
+
+
 def test_the_api_server_comes_back_with_a_flag_and_a_volume_and_then_without(lab, host):
     original, manifests = host.read(MANIFEST), host.run("ls -A /etc/kubernetes/manifests").stdout
     recipes = ("Set an API server flag", "Add a volume with its mount")
-    wait_for_answer(host, "/debug/pprof/cmdline", "--secure-port")
     try:
         assert run(lab, host, *recipes) == {host.name}
         assert run(lab, host, *recipes) == set()
-        mounted = "grep -q ' /var/log/audit ' /proc/$(pidof -s kube-apiserver)/mountinfo"
-        wait_until(lambda: host.run(mounted, check=False).returncode == 0, "the mount", timeout=180, every=1)
-        wait_for_answer(host, "/debug/pprof/cmdline", "NotFound")
+        wait_for_api_server(host, flags=1, mounts=1)
         assert host.run("cat /var/backups/kubernetes/*").stdout == original
         assert host.run("ls -A /etc/kubernetes/manifests").stdout == manifests
 
         assert run(lab, host, "Remove an API server flag") == {host.name}
-        wait_for_answer(host, "/debug/pprof/cmdline", "--secure-port")
+        wait_for_api_server(host, flags=0, mounts=1)
     finally:
         host.write(MANIFEST, original, 0o600)
-    unmounted = f"pidof kube-apiserver && ! {mounted}"
-    wait_until(lambda: host.run(unmounted, check=False).returncode == 0, "the old pod", timeout=180, every=1)
-    Cluster(host).wait_serving()
+    wait_for_api_server(host, flags=0, mounts=0)
     host.run("rm -r /var/backups/kubernetes /var/log/audit-k8s")
 
 
