@@ -25,13 +25,15 @@ func followerLinks(host string) []struct{ theirs, ours string } {
 }
 
 func (d Directory) inspectFollowers(found *Inspection) {
-	own, err := os.Stat(d.Path)
 	for _, path := range d.Followers {
+		// Copies on another file system, and symbolic links, are the user's own arrangement.
+		if !shareFileSystem(d.Path, path) {
+			continue
+		}
 		follower := Follower{Path: path, Files: Files{}}
 		for _, link := range followerLinks(d.Host) {
 			info, missing := os.Lstat(filepath.Join(path, link.theirs))
-			// A copy on another file system, or a symbolic link, is the user's own arrangement.
-			if err != nil || missing != nil || !info.Mode().IsRegular() || deviceOf(info) != deviceOf(own) {
+			if missing != nil || !info.Mode().IsRegular() {
 				continue
 			}
 			text, _, _ := readFile(filepath.Join(path, link.theirs))
@@ -46,7 +48,11 @@ func (d Directory) inspectFollowers(found *Inspection) {
 	}
 }
 
-func deviceOf(info os.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Dev }
+// shareFileSystem takes two directories. On overlayfs a file reports another device than its directory does.
+func shareFileSystem(oneDir, otherDir string) bool {
+	var one, other syscall.Stat_t
+	return syscall.Stat(oneDir, &one) == nil && syscall.Stat(otherDir, &other) == nil && one.Dev == other.Dev
+}
 
 // lagsBehind reports whether the follower will differ from the directory once the changes are made.
 func (f Follower) lagsBehind(files Files, changes []Change) bool {
