@@ -12,12 +12,14 @@ from lab import Cluster, wait_until
 ROTATE = "keelson.kube.etcd_rotate_ca"
 MANIFEST = "/etc/kubernetes/manifests/kube-apiserver.yaml"
 KUBELET = "/var/lib/kubelet/config.yaml"
+# etcd is left out of the check, since all three servers feel a member's restart.
 WATCH = """
 import ssl, sys, time, urllib.request
+context = ssl._create_unverified_context()
 while True:
     for address in sys.argv[1:]:
         try:
-            urllib.request.urlopen(f"https://{address}:6443/livez/ping", context=ssl._create_unverified_context())
+            urllib.request.urlopen(f"https://{address}:6443/livez?exclude=etcd", context=context)
         except OSError as error:
             if "timed out" not in str(error):
                 print(time.monotonic(), address, flush=True)
