@@ -167,7 +167,7 @@ def test_it_checks_before_it_removes_anything(lab):
         ": >node-config.yaml": "node-config.yaml is missing or empty",
         f"rm {SYSCONFIG}": "atomic-openshift-node is missing",
         "rm system*; : >node.kubeconfig": "has no bootstrap.kubeconfig, system*.kubeconfig or node.kubeconfig",
-        "echo 'a: [' >>node-config.yaml": "node-config.yaml: line 16, column 4",
+        "echo 'a: [' >>node-config.yaml": "node-config.yaml: line 17, column 1",
         "echo 'servingInfo: text' >node-config.yaml": "servingInfo is a string, not a map",
         "ln -s node.kubeconfig bootstrap.kubeconfig": "bootstrap.kubeconfig is a symbolic link",
         "ln -s node-config.yaml bootstrap-node-config.yaml": "bootstrap-node-config.yaml is a symbolic link",
