@@ -116,12 +116,13 @@ def test_ansible_doc_shows_the_modules_and_the_roles(shell, installed, ansible_d
 def test_the_documented_examples_run(blank):
     h1 = blank["h1"]
     h1.write("/etc/kubernetes/manifests/etcd.yaml", "spec:\n  containers:\n  - name: etcd\n    image: old\n")
+    h1.write("/etc/kubernetes/manifests/kube-apiserver.yaml", "spec:\n  containers:\n  - command: [--v=2]\n")
     h1.write("/srv/app.yaml", "kind: Service\nmetadata:\n  name: web\nspec:\n  clusterIP: None\n")
     h1.write("/var/lib/kubelet/config.yaml", "clusterDNS: [10.0.0.10]\n")
     # kubeadm_join's need a cluster, and run in that scenario.
     tasks = "".join(examples_of(name) for name in ("endpoint_facts", "etcd_certs", "yedit"))
     result = blank.play(f"- hosts: h1\n  gather_facts: false\n  tasks:\n{textwrap.indent(tasks, '  ')}")
-    assert (result.recap["h1"].ok, result.recap["h1"].changed, result.warnings) == (8, 3, [])
+    assert (result.recap["h1"].ok, result.recap["h1"].changed, result.warnings) == (9, 4, [])
 
 
 def test_the_action_group_carries_defaults(lab):
