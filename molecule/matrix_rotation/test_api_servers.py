@@ -20,9 +20,10 @@ while True:
     for address in sys.argv[1:]:
         try:
             urllib.request.urlopen(f"https://{address}:6443/livez?exclude=etcd", context=context)
-        except OSError as error:
-            if "timed out" not in str(error):
-                print(time.monotonic(), address, flush=True)
+            state = "up"
+        except OSError:
+            state = "down"
+        print(time.monotonic(), address, state, flush=True)
     time.sleep(0.2)
 """
 
@@ -39,10 +40,13 @@ def outages(lab):
     finally:
         lab["cp1"].run("kill $(pgrep -f '[_]create_unverified_context')")
         watcher.wait()
-    for moment, address in map(str.split, log.read_text().splitlines()):
-        spans = found[address]
-        is_the_same = spans and float(moment) - spans[-1][1] < 5
-        spans.append((spans.pop()[0] if is_the_same else float(moment), float(moment)))
+    probes = [line.split() for line in log.read_text().splitlines()]
+    for address, spans in found.items():
+        its_probes = [(state, float(moment)) for moment, probed, state in probes if probed == address]
+        for state, run in itertools.groupby(its_probes, key=lambda probe: probe[0]):
+            moments = [moment for _, moment in run]
+            if state == "down":
+                spans.append((moments[0], moments[-1]))
 
 
 def use_kubelets_own_back_off(lab):
