@@ -24,6 +24,8 @@ type API interface {
 	CreateSecret(ctx context.Context, secret Secret) error
 	DeleteSecret(ctx context.Context, name string) error
 
+	// AllNodes returns every Node.
+	AllNodes(ctx context.Context) ([]*Node, error)
 	// Node returns the Node of that name, or nil when the server says that there is none.
 	Node(ctx context.Context, name string) (*Node, error)
 	PatchNode(ctx context.Context, name string, patch NodePatch) error

@@ -13,6 +13,8 @@ import (
 type Manager interface {
 	// IsEnabled reports whether the unit starts at boot. A unit that is missing or masked is an error.
 	IsEnabled(ctx context.Context, unit string) (bool, error)
+	// IsRunning reports whether the unit is up. One that keeps crashing is not, between its starts.
+	IsRunning(ctx context.Context, unit string) (bool, error)
 	Enable(ctx context.Context, unit string) error
 	Stop(ctx context.Context, unit string) error
 	Restart(ctx context.Context, unit string) error

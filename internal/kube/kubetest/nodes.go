@@ -1,0 +1,18 @@
+package kubetest
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"keelson/internal/kube"
+)
+
+func (s session) AllNodes(context.Context) ([]*kube.Node, error) {
+	return serve(s, func() (nodes []*kube.Node, _ error) {
+		for _, name := range slices.Sorted(maps.Keys(s.Nodes)) {
+			nodes = append(nodes, new(*s.Nodes[name]))
+		}
+		return nodes, nil
+	})
+}
