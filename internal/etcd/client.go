@@ -16,8 +16,8 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"regexp"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -47,6 +47,9 @@ type Client struct {
 // At returns a client of the member that has this client URL.
 func (a Access) At(clientURL string) Client { return Client{access: a, url: clientURL} }
 
+// URL is the client URL that the client was made with.
+func (c Client) URL() string { return c.url }
+
 // RefusalError is an answer other than success.
 type RefusalError struct {
 	URL, Status, Message string
@@ -74,38 +77,22 @@ func (c Client) Health(ctx context.Context) error {
 	return nil
 }
 
-var startTimeMetric = regexp.MustCompile(`(?m)^process_start_time_seconds (.+)`)
-
 // ProcessID returns a text that tells one process of the member from the next.
 func (c Client) ProcessID(ctx context.Context) (string, error) {
+	return c.metric(ctx, "process_start_time_seconds")
+}
+
+func (c Client) metric(ctx context.Context, name string) (string, error) {
 	metrics, err := c.send(ctx, "/metrics", nil)
 	if err != nil {
 		return "", err
 	}
-	found := startTimeMetric.FindSubmatch(metrics)
-	if found == nil {
-		return "", fmt.Errorf("%s does not say when it started", c.url)
+	for line := range strings.Lines(string(metrics)) {
+		if value, found := strings.CutPrefix(line, name+" "); found {
+			return strings.TrimSpace(value), nil
+		}
 	}
-	return string(found[1]), nil
-}
-
-// Members returns the member list. It needs a quorum, so a member that is cut off cannot give an old one.
-func (c Client) Members(ctx context.Context) ([]Member, error) {
-	var answer struct{ Members []Member }
-	err := c.call(ctx, "/v3/cluster/member/list", map[string]bool{"linearizable": true}, &answer)
-	return answer.Members, err
-}
-
-// RemoveMember removes a member. etcd refuses for a few seconds after any member has connected.
-func (c Client) RemoveMember(ctx context.Context, id uint64) error {
-	_, err := c.send(ctx, "/v3/cluster/member/remove", map[string]string{"ID": strconv.FormatUint(id, 10)})
-	return err
-}
-
-// PromoteMember makes a learner a voter. etcd refuses until the learner has caught up.
-func (c Client) PromoteMember(ctx context.Context, id uint64) error {
-	_, err := c.send(ctx, "/v3/cluster/member/promote", map[string]string{"ID": strconv.FormatUint(id, 10)})
-	return err
+	return "", fmt.Errorf("%s has no metric %s", c.url, name)
 }
 
 func (c Client) call(ctx context.Context, path string, request, answer any) error {
@@ -121,6 +108,16 @@ func (c Client) call(ctx context.Context, path string, request, answer any) erro
 
 // send posts a request, or with none gets the path.
 func (c Client) send(ctx context.Context, path string, request any) ([]byte, error) {
+	body, err := c.open(ctx, path, request, requestTimeout)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	return io.ReadAll(io.LimitReader(body, maxAnswer))
+}
+
+// open returns the body of a successful answer. A timeout of zero is none.
+func (c Client) open(ctx context.Context, path string, request any, timeout time.Duration) (io.ReadCloser, error) {
 	var shookHands atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		TLSHandshakeDone: func(_ tls.ConnectionState, err error) { shookHands.Store(err == nil) },
@@ -131,20 +128,19 @@ func (c Client) send(ctx context.Context, path string, request any) ([]byte, err
 	}
 	// There is no proxy, and each call shakes hands anew: the handshake is half of what a health check checks.
 	transport := &http.Transport{TLSClientConfig: c.access.TLS, DisableKeepAlives: true}
-	response, err := (&http.Client{Timeout: requestTimeout, Transport: transport}).Do(outgoing)
+	response, err := (&http.Client{Timeout: timeout, Transport: transport}).Do(outgoing)
 	if err != nil {
 		if shookHands.Load() && isHangUp(err) {
 			return nil, fmt.Errorf("%s hung up: it is stopping, or %w", c.url, ErrNoHTTP)
 		}
 		return nil, fmt.Errorf("%s: %w", c.url, errors.Unwrap(err))
 	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
-	if err != nil || response.StatusCode == http.StatusOK {
-		return text, err
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
 	}
+	defer response.Body.Close()
 	var refusal struct{ Message, Reason string }
-	_ = json.Unmarshal(text, &refusal) // the status alone will do
+	_ = json.NewDecoder(io.LimitReader(response.Body, maxAnswer)).Decode(&refusal) // the status alone will do
 	return nil, &RefusalError{URL: c.url, Status: response.Status, Message: refusal.Message + refusal.Reason}
 }
 

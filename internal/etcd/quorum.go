@@ -11,6 +11,9 @@ func (v Votes) Quorum() int { return v.Total/2 + 1 }
 // HasQuorum reports whether the cluster serves.
 func (v Votes) HasQuorum() bool { return v.Healthy >= v.Quorum() }
 
+// Spare is how many more voters may fail before the cluster stops serving.
+func (v Votes) Spare() int { return max(0, v.Healthy-v.Quorum()) }
+
 // Votes counts the voters as they were found.
 func (c *Cluster) Votes() Votes {
 	var votes Votes
@@ -19,20 +22,21 @@ func (c *Cluster) Votes() Votes {
 			continue
 		}
 		votes.Total++
-		if member.isHealthyVoter() {
+		if member.IsHealthyVoter() {
 			votes.Healthy++
 		}
 	}
 	return votes
 }
 
-func (m Member) isHealthyVoter() bool { return !m.IsLearner && m.Answers && m.Fault == nil }
+// IsHealthyVoter reports whether the member counts towards the quorum.
+func (m Member) IsHealthyVoter() bool { return !m.IsLearner && m.Answers && m.Fault == nil }
 
 // MayRestart returns nil when the member can be down for a moment without costing the quorum.
 // One or two members cannot restart without an outage, so there it asks only that all are healthy.
 func (c *Cluster) MayRestart(member Member) error {
 	before := c.Votes()
-	if !member.isHealthyVoter() || before.Healthy == before.Total {
+	if !member.IsHealthyVoter() || before.Healthy == before.Total {
 		return nil
 	}
 	during := Votes{Healthy: before.Healthy - 1, Total: before.Total}
@@ -54,7 +58,7 @@ func (c *Cluster) MayRemove(member Member) error {
 	if !member.IsLearner {
 		after.Total--
 	}
-	if member.isHealthyVoter() {
+	if member.IsHealthyVoter() {
 		after.Healthy--
 	}
 	if after.HasQuorum() {

@@ -17,8 +17,9 @@ type Member struct {
 	ClientURLs []string `json:"clientURLs"`
 	IsLearner  bool     `json:"isLearner"`
 
-	Answers bool  `json:"-"` // its process is up
-	Fault   error `json:"-"` // why it does not serve; nil for a healthy voter, and for a learner that answers
+	Answers   bool   `json:"-"` // its process is up
+	AnswersAt string `json:"-"` // the client URL at which it does
+	Fault     error  `json:"-"` // why it does not serve; nil for a healthy voter, and for a learner that answers
 }
 
 func (m Member) String() string {
@@ -37,12 +38,17 @@ func (a Access) Survey(ctx context.Context, clientURLs []string) (*Cluster, erro
 	if err != nil {
 		return nil, err
 	}
+	a.Probe(ctx, cluster.Members)
+	return cluster, nil
+}
+
+// Probe asks each member how it is, and notes that in the list.
+func (a Access) Probe(ctx context.Context, members []Member) {
 	var probes sync.WaitGroup
-	for i := range cluster.Members {
-		probes.Go(func() { a.probe(ctx, &cluster.Members[i]) })
+	for i := range members {
+		probes.Go(func() { a.probe(ctx, &members[i]) })
 	}
 	probes.Wait()
-	return cluster, nil
 }
 
 func (a Access) list(ctx context.Context, clientURLs []string) (*Cluster, error) {
@@ -83,6 +89,7 @@ func (a Access) probe(ctx context.Context, member *Member) {
 		member.Fault = check(ctx)
 		_, refused := errors.AsType[*RefusalError](member.Fault)
 		if member.Answers = member.Fault == nil || refused; member.Answers {
+			member.AnswersAt = url
 			return
 		}
 	}

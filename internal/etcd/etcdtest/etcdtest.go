@@ -3,8 +3,6 @@ package etcdtest
 
 import (
 	"crypto/tls"
-	"encoding/json"
-	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -27,17 +25,25 @@ type Cluster struct {
 	stopped  map[uint64]bool
 	starts   map[uint64]int
 	counters map[uint64]func() int
+	leader   uint64
+	alarms   []etcd.Alarm
+	database []byte
+	indexes  map[uint64]uint64
 }
+
+// ClusterID and Quota are those of every fake cluster.
+const ClusterID, Quota = 0xc1, 2 << 30
 
 // New returns a cluster with no member. With a nil config, the members serve a certificate of httptest's.
 func New(t testing.TB, config *tls.Config) *Cluster {
 	return &Cluster{
 		t: t, config: config,
 		stopped: map[uint64]bool{}, starts: map[uint64]int{}, counters: map[uint64]func() int{},
+		leader: 1, database: make([]byte, 4096), indexes: map[uint64]uint64{},
 	}
 }
 
-// Add starts a member, and returns it with its client URL and, if it had none, an ID.
+// Add starts a member, and returns it with its client URL and, if it had none, an ID. It may be listed already.
 func (c *Cluster) Add(member etcd.Member) etcd.Member {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
@@ -52,8 +58,12 @@ func (c *Cluster) Add(member etcd.Member) etcd.Member {
 	server.StartTLS()
 	c.t.Cleanup(server.Close)
 	c.access.TLS = server.Client().Transport.(*http.Transport).TLSClientConfig
-	member.ClientURLs = []string{server.URL}
-	c.members, c.starts[id] = append(c.members, member), 1
+	member.ClientURLs, c.starts[id] = []string{server.URL}, 1
+	if i := c.indexOf(id); i >= 0 {
+		c.members[i] = member
+	} else {
+		c.members = append(c.members, member)
+	}
 	return member
 }
 
@@ -89,48 +99,34 @@ func (c *Cluster) RestartWhen(member etcd.Member, count func() int) {
 	c.counters[member.ID] = count
 }
 
-func (c *Cluster) serve(id uint64, w http.ResponseWriter, r *http.Request) {
+// Leader returns the leader's ID. The first member leads until leadership is moved.
+func (c *Cluster) Leader() uint64 {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if c.stopped[id] {
-		panic(http.ErrAbortHandler)
-	}
-	var request etcd.Member
-	_ = json.NewDecoder(r.Body).Decode(&request) // most requests have no body
-	named := slices.IndexFunc(c.members, func(m etcd.Member) bool { return m.ID == request.ID })
-	switch path := r.URL.Path; {
-	case path == "/version":
-		fmt.Fprint(w, "{}")
-	case path == "/metrics":
-		if count := c.counters[id]; count != nil {
-			c.starts[id] = count()
-		}
-		fmt.Fprintln(w, "process_start_time_seconds", c.starts[id])
-	case !c.hasQuorum():
-		http.Error(w, `{"message": "no leader"}`, http.StatusServiceUnavailable)
-	case path == "/health":
-		fmt.Fprint(w, `{"health": "true"}`)
-	case path == "/v3/cluster/member/list":
-		_ = json.NewEncoder(w).Encode(map[string]any{"members": c.members})
-	case path == "/v3/cluster/member/remove" && named >= 0:
-		c.members = slices.Delete(c.members, named, named+1)
-	case path == "/v3/cluster/member/promote" && named >= 0 && !c.stopped[request.ID]:
-		c.members[named].IsLearner = false
-	default:
-		http.Error(w, `{"message": "refused"}`, http.StatusBadRequest)
-	}
+	return c.leader
 }
 
-func (c *Cluster) hasQuorum() bool {
-	lead := 0 // of the running voters over the stopped ones
-	for _, member := range c.members {
-		switch {
-		case member.IsLearner:
-		case c.stopped[member.ID]:
-			lead--
-		default:
-			lead++
-		}
-	}
-	return lead > 0
+// Raise raises an alarm, such as NOSPACE, after which no member calls itself healthy.
+func (c *Cluster) Raise(member etcd.Member, alarm string) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.alarms = append(c.alarms, etcd.Alarm{MemberID: member.ID, Kind: alarm})
+}
+
+// Store gives the members a database, which their snapshots hold.
+func (c *Cluster) Store(database []byte) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.database = database
+}
+
+// Advance sets how far a member has come, as its raft index and its revision.
+func (c *Cluster) Advance(member etcd.Member, index uint64) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.indexes[member.ID] = index
+}
+
+func (c *Cluster) indexOf(id uint64) int {
+	return slices.IndexFunc(c.members, func(m etcd.Member) bool { return m.ID == id })
 }
