@@ -14,6 +14,9 @@ import (
 
 // API is one API server, as one user sees it. Network failures and server errors are marked as transient.
 type API interface {
+	ConfigMaps
+	Workloads
+
 	// ClusterInfo returns the ConfigMap kube-public/cluster-info, which is for discovery.
 	ClusterInfo(ctx context.Context) (ConfigMap, error)
 	// KubeadmConfig returns the ConfigMap kube-system/kubeadm-config.

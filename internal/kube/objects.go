@@ -16,7 +16,8 @@ type Metadata struct {
 
 // ConfigMap is a Kubernetes ConfigMap.
 type ConfigMap struct {
-	Data map[string]string `json:"data"`
+	Metadata Metadata          `json:"metadata"`
+	Data     map[string]string `json:"data"`
 }
 
 // Secret is a Kubernetes Secret.
@@ -35,7 +36,8 @@ type Node struct {
 
 // NodeSpec is a Node's spec.
 type NodeSpec struct {
-	Taints []Taint `json:"taints,omitempty"`
+	Taints        []Taint `json:"taints,omitempty"`
+	Unschedulable bool    `json:"unschedulable,omitempty"`
 }
 
 // NodePatch is a merge patch. Labels and annotations are added to the Node's, and taints replace the Node's.
@@ -46,7 +48,10 @@ type NodePatch struct {
 }
 
 // Status is a Node's or a Pod's status.
-type Status struct{ Conditions []Condition }
+type Status struct {
+	Conditions []Condition
+	Addresses  []NodeAddress
+}
 
 // Condition is one of the conditions in a status.
 type Condition struct{ Type, Status, Message string }

@@ -16,6 +16,7 @@ type Manager interface {
 	// IsRunning reports whether the unit is up. One that keeps crashing is not, between its starts.
 	IsRunning(ctx context.Context, unit string) (bool, error)
 	Enable(ctx context.Context, unit string) error
+	Disable(ctx context.Context, unit string) error
 	Stop(ctx context.Context, unit string) error
 	Restart(ctx context.Context, unit string) error
 }

@@ -27,6 +27,8 @@ type Pod struct {
 	Name  string // of the pod and of its program
 	Proc  string // the proc file system
 	Clock clock.Clock
+	// Edits are made to the manifest with the next restart, in the same write.
+	Edits []yamledit.Edit
 
 	manifest  string
 	flags     []string
@@ -126,6 +128,11 @@ func (p *Pod) annotate() error {
 		return err
 	}
 	editor := yamledit.New(file, 0)
+	for _, edit := range p.Edits {
+		if _, err := editor.Apply(edit); err != nil {
+			return fmt.Errorf("%s: %w", p.manifest, err)
+		}
+	}
 	_, err = editor.Apply(yamledit.Edit{
 		Path:  yamlpath.Path{{Key: "metadata"}, {Key: "annotations"}, {Key: Annotation}},
 		Value: yamldoc.NewString(p.Clock.Now().UTC().Format(time.RFC3339Nano)),

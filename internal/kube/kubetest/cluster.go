@@ -21,6 +21,7 @@ import (
 
 // Cluster is a fake cluster, which every URL leads to. A test may change its fields between calls.
 type Cluster struct {
+	Upkeep
 	CA            Pair
 	Endpoint      string // the server in cluster-info
 	Configuration string // kubeadm's ClusterConfiguration
@@ -180,6 +181,7 @@ func (s session) PatchNode(_ context.Context, name string, patch kube.NodePatch)
 		node.Metadata.ResourceVersion += "1"
 		maps.Copy(node.Metadata.Labels, patch.Metadata.Labels)
 		maps.Copy(node.Metadata.Annotations, patch.Metadata.Annotations)
+		node.Spec.Unschedulable = node.Spec.Unschedulable || patch.Spec.Unschedulable
 		if patch.Spec.Taints != nil {
 			node.Spec.Taints = patch.Spec.Taints
 		}
