@@ -43,14 +43,14 @@ type args struct {
 	IgnorePreflight []string          `arg:"ignore_preflight_errors" doc:"Preflight checks whose errors are only warnings, or C(all)."`
 	RemoveStale     bool              `arg:"remove_stale_etcd_member" default:"false" doc:"With stacked etcd, remove a dead member that has this node's name, if the quorum survives."`
 
-	Retries          int                 `arg:"retries" default:"3" doc:"How many more attempts follow a failure that can pass."`
-	RetryDelay       duration            `arg:"retry_delay" default:"5s" doc:"The pause between attempts. Every duration is a number of seconds, or text such as C(5m0s)."`
-	Timeout          limit               `arg:"timeout" default:"10m" doc:"When to end a run of kubeadm, with its children."`
-	APITimeout       duration            `arg:"api_timeout" default:"180s" doc:"How long to wait for an API server, for an old Node of this name to stop being Ready, for the new one to register, and for the pods of a resumed control plane."`
-	DiscoveryTimeout duration            `arg:"discovery_timeout" default:"5m0s" doc:"kubeadm's own discovery timeout."`
-	Timeouts         map[string]duration `arg:"kubeadm_timeouts" doc:"kubeadm's other timeouts, such as C(tlsBootstrap). They need a kubeadm that takes v1beta4."`
-	WaitReady        bool                `arg:"wait_ready" default:"false" doc:"Wait until the Node is Ready, which needs a pod network."`
-	ReadyTimeout     duration            `arg:"ready_timeout" default:"5m" doc:"How long to wait for that."`
+	Retries          int                         `arg:"retries" default:"3" doc:"How many more attempts follow a failure that can pass."`
+	RetryDelay       ansible.Duration            `arg:"retry_delay" default:"5s" doc:"The pause between attempts. Every duration is a number of seconds, or text such as C(5m0s)."`
+	Timeout          ansible.Limit               `arg:"timeout" default:"10m" doc:"When to end a run of kubeadm, with its children."`
+	APITimeout       ansible.Duration            `arg:"api_timeout" default:"180s" doc:"How long to wait for an API server, for an old Node of this name to stop being Ready, for the new one to register, and for the pods of a resumed control plane."`
+	DiscoveryTimeout ansible.Duration            `arg:"discovery_timeout" default:"5m0s" doc:"kubeadm's own discovery timeout."`
+	Timeouts         map[string]ansible.Duration `arg:"kubeadm_timeouts" doc:"kubeadm's other timeouts, such as C(tlsBootstrap). They need a kubeadm that takes v1beta4."`
+	WaitReady        bool                        `arg:"wait_ready" default:"false" doc:"Wait until the Node is Ready, which needs a pod network."`
+	ReadyTimeout     ansible.Duration            `arg:"ready_timeout" default:"5m" doc:"How long to wait for that."`
 }
 
 type taint struct {
@@ -68,7 +68,7 @@ func kubeTaints(given []taint) []kube.Taint {
 }
 
 func (a *args) command() kubeadm.Command {
-	return kubeadm.Command{BinDir: string(a.BinDir), Timeout: a.Timeout.value()}
+	return kubeadm.Command{BinDir: string(a.BinDir), Timeout: a.Timeout.Value()}
 }
 
 // configName is the name that kubespray gives the join configuration.
@@ -95,12 +95,12 @@ func (a *args) options(task *ansible.Task, machine kubeadm.Machine) (join.Option
 		IgnorePreflight:   words(a.IgnorePreflight),
 		RemoveStaleMember: a.RemoveStale,
 		Retries:           a.Retries,
-		RetryDelay:        a.RetryDelay.value(),
-		APITimeout:        a.APITimeout.value(),
+		RetryDelay:        a.RetryDelay.Value(),
+		APITimeout:        a.APITimeout.Value(),
 		Check:             task.Check,
 	}
 	if a.WaitReady {
-		o.ReadyTimeout = max(a.ReadyTimeout.value(), 1)
+		o.ReadyTimeout = max(a.ReadyTimeout.Value(), 1)
 	}
 	err := cmp.Or(a.setServers(&o), a.setTrust(&o))
 	return o, err
@@ -118,11 +118,11 @@ func (a *args) node(hostname string) kubeadm.Node {
 		ControlPlane:     a.ControlPlane,
 		AdvertiseAddress: a.AdvertiseAddress,
 		BindPort:         a.BindPort,
-		DiscoveryTimeout: a.DiscoveryTimeout.value(),
+		DiscoveryTimeout: a.DiscoveryTimeout.Value(),
 		Timeouts:         map[string]time.Duration{},
 	}
 	for name, timeout := range a.Timeouts {
-		node.Timeouts[name] = timeout.value()
+		node.Timeouts[name] = timeout.Value()
 	}
 	if a.Taints != nil {
 		node.Taints = new(kubeTaints(*a.Taints))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"keelson/internal/ansible"
 	"keelson/internal/kube"
 	"keelson/internal/kubeadm/join"
 	"keelson/internal/operation"
@@ -108,7 +109,7 @@ func runJoin(run *operation.Run, r *joinRequest, options join.Options) (report j
 	case !options.ControlPlane:
 		return join.Run(ctx, options)
 	}
-	err = r.Own.Store().Use(run.Controller.Run, r.Own.Timeout.value()+options.APITimeout, func() (err error) {
+	err = r.Own.Store().Use(run.Controller.Run, r.Own.Timeout.Value()+options.APITimeout, func() (err error) {
 		report, err = join.Run(ctx, options)
 		return err
 	})

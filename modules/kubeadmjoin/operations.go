@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"keelson/internal/ansible"
 	"keelson/internal/kubeadm"
 	"keelson/internal/kubeadm/join"
 	"keelson/internal/operation"
@@ -146,7 +147,7 @@ type planRequest struct {
 	Recipients map[string]recipient `from:"all mail"`
 	Own        struct {
 		serverSettings
-		TokenTTL duration `arg:"kubeadm_join_token_ttl" default:"1h"`
+		TokenTTL ansible.Duration `arg:"kubeadm_join_token_ttl" default:"1h"`
 	} `from:"variables" of:"target"`
 	// Under "serial" each batch is a run of the role, and only what a task registered outlives one.
 	Earlier map[string]struct {
@@ -175,8 +176,8 @@ func plan(run *operation.Run, r *planRequest) (planReply, error) {
 	servers, err := serverURLs(r.Own.servers(r.Inventory))
 	run.Send(operation.Everyone, adminOrder{
 		Servers:    servers,
-		APITimeout: r.Own.APITimeout.value(),
-		TokenTTL:   r.Own.TokenTTL.value(),
+		APITimeout: r.Own.APITimeout.Value(),
+		TokenTTL:   r.Own.TokenTTL.Value(),
 	})
 	return reply, err
 }

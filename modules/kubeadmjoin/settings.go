@@ -23,9 +23,9 @@ import (
 
 // serverSettings say where the API servers are.
 type serverSettings struct {
-	APIServers []string `arg:"kubeadm_join_api_servers"`
-	APIPort    int      `arg:"kubeadm_join_api_port" default:"6443"`
-	APITimeout duration `arg:"kubeadm_join_api_timeout" default:"180s"`
+	APIServers []string         `arg:"kubeadm_join_api_servers"`
+	APIPort    int              `arg:"kubeadm_join_api_port" default:"6443"`
+	APITimeout ansible.Duration `arg:"kubeadm_join_api_timeout" default:"180s"`
 
 	// The role endpoint_facts sets these.
 	DiscoveryAddress string          `arg:"kubeadm_discovery_address"`
@@ -55,11 +55,11 @@ func (s serverSettings) servers(inventory operation.Inventory) []string {
 type nodeSettings struct {
 	serverSettings
 	markSettings
-	NodeName         string   `arg:"kubeadm_join_node_name"`
-	OverrideHostname *string  `arg:"kube_override_hostname"`
-	SkipPhases       []string `arg:"kubeadm_join_phases_skip"`
-	WaitReady        bool     `arg:"kubeadm_join_wait_ready"`
-	ReadyTimeout     duration `arg:"kubeadm_join_ready_timeout" default:"5m"`
+	NodeName         string           `arg:"kubeadm_join_node_name"`
+	OverrideHostname *string          `arg:"kube_override_hostname"`
+	SkipPhases       []string         `arg:"kubeadm_join_phases_skip"`
+	WaitReady        bool             `arg:"kubeadm_join_wait_ready"`
+	ReadyTimeout     ansible.Duration `arg:"kubeadm_join_ready_timeout" default:"5m"`
 }
 
 // usesHostname reports whether the inventory leaves the Node's name to kubeadm.
@@ -99,23 +99,23 @@ type joinSettings struct {
 	AdvertiseAddress string `arg:"kube_apiserver_address"`
 	ContainerManager string `arg:"container_manager"`
 
-	Token            string              `arg:"kubeadm_join_token,secret"`
-	FileDiscovery    bool                `arg:"kubeadm_join_file_discovery"`
-	ExternalCA       bool                `arg:"kubeadm_join_external_ca"`
-	BinDir           ansible.Path        `arg:"kubeadm_join_bin_dir" default:"/usr/local/bin"`
-	ConfigDir        ansible.Path        `arg:"kubeadm_join_config_dir" default:"/etc/kubernetes"`
-	CertDir          ansible.Path        `arg:"kubeadm_join_cert_dir"`
-	PatchesDir       ansible.Path        `arg:"kubeadm_join_patches_dir"`
-	Validate         bool                `arg:"kubeadm_join_validate" default:"true"`
-	CRISocket        string              `arg:"kubeadm_join_cri_socket"`
-	JoinTaints       *[]taint            `arg:"kubeadm_join_taints"`
-	KubeletArgs      map[string]string   `arg:"kubeadm_join_kubelet_extra_args"`
-	IgnorePreflight  []string            `arg:"kubeadm_join_ignore_preflight_errors"`
-	RemoveStale      bool                `arg:"kubeadm_join_remove_stale_etcd_member"`
-	Retries          int                 `arg:"kubeadm_join_retries" default:"3"`
-	Timeout          limit               `arg:"kubeadm_join_timeout" default:"10m"`
-	DiscoveryTimeout duration            `arg:"kubeadm_join_discovery_timeout" default:"5m0s"`
-	Timeouts         map[string]duration `arg:"kubeadm_join_kubeadm_timeouts"`
+	Token            string                      `arg:"kubeadm_join_token,secret"`
+	FileDiscovery    bool                        `arg:"kubeadm_join_file_discovery"`
+	ExternalCA       bool                        `arg:"kubeadm_join_external_ca"`
+	BinDir           ansible.Path                `arg:"kubeadm_join_bin_dir" default:"/usr/local/bin"`
+	ConfigDir        ansible.Path                `arg:"kubeadm_join_config_dir" default:"/etc/kubernetes"`
+	CertDir          ansible.Path                `arg:"kubeadm_join_cert_dir"`
+	PatchesDir       ansible.Path                `arg:"kubeadm_join_patches_dir"`
+	Validate         bool                        `arg:"kubeadm_join_validate" default:"true"`
+	CRISocket        string                      `arg:"kubeadm_join_cri_socket"`
+	JoinTaints       *[]taint                    `arg:"kubeadm_join_taints"`
+	KubeletArgs      map[string]string           `arg:"kubeadm_join_kubelet_extra_args"`
+	IgnorePreflight  []string                    `arg:"kubeadm_join_ignore_preflight_errors"`
+	RemoveStale      bool                        `arg:"kubeadm_join_remove_stale_etcd_member"`
+	Retries          int                         `arg:"kubeadm_join_retries" default:"3"`
+	Timeout          ansible.Limit               `arg:"kubeadm_join_timeout" default:"10m"`
+	DiscoveryTimeout ansible.Duration            `arg:"kubeadm_join_discovery_timeout" default:"5m0s"`
+	Timeouts         map[string]ansible.Duration `arg:"kubeadm_join_kubeadm_timeouts"`
 }
 
 // socketOf returns the socket that kubespray gives a container_manager, or nothing for one that it does not know.
@@ -142,7 +142,7 @@ func (s *joinSettings) args(host string, inventory operation.Inventory) *args {
 	a.IgnorePreflight = s.IgnorePreflight
 	a.RemoveStale = s.RemoveStale
 	a.Retries = s.Retries
-	a.RetryDelay = duration(5 * time.Second)
+	a.RetryDelay = ansible.Duration(5 * time.Second)
 	a.Timeout = s.Timeout
 	a.DiscoveryTimeout = s.DiscoveryTimeout
 	a.Timeouts = s.Timeouts
