@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	"keelson/internal/ansible"
 	"keelson/internal/kube"
 	"keelson/internal/kubeadm/join"
 	"keelson/internal/operation"
