@@ -7,6 +7,7 @@ import (
 
 	"keelson/internal/ansible"
 	"keelson/internal/operation"
+	"keelson/modules/clusterstatus"
 	"keelson/modules/endpointfacts"
 	"keelson/modules/etcdcerts"
 	"keelson/modules/hold"
@@ -30,6 +31,7 @@ func modules() []*ansible.Module {
 // operations are the private steps of the roles.
 func operations() []*operation.Operation {
 	return slices.Concat(
+		clusterstatus.Operations,
 		endpointfacts.Operations,
 		etcdcerts.Operations,
 		hold.Operations,

@@ -114,7 +114,7 @@ func (p *Pod) processes() ([]process.Process, error) {
 	const kernelsLimit = 15
 	name := p.Name[:min(len(p.Name), kernelsLimit)]
 	all, err := process.List(p.Proc)
-	return slices.DeleteFunc(all, func(one process.Process) bool { return one.Name != name }), err
+	return slices.DeleteFunc(all, func(one process.Process) bool { return one.Name != name || p.isNamesake(one) }), err
 }
 
 func (p *Pod) annotate() error {

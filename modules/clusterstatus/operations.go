@@ -1,0 +1,127 @@
+// Package clusterstatus has the operations of the role cluster_status. The work is in internal/status.
+package clusterstatus
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"keelson/internal/endpoints"
+	"keelson/internal/kubeadm/certs"
+	"keelson/internal/operation"
+	"keelson/internal/status"
+)
+
+// Operations are in the order in which the role runs them.
+var Operations = []*operation.Operation{prepare, inspectOn(thisMachine), report}
+
+func thisMachine() status.Machine {
+	return status.Machine{Host: certs.ThisHost(), EtcdEnv: "/etc/etcd.env", KubeletPort: "10250"}
+}
+
+var prepare = operation.Define(
+	operation.Spec{Name: "cluster_status.prepare", Place: operation.OnController, Order: operation.Begins}, runPrepare)
+
+type prepareRequest struct {
+	Given struct {
+		HasEtcdGroup bool     `arg:"has_etcd_group"`
+		Wanted       []string `arg:"wanted"` // the play's hosts, with those that have failed earlier
+	} `from:"task"`
+	Inventory operation.Inventory        `from:"inventory"`
+	Own       thresholds                 `from:"variables" of:"target"`
+	Hosts     map[string]hostSettings    `from:"variables" of:"etcd,cluster"`
+	Servers   map[string]serversSettings `from:"variables" of:"control_plane"`
+}
+
+type thresholds struct {
+	WarnDays         int `arg:"cluster_status_warn_days" default:"30"`
+	WarnQuotaPercent int `arg:"cluster_status_warn_quota_percent" default:"80"`
+}
+
+type hostSettings struct {
+	EtcdCertDir    string `arg:"cluster_status_etcd_cert_dir" default:"/etc/ssl/etcd/ssl"`
+	HasEvents      bool   `arg:"cluster_status_etcd_events"`
+	HTTPPort       int    `arg:"cluster_status_etcd_http_port"`
+	EventsHTTPPort int    `arg:"cluster_status_etcd_events_http_port"`
+	CertManagement string `arg:"cert_management"`
+
+	NodeName         string  `arg:"kubeadm_join_node_name"`
+	OverrideHostname *string `arg:"kube_override_hostname"`
+}
+
+type serversSettings struct {
+	Names []string `arg:"cluster_status_apiserver_names"`
+}
+
+// nodeName follows the join's rule. It is empty where the inventory leaves the name to the host.
+func (s hostSettings) nodeName(host string) string {
+	if s.OverrideHostname != nil {
+		host = *s.OverrideHostname
+	}
+	return strings.ToLower(strings.TrimSpace(cmp.Or(s.NodeName, host)))
+}
+
+type prepareReply struct {
+	Outside []string `json:"outside"` // the hosts that are inspected by delegation
+}
+
+func runPrepare(run *operation.Run, r *prepareRequest) (prepareReply, error) {
+	inventory := r.Inventory
+	switch percent := r.Own.WarnQuotaPercent; {
+	case len(inventory.ControlPlane) == 0:
+		return prepareReply{}, errors.New("the control-plane group is empty: put a host in kube_control_plane, " +
+			"or name your group in keelson_control_plane_group")
+	case r.Own.WarnDays < 0 || r.Own.WarnDays > certs.MostDays:
+		return prepareReply{}, fmt.Errorf("cluster_status_warn_days is %d: give a number from 0 to %d",
+			r.Own.WarnDays, certs.MostDays)
+	case percent < 1 || percent > 100:
+		return prepareReply{}, fmt.Errorf("cluster_status_warn_quota_percent is %d: give a number from 1 to 100", percent)
+	}
+	survey := status.Survey{
+		Nodes: inventory.Cluster, ControlPlane: inventory.ControlPlane, NodeNames: map[string]string{},
+		ExtraNames: map[string][]string{}, WarnDays: r.Own.WarnDays, WarnQuotaPercent: r.Own.WarnQuotaPercent,
+	}
+	if r.Given.HasEtcdGroup {
+		survey.Members = inventory.Etcd
+	}
+	for host, settings := range r.Servers {
+		survey.ExtraNames[host] = strings.Fields(strings.Join(settings.Names, " "))
+	}
+	onlyMembers := operation.Without(inventory.Etcd, inventory.Cluster)
+	for host, settings := range r.Hosts {
+		survey.NodeNames[host] = settings.nodeName(host)
+		run.Send(host, status.Order{
+			Host: host, IsNode: !slices.Contains(onlyMembers, host),
+			IsControlPlane: slices.Contains(inventory.ControlPlane, host), IsMember: slices.Contains(survey.Members, host),
+			EtcdCertDir: settings.EtcdCertDir, EtcdIsOurs: cmp.Or(settings.CertManagement, "script") == "script",
+			HasEvents: settings.HasEvents, HTTPPort: settings.HTTPPort, EventsHTTPPort: settings.EventsHTTPPort,
+		})
+	}
+	run.Send(operation.Everyone, survey)
+	// Only these can say anything of etcd and the Nodes, so they are asked under --limit too.
+	outside := slices.Concat(inventory.Etcd, inventory.ControlPlane, operation.Without(r.Given.Wanted, inventory.Play))
+	slices.Sort(outside)
+	return prepareReply{operation.Without(slices.Compact(outside), inventory.Batch)}, nil
+}
+
+type inspectRequest struct {
+	Order     status.Order              `from:"mail"`
+	Endpoints map[string]endpoints.Host `from:"endpoints" of:"target"`
+}
+
+// inspectOn returns the operation that asks one host for all that it can see. It never fails.
+func inspectOn(machine func() status.Machine) *operation.Operation {
+	spec := operation.Spec{Name: "cluster_status.inspect", Place: operation.OnHost, HandlesLoss: true}
+	return operation.Define(spec, func(run *operation.Run, r *inspectRequest) (operation.Reply, error) {
+		if run.Loss != "" {
+			addresses, _ := status.AddressesOf(run.Host, r.Endpoints[run.Host]) // the loss is the finding
+			run.Send(run.Host, status.Host{Addresses: addresses, Loss: run.Loss})
+		} else {
+			run.Send(run.Host, machine().Inspect(context.Background(), r.Order, r.Endpoints[run.Host].WithRoute()))
+		}
+		return operation.Reply{}, nil
+	})
+}
