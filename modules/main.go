@@ -11,6 +11,7 @@ import (
 	"keelson/modules/endpointfacts"
 	"keelson/modules/etcdcerts"
 	"keelson/modules/hold"
+	"keelson/modules/kubeadmendpoints"
 	"keelson/modules/kubeadmjoin"
 	"keelson/modules/nodebootstrap"
 	"keelson/modules/yedit"
@@ -37,6 +38,7 @@ func operations() []*operation.Operation {
 		hold.Operations,
 		nodebootstrap.Operations,
 		kubeadmjoin.Operations,
+		kubeadmendpoints.Operations,
 	)
 }
 

@@ -137,3 +137,24 @@ job_templates:
             max: 10
             default: 3
             required: true
+
+  - name: Kubernetes endpoints, update
+    natural_key: {type: job_template, name: "Kubernetes endpoints, update", organization: *org}
+    project: *project
+    inventory: *inventory
+    playbook: endpoints.yml
+    become_enabled: true
+    ask_job_type_on_launch: true
+    job_slice_count: 1
+    extra_vars: *never_create
+    survey_enabled: true
+    related:
+      survey_spec:
+        name: ""
+        description: ""
+        spec:
+          - variable: kubeadm_endpoints_timeout
+            question_name: How long to wait for each API server
+            type: text
+            default: 180s
+            required: true

@@ -16,6 +16,7 @@ ENTRY_POINTS = {
     "report.yml": ("etcd_certs", "report"),
     "rotate.yml": ("etcd_certs", "rotate"),
     "join.yml": ("kubeadm_join", "main"),
+    "endpoints.yml": ("kubeadm_endpoints", "main"),
 }
 
 

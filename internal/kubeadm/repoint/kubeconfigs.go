@@ -1,0 +1,111 @@
+package repoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"keelson/internal/kube"
+	"keelson/internal/safefile"
+	"keelson/internal/staticpod"
+	"keelson/internal/yaml/yamldoc"
+	"keelson/internal/yaml/yamledit"
+	"keelson/internal/yaml/yamlpath"
+)
+
+const kubelet = "kubelet"
+
+// Move is one host's kubeconfigs that name a departed host.
+type Move struct {
+	Files     []Kubeconfig
+	Successor string
+	Limit     time.Duration
+}
+
+// Changes returns what the move changes.
+func (move Move) Changes() (changes []Change) {
+	for _, file := range move.Files {
+		changes = append(changes, Change{"the server in " + file.Path, file.Server, move.Successor})
+	}
+	return changes
+}
+
+// MoveKubeconfigs edits the files and restarts what reads them, once this host has reached the successor.
+// A check ends after that test.
+func (m Machine) MoveKubeconfigs(ctx context.Context, move Move, check bool) error {
+	notes, err := m.readJournal()
+	if err != nil {
+		return err
+	}
+	texts := map[string]string{}
+	for _, file := range move.Files {
+		config, err := kube.ReadKubeconfig(file.Path)
+		if err != nil {
+			return err
+		}
+		if err := m.covers(ctx, move.Successor, kube.Credentials{CAs: config.CAs}); err != nil {
+			return fmt.Errorf("its kubeconfigs were left alone, since it does not reach %s: open the way, "+
+				"and run again: %w", move.Successor, err)
+		}
+		if texts[file.Path], err = splice(string(config.Text), serverEdits(file.Server, move.Successor)); err != nil {
+			// The parser's own message can quote the file, which can hold a key.
+			return fmt.Errorf("cannot edit %s: set its server to %s by hand", file.Path, move.Successor)
+		}
+		if file.Reader != "" && !slices.Contains(notes.ToRestart, file.Reader) {
+			notes.ToRestart = append(notes.ToRestart, file.Reader)
+		}
+	}
+	if check {
+		return nil
+	}
+	if err := m.writeJournal(notes); err != nil {
+		return err
+	}
+	for path, text := range texts {
+		if err := safefile.Write(path, []byte(text), safefile.Options{}); err != nil {
+			return err
+		}
+	}
+	for _, program := range notes.ToRestart {
+		if err := m.restart(ctx, program, move.Limit); err != nil {
+			return err
+		}
+	}
+	notes.ToRestart = nil
+	return m.writeJournal(notes)
+}
+
+// restart leaves a kubelet stopped that someone has stopped. It reads its kubeconfig when it starts.
+func (m Machine) restart(ctx context.Context, program string, limit time.Duration) error {
+	if program == kubelet {
+		if running, err := m.Services.IsRunning(ctx, kubelet); err != nil || !running {
+			return err
+		}
+		return m.Services.Restart(ctx, kubelet)
+	}
+	pod, err := staticpod.OpenPod(program, m.Layout.Manifest(program))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	pod.Proc, pod.Clock = m.Proc, m.Clock
+	return pod.Replace(ctx, limit, func() error { return nil })
+}
+
+// serverEdits changes each of a kubeconfig's clusters that has the old server.
+func serverEdits(from, to string) func(*yamldoc.Node) []yamledit.Edit {
+	return func(root *yamldoc.Node) (edits []yamledit.Edit) {
+		clusters, _ := yamledit.Get(root, yamlpath.Path{{Key: "clusters"}}) // the file has been read as a kubeconfig
+		for i := 0; clusters != nil && i < len(clusters.Items); i++ {
+			path := yamlpath.Path{{Key: "clusters"}, {Kind: yamlpath.Index, Index: i}, {Key: "cluster"}, {Key: "server"}}
+			if server, _ := yamledit.Get(root, path); server != nil && server.Text == from {
+				edits = append(edits, yamledit.Edit{Path: path, Value: yamldoc.NewString(to)})
+			}
+		}
+		return edits
+	}
+}

@@ -1,0 +1,122 @@
+package kubeadmendpoints
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"keelson/internal/endpoints"
+	"keelson/internal/kubeadm/repoint"
+	"keelson/internal/operation"
+)
+
+type chooseRequest struct {
+	Inventory operation.Inventory       `from:"inventory"`
+	Job       job                       `from:"mail"`
+	Findings  map[string]finding        `from:"all mail"`
+	Addresses map[string]endpoints.Host `from:"endpoints" of:"etcd,control_plane"`
+	Nodes     map[string]struct {
+		Name string `arg:"kubeadm_endpoints_node_name"`
+	} `from:"variables" of:"control_plane"`
+}
+
+// Turn is a task for one host. It is run by that host when it is in the play, so that a change counts against it.
+type Turn struct {
+	Host string `json:"host"`
+	By   string `json:"by"`
+}
+
+// TurnOf returns a host's turn.
+func TurnOf(host string, inventory operation.Inventory) Turn {
+	if slices.Contains(inventory.Batch, host) {
+		return Turn{host, host}
+	}
+	return Turn{host, inventory.Batch[0]}
+}
+
+type chooseReply struct {
+	Admin Turn `json:"admin"` // empty when there is no API server
+}
+
+// brief is a message for the admin: the inventory, with the addresses worked out.
+type brief struct {
+	Roster repoint.Roster
+	Plane  repoint.ControlPlane
+	Limit  time.Duration
+}
+
+// choose picks the admin. A host whose API server is ready is best, since it is known to reach etcd.
+func choose(run *operation.Run, r *chooseRequest) (chooseReply, error) {
+	staying := operation.Without(r.Inventory.ControlPlane, r.Job.Leaving.Hosts)
+	var ready, others, refusals []string
+	hasAnswer, hasAPIServer := false, false
+	for _, host := range r.Inventory.Cluster {
+		if problem := r.Findings[host].Problem; problem != "" {
+			return chooseReply{}, fmt.Errorf("Nothing was changed, since %s cannot be inspected: %s", host, problem)
+		}
+	}
+	for _, host := range staying {
+		found := r.Findings[host]
+		hasAnswer, hasAPIServer = hasAnswer || found.Loss == "", hasAPIServer || found.APIServer != nil
+		switch {
+		case found.APIServer == nil || found.CannotAdmin != "":
+			refusals = append(refusals, host+": "+cmp.Or(found.Loss, found.CannotAdmin, "it has no API server"))
+		case found.IsReady:
+			ready = append(ready, host)
+		default:
+			others = append(others, host)
+		}
+	}
+	candidates := slices.Concat(ready, others)
+	if hasAnswer && !hasAPIServer {
+		warnOfLost(run, staying, r.Findings)
+		return chooseReply{}, nil
+	} else if len(candidates) == 0 {
+		return chooseReply{}, errors.New("Nothing was changed, since no control-plane host can act for the cluster. " +
+			strings.Join(refusals, "; "))
+	}
+	warnOfLost(run, r.Inventory.Cluster, r.Findings)
+	message, err := r.brief(staying, r.Findings[candidates[0]].HasEtcdPod)
+	run.Send(candidates[0], message)
+	return chooseReply{TurnOf(candidates[0], r.Inventory)}, err
+}
+
+func (r *chooseRequest) brief(staying []string, hasEtcdPod bool) (message brief, err error) {
+	inventory := endpoints.Cluster{Rules: endpoints.Current, Groups: r.Inventory.Groups(), Hosts: r.Addresses}
+	message = brief{
+		Roster: repoint.Roster{HTTPPort: r.Job.HTTPPort, EventsHTTPPort: r.Job.EventsHTTPPort},
+		Plane:  repoint.ControlPlane{Leaving: r.Job.Leaving.Names, Declared: r.Job.Departed},
+		Limit:  r.Job.Limit,
+	}
+	members := r.Inventory.Etcd
+	if hasEtcdPod { // a stacked member leaves with its host
+		members = operation.Without(members, r.Job.Leaving.Hosts)
+	}
+	if message.Roster.Seats, err = repoint.Seats(inventory, members); err != nil {
+		return message, err
+	}
+	for _, host := range staying {
+		var answer *repoint.Host
+		if found := r.Findings[host]; found.Loss == "" {
+			answer = &found.Host
+		}
+		if err := message.Plane.Add(inventory, host, cmp.Or(r.Nodes[host].Name, host), answer); err != nil {
+			return message, err
+		}
+	}
+	return message, nil
+}
+
+func lost(hosts []string, findings map[string]finding) []string {
+	return slices.DeleteFunc(append([]string{}, hosts...), func(host string) bool { return findings[host].Loss == "" })
+}
+
+func warnOfLost(run *operation.Run, hosts []string, findings map[string]finding) {
+	if silent := lost(hosts, findings); len(silent) > 0 {
+		run.Warnf("These hosts did not answer, and keep the endpoints that they have: %s. "+
+			"Run keelson.kube.kubeadm_endpoints when they are back.", strings.Join(silent, ", "))
+	}
+}

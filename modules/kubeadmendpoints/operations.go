@@ -1,0 +1,166 @@
+// Package kubeadmendpoints has the operations of the role kubeadm_endpoints.
+//
+// Every host is inspected. One control-plane host, the admin, then asks etcd and plans the API servers' restarts.
+// After those it updates the ConfigMaps, and tells each host which kubeconfigs to move.
+//
+// No operation on a host fails its task, since the other hosts of the play would go on. It files an outcome, and
+// after a failure there the later ones do nothing. The last operation fails the run, once.
+package kubeadmendpoints
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"keelson/internal/ansible"
+	"keelson/internal/kubeadm/repoint"
+	"keelson/internal/operation"
+	"keelson/internal/pki"
+)
+
+// Operations are in the order in which the role runs them.
+var Operations = machines(func(string) repoint.Machine { return repoint.ThisMachine() }).operations()
+
+// machines returns the machine of an inventory host. Outside tests, that is the one that we run on.
+type machines func(host string) repoint.Machine
+
+const prefix = "kubeadm_endpoints."
+
+func (m machines) operations() []*operation.Operation {
+	onController := func(verb string) operation.Spec {
+		return operation.Spec{Name: prefix + verb, Place: operation.OnController}
+	}
+	onHost := func(verb string) operation.Spec {
+		return operation.Spec{Name: prefix + verb, Place: operation.OnHost, HandlesLoss: true}
+	}
+	first := onController("begin")
+	first.Order = operation.Begins
+	return []*operation.Operation{
+		operation.Define(first, begin),
+		operation.Define(onHost("inspect"), m.inspect),
+		operation.Define(onController("choose"), choose),
+		operation.Define(onHost("plan_restarts"), m.planRestarts),
+		operation.Define(onHost("restart"), m.restart),
+		operation.Define(onHost("store"), m.store),
+		operation.Define(onHost("move"), m.move),
+		operation.Define(onController("report"), report),
+	}
+}
+
+// Leaving is what the role kubeadm_leave says of the hosts that it removes.
+type Leaving struct {
+	Hosts []string `arg:"hosts" json:"hosts"` // their inventory names
+	Dead  []string `arg:"dead" json:"dead"`
+	Names []string `arg:"names" json:"names"` // the Nodes' names and the addresses of those of the control plane
+}
+
+type beginRequest struct {
+	Inventory operation.Inventory `from:"inventory"`
+	Own       struct {
+		Leaving  Leaving       `arg:"__kubeadm_endpoints_leaving"`
+		Departed []string      `arg:"kubeadm_endpoints_departed"`
+		Timeout  ansible.Limit `arg:"kubeadm_endpoints_timeout" default:"180s"`
+		Ports
+	} `from:"variables" of:"target"`
+}
+
+// Ports say where etcd serves HTTP, when that is not its client port.
+type Ports struct {
+	HTTPPort       int `arg:"kubeadm_endpoints_etcd_http_port"`
+	EventsHTTPPort int `arg:"kubeadm_endpoints_etcd_events_http_port"`
+}
+
+type beginReply struct {
+	HasWork bool     `json:"has_work"`
+	Locate  []string `json:"locate"`  // the hosts whose addresses are needed
+	Outside []string `json:"outside"` // the hosts to inspect that are not in the play
+}
+
+// job is a message: the run's settings.
+type job struct {
+	Leaving  Leaving
+	Departed []string
+	Limit    time.Duration
+	Ports
+}
+
+// invitation is a message: the host is to be inspected.
+type invitation struct{}
+
+func begin(run *operation.Run, r *beginRequest) (beginReply, error) {
+	for _, name := range r.Own.Departed {
+		if _, isName := pki.CanonicalName(name); !isName {
+			return beginReply{}, fmt.Errorf("kubeadm_endpoints_departed has %q: give an address or a DNS name, with no port",
+				name)
+		}
+	}
+	run.Send(operation.Everyone, job{r.Own.Leaving, r.Own.Departed, r.Own.Timeout.Value(), r.Own.Ports})
+	hosts := operation.Without(r.Inventory.Cluster, r.Own.Leaving.Hosts)
+	for _, host := range hosts {
+		run.Send(host, invitation{})
+	}
+	placed := slices.Concat(r.Inventory.Etcd, operation.Without(r.Inventory.ControlPlane, r.Inventory.Etcd))
+	return beginReply{
+		HasWork: len(r.Inventory.ControlPlane) > 0,
+		Locate:  operation.Without(placed, r.Own.Leaving.Dead),
+		Outside: operation.Without(hosts, r.Inventory.Batch),
+	}, nil
+}
+
+type inspectRequest struct {
+	Invitation invitation `from:"mail"`
+	Own        struct {
+		NginxDir   ansible.Path `arg:"kubeadm_endpoints_nginx_dir" default:"/etc/nginx"`
+		HaproxyDir ansible.Path `arg:"kubeadm_endpoints_haproxy_dir" default:"/etc/haproxy"`
+	} `from:"variables" of:"target"`
+}
+
+// finding is a message: where a host points, or why that is not known.
+type finding struct {
+	repoint.Host
+	Loss, Problem string
+}
+
+func (m machines) inspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) {
+	found := finding{Loss: run.Loss}
+	if run.Loss == "" {
+		var err error
+		found.Host, err = m(run.Host).Inspect(context.Background(), string(r.Own.NginxDir), string(r.Own.HaproxyDir))
+		if err != nil {
+			found.Problem = ansible.Explain(err)
+		}
+	}
+	run.Send(run.Host, found)
+	return operation.Reply{}, nil
+}
+
+// outcome is a message: what has been done on a host. The admin's has the ConfigMaps too.
+type outcome struct {
+	Changes []string
+	Failure string
+}
+
+// step does one piece of work for a host, and adds it to the host's outcome.
+func step(run *operation.Run, earlier *outcome, work func() ([]repoint.Change, error)) operation.Reply {
+	var changes []repoint.Change
+	err := errors.New("it can no longer be reached: " + run.Loss)
+	if run.Loss == "" {
+		changes, err = work()
+	}
+	if earlier == nil {
+		earlier = &outcome{}
+	}
+	for _, change := range changes {
+		earlier.Changes = append(earlier.Changes, change.String())
+		run.AddDiff(run.Host+": "+change.Where, change.From+"\n", change.To+"\n")
+	}
+	if err != nil {
+		earlier.Failure = ansible.Explain(err)
+		run.Answer(prefix+"restart", operation.Everyone, operation.Reply{})
+		run.Answer(prefix+"store", operation.Everyone, storeReply{Outside: []string{}})
+	}
+	run.Send(run.Host, earlier)
+	return operation.Reply{Changed: len(changes) > 0}
+}

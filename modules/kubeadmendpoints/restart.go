@@ -1,0 +1,94 @@
+package kubeadmendpoints
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"keelson/internal/kubeadm/repoint"
+	"keelson/internal/operation"
+	"keelson/modules/hold"
+)
+
+// adminRequest is what the admin's two operations get.
+type adminRequest struct {
+	Inventory operation.Inventory `from:"inventory"`
+	Brief     brief               `from:"mail"`
+	Findings  map[string]finding  `from:"all mail"`
+	Earlier   *outcome            `from:"mail"`
+}
+
+type restartsReply struct {
+	Turns []Turn `json:"turns"`
+}
+
+// planRestarts puts the servers that are down first: they cost nothing, and the others then wait for them.
+func (m machines) planRestarts(run *operation.Run, r *adminRequest) (restartsReply, error) {
+	reply := restartsReply{Turns: []Turn{}}
+	var down, up []string
+	for _, host := range r.Inventory.ControlPlane {
+		if found := r.Findings[host]; found.IsReady {
+			up = append(up, host)
+		} else if found.APIServer != nil {
+			down = append(down, host)
+		}
+	}
+	hosts := slices.Concat(down, up)
+	var current []repoint.Lists
+	for _, host := range hosts {
+		current = append(current, repoint.ListsOf(r.Findings[host].APIServer))
+	}
+	step(run, r.Earlier, func() ([]repoint.Change, error) {
+		wanted, warnings, err := m(run.Host).FollowMembers(context.Background(), r.Brief.Roster, current)
+		warn(run, warnings)
+		for i, lists := range wanted {
+			host := hosts[i]
+			if current[i].ChangesTo(lists) == nil && !r.Findings[host].IsHalfway {
+				continue
+			}
+			turn := repoint.Restart{From: current[i], To: lists, Limit: r.Brief.Limit}
+			for _, other := range operation.Without(up, []string{host}) {
+				turn.Others = append(turn.Others, r.Findings[other].APIServer.ReadyURL)
+			}
+			if !slices.Contains(up, host) {
+				up = append(up, host)
+			}
+			run.Send(host, turn)
+			reply.Turns = append(reply.Turns, TurnOf(host, r.Inventory))
+		}
+		return nil, err
+	})
+	return reply, nil
+}
+
+type restartRequest struct {
+	Turn    repoint.Restart `from:"mail"`
+	Earlier *outcome        `from:"mail"`
+	Own     hold.Settings   `from:"variables" of:"target"`
+}
+
+func (m machines) restart(run *operation.Run, r *restartRequest) (operation.Reply, error) {
+	return step(run, r.Earlier, func() ([]repoint.Change, error) {
+		changes := r.Turn.From.ChangesTo(r.Turn.To)
+		if changes == nil {
+			changes = []repoint.Change{{Where: "kube-apiserver", From: "a restart that was cut short", To: "a new process"}}
+		}
+		if run.Check {
+			return changes, nil
+		}
+		longest := time.Duration(2+len(r.Turn.Others)) * r.Turn.Limit
+		err := r.Own.Store().Use(run.Controller.Run, longest, func() error {
+			return m(run.Host).RestartAPIServer(context.Background(), r.Turn)
+		})
+		if err != nil {
+			return nil, err
+		}
+		return changes, nil
+	}), nil
+}
+
+func warn(run *operation.Run, warnings []string) {
+	for _, warning := range warnings {
+		run.Warnf("%s", warning)
+	}
+}

@@ -1,0 +1,230 @@
+package kubeadmendpoints
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"keelson/internal/kube"
+	"keelson/internal/kube/kubetest"
+	"keelson/internal/kubeadm/repoint"
+	"keelson/internal/service"
+)
+
+var annotation = regexp.MustCompile(`, annotations: \{.*?\}`)
+
+func TestAClusterThatFollowsTheInventoryIsLeftAlone(t *testing.T) {
+	r := newRole(t)
+	r.converge()
+	r.same("", r.warnings)
+}
+
+func TestWithoutAControlPlaneOrItsManifestsNothingIsSaid(t *testing.T) {
+	for _, controlPlane := range [][]string{nil, {"w1"}} {
+		r := newRole(t)
+		r.Inventory.ControlPlane = controlPlane
+		r.same("", r.run()+r.warnings+r.lines)
+	}
+}
+
+func TestALiveMemberOutsideTheInventoryIsDroppedFromAPlayOfOneHost(t *testing.T) {
+	r := newRole(t)
+	r.Inventory.Etcd, r.Inventory.Batch = []string{"cp1", "cp2"}, []string{"cp2"}
+	want := strings.NewReplacer(
+		","+urls(2379, "", "cp3"), "", ";"+urls(2383, "", "cp3"), "", `, "`+urls(2379, "", "cp3")+`"`, "")
+	before := r.hosts["cp3"].manifest()
+	r.converge("cp1", "cp2", "cp3")
+	r.same(want.Replace(before), annotation.ReplaceAllString(r.hosts["cp3"].manifest(), ""))
+	r.same(want.Replace(r.cluster.Configuration), r.stored("kubeadm-config", "ClusterConfiguration"))
+}
+
+func TestOnlyAHealthyVoterIsAddedAndASilentMemberIsKept(t *testing.T) {
+	r := newRole(t)
+	r.members, r.learners = append(r.members, "e4", "e5", "e6"), []string{"e5"}
+	r.Inventory.Etcd = slices.Concat(r.members, []string{"e7"})
+	for _, name := range []string{"e4", "e5", "e6", "e7"} {
+		r.Endpoints[name] = object{"variables": object{"ip": address(name)}}
+	}
+	r.down = []string{address("e6")}
+	r.kill("cp3")
+	r.converge("cp1", "cp2")
+	r.has(r.hosts["cp1"].manifest(), `=`+urls(2379, ",", "cp1", "cp2", "cp3", "e4")+`"`)
+	r.has(r.warnings, "keep the endpoints that they have: cp3.")
+}
+
+func TestEtcdsBalancerAndAMembersOtherNameAreKept(t *testing.T) {
+	for _, list := range []string{"https://192.0.2.9:2379", "https://127.0.0.1:2379," + urls(2379, ",", "cp1", "cp2") +
+		",https://alias.example:2379"} {
+		r := newRole(t)
+		r.balancer = "192.0.2.9"
+		r.setServers(urls(2379, ",", r.members...), list)
+		r.converge()
+	}
+}
+
+func TestNothingIsDroppedWhereItCannotBeTold(t *testing.T) {
+	r := newRole(t)
+	r.kill("cp3")
+	delete(r.Endpoints, "cp3")
+	r.converge()
+	r.has(r.warnings, "the address of cp3 is not known")
+
+	r = newRole(t)
+	r.Inventory.Etcd = []string{"w1"}
+	r.converge()
+	r.has(r.warnings, "no host of the inventory is a healthy voter")
+}
+
+func TestAPIServersThatLostEveryMemberGetTheInventorysOnlyIfTheyHoldKubernetes(t *testing.T) {
+	r := newRole(t)
+	r.setServers(urls(2379, ",", r.members...), "https://192.0.2.1:2379")
+	for _, h := range r.hosts {
+		h.breaksOn = "192.0.2.1"
+	}
+	r.isEmpty = true
+	r.has(r.run(), "shows no data of Kubernetes'")
+	r.isEmpty = false
+	r.same("", r.run())
+	r.has(r.hosts["cp3"].manifest(), `=`+urls(2379, ",", r.members...)+`"`)
+}
+
+func TestAnAPIServerThatDoesNotComeBackGetsItsOldManifestAndStopsTheRun(t *testing.T) {
+	r := newRole(t)
+	r.Inventory.Etcd, r.Variables["all"]["kubeadm_endpoints_timeout"] = []string{"cp1", "cp2"}, 1
+	r.hosts["cp2"].breaksOn = "restarted-at"
+	before := r.state()
+	r.has(r.run(), "cp2: no new kube-apiserver was ready within 1s", "has its old manifest again, and is ready")
+	before[r.hosts["cp1"].Layout.Manifest("kube-apiserver")] = r.hosts["cp1"].manifest()
+	r.same(before, r.state())
+}
+
+func TestARestartThatWasCutShortIsFinishedOrTakenBack(t *testing.T) {
+	for _, breaksOn := range []string{"", `.2:2379"`} {
+		r := newRole(t)
+		r.Inventory.Etcd, r.Variables["all"]["kubeadm_endpoints_timeout"] = []string{"cp1", "cp2"}, 1
+		h := r.hosts["cp1"]
+		before := h.manifest()
+		h.onSleep = func() { panic("killed") }
+		func() {
+			defer func() { _ = recover() }()
+			found, _ := h.machine.Inspect(t.Context(), "", "")
+			turn := repoint.Restart{From: repoint.ListsOf(found.APIServer), Limit: 1e9}
+			turn.To = repoint.Lists{Servers: turn.From.Servers[:2], Overrides: turn.From.Overrides}
+			_ = h.machine.RestartAPIServer(t.Context(), turn)
+		}()
+		if h.onSleep, h.breaksOn = nil, breaksOn; breaksOn == "" {
+			r.converge("cp1", "cp2", "cp3")
+		} else {
+			r.has(r.run(), "has its old manifest again")
+			r.same(before, annotation.ReplaceAllString(h.manifest(), ""))
+		}
+	}
+}
+
+// depart takes the first host out of the inventory, dead, in a cluster whose etcd lists need no change.
+func depart(t *testing.T) *role {
+	r := newRole(t)
+	r.kill("cp1")
+	r.forget("cp1")
+	r.Inventory.Etcd = r.members
+	return r
+}
+
+func (r *role) serverOf(path string) string {
+	config, err := kube.ReadKubeconfig(path)
+	if err != nil {
+		r.Fatal(err)
+	}
+	return config.Server
+}
+
+func TestEverythingPointsAwayFromAHostThatHasLeft(t *testing.T) {
+	r := depart(t)
+	w1, cp3, to := r.hosts["w1"], r.hosts["cp3"], r.hosts["cp2"].server
+	crlf := "\ufeff# é\r\n" + strings.ReplaceAll(w1.Read(w1.Layout.KubeletConf()), "\n", "\r\n")
+	w1.Write(w1.Layout.KubeletConf(), crlf)
+	foreign := kubetest.NewCA().Kubeconfig(first, "admin", kubetest.Never())
+	w1.Write(w1.machine.Home+"/.kube/config", foreign)
+	w1.Write(w1.Layout.ManifestDir()+"/nginx-proxy.yml", "")
+	w1.Write(w1.machine.Home+"/nginx.conf", "upstream kube_apiserver {\n server 198.51.100.1:6443;\n server cp2:6443;\n}")
+	cp3.Write(cp3.Layout.KubernetesDir+"/scheduler.conf", cp3.Read(cp3.Layout.AdminConf()))
+	cp3.Write(cp3.Layout.Manifest("kube-scheduler"), "metadata: {}\nspec: {containers: [{}]}\n")
+	_ = cp3.Sleep(t.Context(), 0)
+	cp3.Kubelet.Running = false
+
+	r.converge("cp2", "cp3", "w1")
+	r.same(strings.Replace(crlf, first, to, 1), w1.Read(w1.Layout.KubeletConf()))
+	r.same(foreign, w1.Read(w1.machine.Home+"/.kube/config"))
+	r.same([]int{1, 0, 3}, []int{w1.restarts, cp3.restarts, cp3.starts})
+	r.same(to, r.serverOf(cp3.Layout.AdminConf()))
+	r.has(r.stored("kubeadm-config", "ClusterConfiguration"), "controlPlaneEndpoint: "+to[len("https://"):]+"\n")
+	r.has(r.stored("cluster-info", "kubeconfig")+r.stored("kube-proxy", "kubeconfig.conf"), to+"\n    cert", to+"\n")
+	r.same([]string{"kube-proxy"}, r.cluster.Restarted)
+	r.has(r.warnings, "nginx.conf has the stale upstream 198.51.100.1:6443 on w1.")
+	if strings.Contains(r.Mail(), "key-data") {
+		t.Error("a key is in the mail")
+	}
+}
+
+func TestAWorkerThatWasOffIsRepointedAfterTheNodeIsGone(t *testing.T) {
+	r := depart(t)
+	r.Lost["w1"] = true
+	r.converge("cp2", "cp3")
+	delete(r.cluster.Nodes, "cp1")
+	r.Lost["w1"] = false
+	r.converge("w1")
+}
+
+func TestASilentAddressIsKeptUntilItIsKnownToBeADepartedHosts(t *testing.T) {
+	r := newRole(t)
+	r.kill("cp1")
+	r.converge()
+	r.has(r.warnings, first+" does not serve the cluster, and was kept since the inventory has it")
+
+	r = depart(t)
+	delete(r.cluster.Nodes, "cp1")
+	r.converge()
+	r.has(r.warnings, "may be a load balancer", "-e kubeadm_endpoints_departed=198.51.100.1")
+	r.Variables["all"]["kubeadm_endpoints_departed"] = "198.51.100.1:6443"
+	r.has(r.run(), "with no port")
+	r.Variables["all"]["kubeadm_endpoints_departed"] = "198.51.100.1"
+	r.converge("cp2", "cp3", "w1")
+}
+
+func TestTheInventorysBalancerIsNeverReplaced(t *testing.T) {
+	r := depart(t)
+	r.Endpoints["cp2"]["variables"].(object)["loadbalancer_apiserver"] = object{"address": address("cp1")}
+	r.converge("cp2") // only the note of the Node's name
+	r.same(first, r.serverOf(r.hosts["w1"].Layout.KubeletConf()))
+}
+
+func TestAnAddressThatTheCertificateLacksIsPassedOver(t *testing.T) {
+	r := depart(t)
+	r.Endpoints["cp2"]["variables"].(object)["access_ip"] = "192.0.2.2"
+	r.down = append(r.down, "192.0.2.2")
+	r.converge("cp2", "cp3", "w1")
+	r.same(r.hosts["cp2"].server, r.serverOf(r.hosts["w1"].Layout.KubeletConf()))
+}
+
+func TestAKubeletThatWasNotRestartedIsByTheNextRun(t *testing.T) {
+	r := depart(t)
+	w1 := r.hosts["w1"]
+	services := w1.machine.Services
+	w1.machine.Services = service.Fake{}
+	r.has(r.run(), "w1: cannot find the unit kubelet")
+	w1.machine.Services = services
+	r.converge("w1")
+	r.same(1, w1.restarts)
+}
+
+func TestWithNoHostToActThroughNothingIsChanged(t *testing.T) {
+	r := depart(t)
+	r.Lost["cp2"] = true
+	h := r.hosts["cp3"]
+	h.Write(h.Layout.AdminConf(), r.cluster.CA.Kubeconfig(first, "admin", h.Now().AddDate(0, 0, -1)))
+	r.has(r.run(), "cp2: no route to host; cp3: ", "run keelson.kube.kubeadm_certs")
+	r.same(nil, os.WriteFile(h.Layout.KubernetesDir+"/.keelson-endpoints", []byte("{"), 0o600))
+	r.has(r.run(), "cp3 cannot be inspected", "is damaged")
+}
