@@ -33,6 +33,7 @@ func (m machines) operations() []*operation.Operation {
 		operation.Define(onController("read_settings"), readSettings),
 		operation.Define(onController("plan"), plan),
 		operation.Define(onHostIfNeeded("grant"), m.grant),
+		operation.Define(onHostIfNeeded("update_members"), m.updateMembers),
 		operation.Define(onHostIfNeeded("join_control_plane"), m.joinControlPlane),
 		operation.Define(onHostIfNeeded("join_worker"), m.joinHost),
 		operation.Define(onHostIfNeeded("revoke"), m.revoke),

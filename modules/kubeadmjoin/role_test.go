@@ -108,6 +108,9 @@ func (r *role) run() {
 	if r.loop(r.operations["grant"], admins); r.afterGrant != nil {
 		r.afterGrant()
 	}
+	if plan["needs_hold"] == true {
+		r.loop(r.operations["update_members"], admins)
+	}
 	each("join_control_plane", operation.Without(working, workers))
 	each("join_worker", workers)
 	r.loop(r.operations["revoke"], admins)

@@ -243,6 +243,7 @@ def test_with_the_first_host_dead_the_stale_endpoint_is_named_and_then_another_s
     with first.unreachable():
         stale = lab.play(PLAYBOOK, "--limit=w1", inventory=inventory, check=False)
         assert f"its own endpoint https://{first.address}:6443 is stale" in stale.output
+        assert "keelson.kube.kubeadm_endpoints" in stale.output
 
         set_cluster_endpoint(survivor, first, second)
         try:

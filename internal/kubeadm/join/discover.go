@@ -142,8 +142,8 @@ func (a *attempt) checkEndpoint(ctx context.Context) error {
 	_, err := kube.Ask(ctx, a.wait(min(a.APITimeout, endpointGrace), "it"), []string{a.cluster.endpoint}, ask)
 	if err != nil {
 		return fmt.Errorf("the cluster answers at %s, but its own endpoint %s is stale, and kubeadm joins only through "+
-			"that: bring it back, or correct the server in the ConfigMap kube-public/cluster-info and "+
-			"controlPlaneEndpoint in kube-system/kubeadm-config (%w)", a.cluster.server, a.cluster.endpoint, err)
+			"that: bring it back or, if its host has left the inventory, run the playbook "+
+			"keelson.kube.kubeadm_endpoints (%w)", a.cluster.server, a.cluster.endpoint, err)
 	}
 	return nil
 }

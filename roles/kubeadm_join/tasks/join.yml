@@ -30,6 +30,13 @@
       delegate_to: "{{ item | default(inventory_hostname) }}"
       run_once: true
 
+    - name: Give kubeadm the etcd members of today
+      keelson.kube.private_operation:
+        name: kubeadm_join.update_members
+      loop: "{{ __kubeadm_join_plan.admins if __kubeadm_join_plan.needs_hold else [] }}"
+      delegate_to: "{{ item | default(inventory_hostname) }}"
+      run_once: true
+
     - name: Join the control-plane hosts, one at a time
       keelson.kube.private_operation:
         name: kubeadm_join.join_control_plane

@@ -1,0 +1,77 @@
+package kubeadmjoin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"keelson/internal/ansible"
+	"keelson/internal/endpoints"
+	"keelson/internal/kubeadm"
+	"keelson/internal/kubeadm/repoint"
+	"keelson/internal/operation"
+)
+
+type membersRequest struct {
+	Inventory operation.Inventory       `from:"inventory"`
+	Order     adminOrder                `from:"mail"`
+	Refusal   *grantRefusal             `from:"mail"`
+	Addresses map[string]endpoints.Host `from:"endpoints" of:"etcd"`
+	Own       struct {
+		Port            int `arg:"kubeadm_endpoints_etcd_http_port"`
+		EventsPort      int `arg:"kubeadm_endpoints_etcd_events_http_port"`
+		CertsPort       int `arg:"etcd_certs_http_port"`
+		CertsEventsPort int `arg:"etcd_certs_events_http_port"`
+	} `from:"variables" of:"target"`
+}
+
+// updateMembers corrects the ConfigMap from which kubeadm takes a new API server's --etcd-servers.
+// It runs on the host that granted. A join can work with an old list, so a failure is only a warning.
+func (m machines) updateMembers(run *operation.Run, r *membersRequest) (operation.Reply, error) {
+	if r.Refusal != nil {
+		return operation.Reply{}, nil
+	} else if needsHost(run) {
+		return operation.Reply{}, operation.ErrNeedsHost
+	}
+	run.Answer("kubeadm_join.update_members", operation.Everyone, operation.Reply{})
+	changed, err := r.update(run, repoint.On(m(run.Host, kubeadm.Command{})))
+	if err != nil {
+		run.Warnf("A control plane that joins may get an old list of etcd's members, so run "+
+			"keelson.kube.kubeadm_endpoints afterwards: %s", ansible.Explain(err))
+	}
+	return operation.Reply{Changed: changed}, nil
+}
+
+func (r *membersRequest) update(run *operation.Run, machine repoint.Machine) (changed bool, err error) {
+	if run.Loss != "" {
+		return false, errors.New(run.Loss)
+	}
+	ctx := context.Background()
+	roster := repoint.Roster{
+		HTTPPort: cmp.Or(r.Own.Port, r.Own.CertsPort), EventsHTTPPort: cmp.Or(r.Own.EventsPort, r.Own.CertsEventsPort),
+	}
+	inventory := endpoints.Cluster{Rules: endpoints.Current, Groups: r.Inventory.Groups(), Hosts: r.Addresses}
+	if roster.Seats, err = repoint.Seats(inventory, r.Inventory.Etcd); err != nil {
+		return false, err
+	}
+	cluster, err := machine.Connect(ctx, r.Order.Servers, r.Order.APITimeout)
+	if err != nil {
+		return false, err
+	}
+	updates, warnings, err := cluster.Plan(ctx, roster, repoint.Redirection{})
+	for _, warning := range warnings {
+		run.Warnf("%s", warning)
+	}
+	for _, update := range updates {
+		if !run.Check {
+			if err := cluster.Apply(ctx, update); err != nil {
+				return changed, err
+			}
+		}
+		for _, change := range update.Changes {
+			run.AddDiff(change.Where, change.From+"\n", change.To+"\n")
+		}
+		changed = true
+	}
+	return changed, err
+}
