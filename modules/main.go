@@ -13,6 +13,7 @@ import (
 	"keelson/modules/hold"
 	"keelson/modules/kubeadmendpoints"
 	"keelson/modules/kubeadmjoin"
+	"keelson/modules/kubeadmleave"
 	"keelson/modules/nodebootstrap"
 	"keelson/modules/yedit"
 )
@@ -39,6 +40,7 @@ func operations() []*operation.Operation {
 		nodebootstrap.Operations,
 		kubeadmjoin.Operations,
 		kubeadmendpoints.Operations,
+		kubeadmleave.Operations,
 	)
 }
 

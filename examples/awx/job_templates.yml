@@ -158,3 +158,42 @@ job_templates:
             type: text
             default: 180s
             required: true
+
+  - name: Kubernetes nodes, remove
+    natural_key: {type: job_template, name: "Kubernetes nodes, remove", organization: *org}
+    project: *project
+    inventory: *inventory
+    playbook: leave.yml
+    become_enabled: true
+    ask_job_type_on_launch: true
+    job_slice_count: 1
+    extra_vars: *never_create
+    survey_enabled: true
+    related:
+      survey_spec:
+        name: ""
+        description: ""
+        spec:
+          - variable: kubeadm_leave_hosts
+            question_name: The hosts to remove, joined by commas
+            type: text
+            default: ""
+            required: true
+          - variable: kubeadm_leave_dead
+            question_name: Those that do not answer are off for good
+            type: multiplechoice
+            choices: ["false", "true"]
+            default: "false"
+            required: true
+          - variable: kubeadm_leave_delete_bare_pods
+            question_name: Delete pods that have no controller
+            type: multiplechoice
+            choices: ["false", "true"]
+            default: "false"
+            required: true
+          - variable: kubeadm_leave_delete_emptydir_data
+            question_name: Evict pods that would lose their emptyDir data
+            type: multiplechoice
+            choices: ["false", "true"]
+            default: "false"
+            required: true

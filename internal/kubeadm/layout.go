@@ -1,6 +1,9 @@
 package kubeadm
 
-import "path/filepath"
+import (
+	"path/filepath"
+	"time"
+)
 
 // Layout is where kubeadm keeps a node's files.
 type Layout struct{ KubernetesDir, KubeletDir string }
@@ -59,4 +62,12 @@ func (l Layout) ControlPlaneManifests() (paths []string) {
 		paths = append(paths, l.Manifest(pod))
 	}
 	return paths
+}
+
+// AsidePath is where a file goes that is in the way. It ends in "~", as the names of Ansible's own backups do.
+func (l Layout) AsidePath(path string, now time.Time) string {
+	if filepath.Dir(path) == l.ManifestDir() {
+		path = filepath.Join(l.KubernetesDir, filepath.Base(path)) // or the kubelet would run it
+	}
+	return path + now.Format(".2006-01-02@15:04:05.000~")
 }

@@ -17,6 +17,7 @@ ENTRY_POINTS = {
     "rotate.yml": ("etcd_certs", "rotate"),
     "join.yml": ("kubeadm_join", "main"),
     "endpoints.yml": ("kubeadm_endpoints", "main"),
+    "leave.yml": ("kubeadm_leave", "main"),
 }
 
 

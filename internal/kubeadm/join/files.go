@@ -73,13 +73,7 @@ func (a *attempt) clearTheWay(context.Context) error {
 	return nil
 }
 
-// asidePath is where a file goes that is in the way. It ends in "~", as the names of Ansible's own backups do.
-func (j *joiner) asidePath(path string) string {
-	if filepath.Dir(path) == j.Layout.ManifestDir() {
-		path = filepath.Join(j.Layout.KubernetesDir, filepath.Base(path)) // or the kubelet would run it
-	}
-	return path + j.Clock.Now().Format(".2006-01-02@15:04:05.000~")
-}
+func (j *joiner) asidePath(path string) string { return j.Layout.AsidePath(path, j.Clock.Now()) }
 
 // edit gives a file its content, and keeps a backup of any other that it had.
 func (j *joiner) edit(path string, content []byte, options safefile.Options) error {

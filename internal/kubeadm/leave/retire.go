@@ -1,0 +1,223 @@
+package leave
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"keelson/internal/clock"
+	"keelson/internal/kubeadm"
+	"keelson/internal/pki"
+	"keelson/internal/process"
+	"keelson/internal/safefile"
+	"keelson/internal/staticpod"
+)
+
+// stopGrace is short: an API server would wait a minute for its watches, which move to another server anyway.
+const stopGrace = 10 * time.Second
+
+// Retirement is the order for a host that answers.
+type Retirement struct {
+	CertificatesDir string
+	IsStacked       bool
+	HeldKeys        []string // the IDs of the shared keys that a remaining host holds
+}
+
+// sharedKeys are the keys with which anyone could act as the cluster.
+func (r Retirement) sharedKeys() []string {
+	if r.IsStacked {
+		return r.inCertificatesDir("ca.key", "front-proxy-ca.key", "sa.key", "etcd/ca.key")
+	}
+	return r.inCertificatesDir("ca.key", "front-proxy-ca.key", "sa.key")
+}
+
+// certificates names kubeadm's own. An external etcd's may lie in the same folder, and stay.
+func (r Retirement) certificates() []string {
+	names := []string{"ca.crt", "front-proxy-ca.crt", "sa.pub"}
+	pairs := []string{"apiserver", "apiserver-kubelet-client", "front-proxy-client"}
+	if r.IsStacked {
+		names = append(names, "etcd/ca.crt")
+		pairs = append(pairs, "apiserver-etcd-client", "etcd/server", "etcd/peer", "etcd/healthcheck-client")
+	}
+	for _, pair := range pairs {
+		names = append(names, pair+".crt", pair+".key")
+	}
+	return r.inCertificatesDir(names...)
+}
+
+func (r Retirement) inCertificatesDir(names ...string) (paths []string) {
+	for _, name := range names {
+		paths = append(paths, filepath.Join(r.CertificatesDir, name))
+	}
+	return paths
+}
+
+// keyID returns nothing for a file that holds no key.
+func keyID(path string) string {
+	text, _ := os.ReadFile(path) // what cannot be read is not held
+	if _, key := pki.Decode(text); key != nil {
+		return pki.KeyID(key.Public())
+	}
+	return ""
+}
+
+// backupsOf returns the files whose names begin with a file's, such as one that was set aside.
+func backupsOf(path string) (backups []string) {
+	entries, _ := os.ReadDir(filepath.Dir(path)) // a worker may lack the folder
+	for _, entry := range entries {
+		if other := filepath.Join(filepath.Dir(path), entry.Name()); other != path && strings.HasPrefix(other, path) {
+			backups = append(backups, other)
+		}
+	}
+	return backups
+}
+
+// Work is what retiring does to a host, in its order.
+type Work struct {
+	StopsKubelet bool
+	Pods         []string // the static pods to stop
+	Delete       []string // shared keys that a remaining host holds
+	SetAside     []string
+	KeptKeys     []string // those of SetAside that are shared keys which no remaining host was seen to hold
+
+	etcdData string
+}
+
+// IsEmpty reports whether the host has left already.
+func (w Work) IsEmpty() bool { return !w.StopsKubelet && len(w.Delete)+len(w.SetAside) == 0 }
+
+// PlanRetirement changes nothing.
+func (m Machine) PlanRetirement(ctx context.Context, order Retirement) (work Work, err error) {
+	pods := kubeadm.ControlPlanePods()
+	if order.IsStacked && exists(m.Layout.Manifest("etcd")) {
+		pod, err := staticpod.OpenPod("etcd", m.Layout.Manifest("etcd"))
+		if err != nil {
+			return work, err
+		}
+		if pods, work.etcdData = append(pods, "etcd"), pod.Flag("data-dir"); work.etcdData != "" {
+			work.SetAside = []string{filepath.Join(work.etcdData, "member")}
+		}
+	}
+	for _, pod := range pods {
+		if exists(m.Layout.Manifest(pod)) {
+			work.Pods, work.SetAside = append(work.Pods, pod), append(work.SetAside, m.Layout.Manifest(pod))
+		}
+	}
+	for _, path := range order.sharedKeys() {
+		if slices.Contains(order.HeldKeys, keyID(path)) {
+			work.Delete = append(work.Delete, path)
+		} else if exists(path) {
+			work.KeptKeys = append(work.KeptKeys, path)
+		}
+		for _, backup := range backupsOf(path) {
+			if slices.Contains(order.HeldKeys, keyID(backup)) {
+				work.Delete = append(work.Delete, backup)
+			}
+		}
+	}
+	beside := func(name string) string { return filepath.Join(m.Layout.KubernetesDir, name) }
+	// kubelet.conf goes after the other kubeconfigs, and before its certificate: until then it says who the host is.
+	work.SetAside = slices.DeleteFunc(slices.Concat(
+		work.SetAside, work.KeptKeys, m.Layout.ControlPlaneKubeconfigs(),
+		[]string{beside("super-admin.conf"), m.Layout.BootstrapConf(), m.Layout.KubeletConf()},
+		order.certificates(), m.Layout.KubeletSettings(),
+		[]string{filepath.Dir(m.Layout.KubeletCert()), beside(".keelson-join"), beside(".keelson-endpoints")},
+	), func(path string) bool { return !exists(path) })
+	if work.IsEmpty() {
+		return work, nil
+	}
+	// A masked unit is an error to the first question, and starts no more than a disabled one.
+	enabled, _ := m.Services.IsEnabled(ctx, kubelet)
+	running, err := m.Services.IsRunning(ctx, kubelet)
+	work.StopsKubelet = enabled || running
+	return work, err
+}
+
+// Retire does the work. Each change is one removal or rename, so the next run finishes one that was killed.
+func (m Machine) Retire(ctx context.Context, work Work) error {
+	if work.IsEmpty() {
+		return nil
+	}
+	if err := m.keepIdentity(); err != nil {
+		return err
+	}
+	// One that keeps crashing does not count as running, and must be stopped all the same.
+	if err := errors.Join(m.Services.Disable(ctx, kubelet), m.Services.Stop(ctx, kubelet)); err != nil {
+		return err
+	}
+	if err := m.stopPods(ctx, work.Pods); err != nil {
+		return err
+	}
+	if work.etcdData != "" && m.Etcd.IsRunningHere("127.0.0.1", work.etcdData) {
+		return fmt.Errorf("an etcd still uses %s: stop it, and run again", work.etcdData)
+	}
+	for _, path := range work.Delete {
+		if err := os.Remove(path); err != nil {
+			return err
+		}
+	}
+	now := m.Clock.Now()
+	for _, path := range work.SetAside {
+		if err := os.Rename(path, m.Layout.AsidePath(path, now)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m Machine) keepIdentity() error {
+	id, err := m.identity()
+	if err != nil || len(id.Pins) == 0 {
+		return err
+	}
+	text, err := json.Marshal(id)
+	if err != nil {
+		return err
+	}
+	return safefile.Write(m.journalPath(), text, safefile.Options{NewMode: 0o600})
+}
+
+// stopPods signals the programs itself, which needs neither a kubelet that works nor a client of the runtime.
+func (m Machine) stopPods(ctx context.Context, pods []string) (err error) {
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		for _, running := range m.processesOf(pods) {
+			_ = m.Signal(running.PID, signal) // it may have ended by itself
+		}
+		err = clock.Await(ctx, m.Clock, stopGrace, func() error {
+			if left := m.processesOf(pods); len(left) > 0 {
+				return fmt.Errorf("%s, process %d, does not stop: end it, and run again", left[0].Name, left[0].PID)
+			}
+			return nil
+		})
+		if err == nil {
+			break
+		}
+	}
+	return err
+}
+
+// processesOf leaves out a program of the same name that is in no pod, such as an external etcd.
+func (m Machine) processesOf(pods []string) []process.Process {
+	const kernelsLimit = 15
+	all, _ := process.List(m.Proc) // a list that cannot be read is empty
+	return slices.DeleteFunc(all, func(one process.Process) bool {
+		if !slices.ContainsFunc(pods, func(pod string) bool { return one.Name == pod[:min(len(pod), kernelsLimit)] }) {
+			return true
+		}
+		cgroups, _ := os.ReadFile(filepath.Join(m.Proc, strconv.Itoa(one.PID), "cgroup"))
+		return !strings.Contains(string(cgroups), "kubepods")
+	})
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

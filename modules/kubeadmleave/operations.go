@@ -1,0 +1,160 @@
+// Package kubeadmleave has the operations of the role kubeadm_leave.
+//
+// The named hosts and the control plane are inspected. One remaining control-plane host, the admin, then plans, and
+// does all that needs the cluster. As in kubeadmendpoints, a step that changes something never fails its task, since
+// the other hosts of the play would go on. It files an outcome, and after a failure the later steps do nothing.
+package kubeadmleave
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"keelson/internal/ansible"
+	"keelson/internal/endpoints"
+	"keelson/internal/kube"
+	"keelson/internal/kubeadm/leave"
+	"keelson/internal/operation"
+)
+
+// Operations are in the order in which the role runs them.
+var Operations = machines(func(string) leave.Machine { return leave.ThisMachine() }).operations()
+
+// machines returns the machine of an inventory host. Outside tests, that is the one that we run on.
+type machines func(host string) leave.Machine
+
+const prefix = "kubeadm_leave."
+
+func (m machines) operations() []*operation.Operation {
+	onController := func(verb string) operation.Spec {
+		return operation.Spec{Name: prefix + verb, Place: operation.OnController}
+	}
+	onHost := func(verb string) operation.Spec {
+		return operation.Spec{Name: prefix + verb, Place: operation.OnHost, HandlesLoss: true}
+	}
+	first := onController("begin")
+	first.Order = operation.Begins
+	return []*operation.Operation{
+		operation.Define(first, begin),
+		operation.Define(onHost("inspect"), m.inspect),
+		operation.Define(onController("choose"), choose),
+		operation.Define(onHost("plan"), m.plan),
+		operation.Define(onHost("drain"), m.drain),
+		operation.Define(onController("confirm"), confirm),
+		operation.Define(onHost("remove_members"), m.removeMembers),
+		operation.Define(onHost("retire"), m.retire),
+		operation.Define(onHost("delete_nodes"), m.deleteNodes),
+		operation.Define(onController("report"), report),
+	}
+}
+
+type beginRequest struct {
+	Inventory operation.Inventory `from:"inventory"`
+	Own       struct {
+		Hosts        []string      `arg:"kubeadm_leave_hosts"`
+		Dead         bool          `arg:"kubeadm_leave_dead"`
+		BarePods     bool          `arg:"kubeadm_leave_delete_bare_pods"`
+		EmptyDirs    bool          `arg:"kubeadm_leave_delete_emptydir_data"`
+		DrainTimeout ansible.Limit `arg:"kubeadm_leave_drain_timeout" default:"360s"`
+		DrainGrace   int           `arg:"kubeadm_leave_drain_grace_period" default:"-1"`
+		APITimeout   ansible.Limit `arg:"kubeadm_leave_api_timeout" default:"60s"`
+		ResetNodes   *bool         `arg:"reset_nodes"`
+		HasRetries   bool          `arg:"drain_retries is set"`
+		HasDelay     bool          `arg:"drain_retry_delay_seconds is set"`
+	} `from:"variables" of:"target"`
+}
+
+// hostList is a reply that names the hosts for the role's next loop: those that are not in the play.
+type hostList struct {
+	Outside []string `json:"outside"`
+}
+
+// job is a message: the run's settings.
+type job struct {
+	Hosts      []string
+	Drain      leave.Drain
+	APITimeout time.Duration
+}
+
+// invitation is a message: the host is to be inspected.
+type invitation struct{}
+
+func begin(run *operation.Run, r *beginRequest) (hostList, error) {
+	own, known := r.Own, slices.Concat(r.Inventory.Cluster, r.Inventory.Etcd)
+	var hosts []string
+	for _, name := range own.Hosts {
+		if name = strings.TrimSpace(name); name == "" || slices.Contains(hosts, name) {
+			continue
+		}
+		if !slices.Contains(known, name) && !kube.IsDomainName(strings.ToLower(name)) {
+			return hostList{}, fmt.Errorf("kubeadm_leave_hosts has %q, which is no host of the inventory and cannot "+
+				"name a Node: give names, and no pattern", name)
+		}
+		hosts = append(hosts, name)
+	}
+	if hosts == nil {
+		return hostList{}, errors.New("No host is named, and this role never guesses: " +
+			"run it with -e kubeadm_leave_hosts=NAME,NAME")
+	}
+	if own.ResetNodes != nil && !*own.ResetNodes {
+		run.Warnf("reset_nodes is not read. No host is reset, and one that answers is stopped and has its state set aside.")
+	}
+	if own.HasRetries || own.HasDelay {
+		run.Warnf("drain_retries and drain_retry_delay_seconds are not read. " +
+			"A drain tries again until kubeadm_leave_drain_timeout.")
+	}
+	consent := leave.Consent{Dead: own.Dead, BarePods: own.BarePods, EmptyDirs: own.EmptyDirs}
+	drain := leave.Drain{Consent: consent, Limit: own.DrainTimeout.Value(), Grace: own.DrainGrace}
+	run.Send(operation.Everyone, job{Hosts: hosts, Drain: drain, APITimeout: own.APITimeout.Value()})
+	invited := slices.Concat(hosts, operation.Without(r.Inventory.ControlPlane, hosts))
+	for _, host := range invited {
+		run.Send(host, invitation{})
+	}
+	return hostList{operation.Without(invited, r.Inventory.Batch)}, nil
+}
+
+type inspectRequest struct {
+	Inventory  operation.Inventory       `from:"inventory"`
+	Invitation invitation                `from:"mail"`
+	Addresses  map[string]endpoints.Host `from:"endpoints" of:"target"`
+	Own        struct {
+		NodeName         string  `arg:"kubeadm_leave_node_name"`
+		OverrideHostname *string `arg:"kube_override_hostname"`
+	} `from:"variables" of:"target"`
+}
+
+// finding is a message: a host as the inventory has it, and what it said.
+type finding struct {
+	leave.Leaver
+	Problem string
+}
+
+func (m machines) inspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) {
+	found := finding{Leaver: leave.Leaver{
+		Name: run.Host, Node: strings.ToLower(run.Host), Loss: run.Loss,
+		InInventory:  slices.Contains(r.Inventory.Cluster, run.Host),
+		ControlPlane: slices.Contains(r.Inventory.ControlPlane, run.Host),
+	}}
+	if found.InInventory { // the variables of any other host are only those of the group "all"
+		name := strings.TrimSpace(r.Own.NodeName)
+		found.Node = strings.ToLower(cmp.Or(name, run.Host))
+		if override := r.Own.OverrideHostname; name == "" && override != nil && strings.TrimSpace(*override) == "" {
+			found.Node = ""
+		}
+		inventory := endpoints.Cluster{Rules: endpoints.Current, Groups: r.Inventory.Groups(), Hosts: r.Addresses}
+		names, _ := inventory.NamesOf(run.Host) // its Node has the addresses too
+		found.Addresses = names.API
+	}
+	if run.Loss == "" {
+		var err error
+		if found.Host, err = m(run.Host).Inspect(context.Background()); err != nil {
+			found.Problem = ansible.Explain(err)
+		}
+	}
+	run.Send(run.Host, found)
+	return operation.Reply{}, nil
+}
