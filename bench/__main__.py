@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import modules, playbooks
+from . import modules, playbooks, status
 from .measure import own_cgroup
 
 MEASUREMENTS = {
@@ -16,10 +16,12 @@ MEASUREMENTS = {
         playbooks.certs,
         playbooks.endpoints,
         playbooks.join,
+        status.status,
         modules.issue,
         modules.check,
         modules.edit,
         playbooks.growth,
+        status.status_growth,
         playbooks.fleet,
     )
 }

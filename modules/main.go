@@ -11,6 +11,7 @@ import (
 	"keelson/modules/endpointfacts"
 	"keelson/modules/etcdcerts"
 	"keelson/modules/hold"
+	"keelson/modules/kubeadmcerts"
 	"keelson/modules/kubeadmendpoints"
 	"keelson/modules/kubeadmjoin"
 	"keelson/modules/kubeadmleave"
@@ -38,6 +39,7 @@ func operations() []*operation.Operation {
 		etcdcerts.Operations,
 		hold.Operations,
 		nodebootstrap.Operations,
+		kubeadmcerts.Operations,
 		kubeadmjoin.Operations,
 		kubeadmendpoints.Operations,
 		kubeadmleave.Operations,

@@ -108,6 +108,52 @@ job_templates:
             default: 120
             required: true
 
+  - name: Kubernetes cluster, status
+    natural_key: {type: job_template, name: "Kubernetes cluster, status", organization: *org}
+    project: *project
+    inventory: *inventory
+    playbook: status.yml
+    become_enabled: true
+    job_slice_count: 1
+    extra_vars: *never_create
+    survey_enabled: true
+    related:
+      survey_spec:
+        name: ""
+        description: ""
+        spec:
+          - variable: cluster_status_warn_days
+            question_name: Fail on a certificate that ends within this many days
+            type: integer
+            min: 0
+            max: 36500
+            default: 30
+            required: true
+
+  - name: Kubernetes certificates, renew
+    natural_key: {type: job_template, name: "Kubernetes certificates, renew", organization: *org}
+    project: *project
+    inventory: *inventory
+    playbook: renew_control_plane.yml
+    become_enabled: true
+    ask_job_type_on_launch: true
+    ask_limit_on_launch: true
+    job_slice_count: 1
+    extra_vars: *never_create
+    survey_enabled: true
+    related:
+      survey_spec:
+        name: ""
+        description: ""
+        spec:
+          - variable: kubeadm_certs_renew_days
+            question_name: Renew what ends within this many days
+            type: integer
+            min: 0
+            max: 36500
+            default: 30
+            required: true
+
   - name: Kubernetes nodes, join
     natural_key: {type: job_template, name: "Kubernetes nodes, join", organization: *org}
     project: *project

@@ -33,12 +33,12 @@ func Open(manifest string) (*APIServer, error) {
 	return &APIServer{pod, "https://" + net.JoinHostPort(host, cmp.Or(pod.Flag("secure-port"), "6443")) + "/readyz"}, nil
 }
 
-// CheckReady returns nil when the API server at a URL, this one's or another's of the cluster, is ready.
-func (s *APIServer) CheckReady(ctx context.Context, readyURL string) error {
+// CheckReady returns nil when the server at a URL, this pod's or another's of the cluster, is ready.
+func (p *Pod) CheckReady(ctx context.Context, readyURL string) error {
 	// Like kubelet's own probe, this verifies nothing and sends no secret. The certificate is for
 	// a cluster that allows no anonymous request; without it, we try as anonymous.
 	config := &tls.Config{InsecureSkipVerify: true}
-	if pair, err := tls.LoadX509KeyPair(s.Flag("kubelet-client-certificate"), s.Flag("kubelet-client-key")); err == nil {
+	if pair, err := tls.LoadX509KeyPair(p.Flag("kubelet-client-certificate"), p.Flag("kubelet-client-key")); err == nil {
 		config.Certificates = []tls.Certificate{pair}
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, readyURL, nil)

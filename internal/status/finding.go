@@ -8,6 +8,7 @@ package status
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -77,15 +78,29 @@ func onHost(command string) Mend { return Mend{"On that host, run", command} }
 
 func (m Mend) advised(advice string) Mend { return Mend{advice, m.Command} }
 
-func leave(host string) Mend { return playbook("kubeadm_leave", "-e kubeadm_leave_hosts="+host) }
+var plainWord = regexp.MustCompile(`^[\w.:/=-]+$`)
 
-func leaveDead(host string) Mend {
-	return playbook("kubeadm_leave", "-e kubeadm_leave_hosts="+host, "-e kubeadm_leave_dead=true")
+// word quotes a text for a command that will be pasted into a shell. Names and URLs come from the cluster.
+func word(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
-func removeMember(name string) Mend { return playbook("etcd_members", "-e etcd_members_remove="+name) }
+func leave(host string) Mend {
+	return playbook("kubeadm_leave", "-e", word("kubeadm_leave_hosts="+host))
+}
 
-func join(host string) Mend { return playbook("kubeadm_join", "--limit "+host) }
+func leaveDead(host string) Mend {
+	return playbook("kubeadm_leave", "-e", word("kubeadm_leave_hosts="+host), "-e kubeadm_leave_dead=true")
+}
+
+func removeMember(name string) Mend {
+	return playbook("etcd_members", "-e", word("etcd_members_remove="+name))
+}
+
+func join(host string) Mend { return playbook("kubeadm_join", "--limit", word(host)) }
 
 // podLog works with no API server.
 func podLog(pod string) Mend {

@@ -4,11 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"strings"
-
-	"keelson/internal/kube"
-	"keelson/internal/kubeadm/certs"
-	"keelson/internal/staticpod"
 )
 
 // API is what a control-plane host's own API server said.
@@ -29,29 +24,20 @@ type Node struct {
 }
 
 func (m Machine) askAPIServer(ctx context.Context) *API {
-	server, err := staticpod.Open(m.Layout.Manifest(certs.APIServer))
-	if err != nil {
-		return &API{NotSetUp: errors.Is(err, fs.ErrNotExist), NotReady: err.Error(), Failure: err.Error()}
-	}
 	answer := &API{}
-	if err := server.CheckReady(ctx, server.ReadyURL); err != nil {
-		answer.NotReady, answer.Failure = err.Error(), err.Error()
-	} else if err := m.askAsAdmin(ctx, strings.TrimSuffix(server.ReadyURL, "/readyz"), answer); err != nil {
+	if _, err := m.CheckReady(ctx); err != nil {
+		answer.NotSetUp, answer.NotReady, answer.Failure = errors.Is(err, fs.ErrNotExist), err.Error(), err.Error()
+	} else if err := m.askAsAdmin(ctx, answer); err != nil {
 		answer.Failure = err.Error()
 	}
 	return answer
 }
 
-func (m Machine) askAsAdmin(ctx context.Context, server string, answer *API) error {
-	admin, err := kube.ReadKubeconfig(m.Layout.AdminConf())
+func (m Machine) askAsAdmin(ctx context.Context, answer *API) error {
+	api, err := m.DialOwn()
 	if err != nil {
 		return err
 	}
-	identity, err := admin.Certificate()
-	if err != nil {
-		return err
-	}
-	api := m.Dial(server, kube.Credentials{CAs: admin.CAs, Certificate: identity})
 	nodes, err := api.AllNodes(ctx)
 	if err != nil {
 		return err

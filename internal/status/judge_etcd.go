@@ -193,17 +193,19 @@ func (j *judge) judgeMembership(view Etcd, hostOf map[uint64]string) {
 		if hostOf[member.Listed.ID] != "" {
 			continue
 		}
-		name, state := label(member.Listed), "healthy"
+		name := member.Listed.Name
+		if !plainWord.MatchString(name) { // a member may be called anything, or nothing yet
+			name = kube.Host(cmp.Or(member.Listed.PeerURLs...))
+		}
+		state, leaving := "healthy", leave(name)
+		if member.Fault != "" {
+			state, leaving = "unhealthy", leaveDead(name)
+		}
 		mend := removeMember(name)
 		if j.isStacked() {
-			mend = leave(name)
+			mend = leaving
 		}
-		if member.Fault != "" {
-			if state = "unhealthy"; j.isStacked() {
-				mend = leaveDead(name)
-			}
-		}
-		j.find(name, MemberLeftOver, mend.advised("Put its host back into the inventory, or run"),
+		j.find(label(member.Listed), MemberLeftOver, mend.advised("Put its host back into the inventory, or run"),
 			"%s has the %s member %s, which the inventory lacks", view.Name, state, member.Listed)
 	}
 }
@@ -236,7 +238,7 @@ func (j *judge) judgeSpace(view Etcd, name string, member Member) {
 	if len(member.Listed.ClientURLs) == 0 {
 		return
 	}
-	etcdctl := "etcdctl --endpoints=" + member.Listed.ClientURLs[0]
+	etcdctl := "etcdctl --endpoints=" + word(member.Listed.ClientURLs[0])
 	const withPair = ", run with a client certificate of etcd's"
 	size := mebibytes(member.Status.DBSize) + " of " + mebibytes(member.Quota)
 	hasAlarm := false

@@ -19,7 +19,7 @@ import (
 var Operations = []*operation.Operation{prepare, inspectOn(thisMachine), report}
 
 func thisMachine() status.Machine {
-	return status.Machine{Host: certs.ThisHost(), EtcdEnv: "/etc/etcd.env", KubeletPort: "10250"}
+	return status.Machine{Host: certs.ThisHost(""), EtcdEnv: "/etc/etcd.env", KubeletPort: "10250"}
 }
 
 var prepare = operation.Define(

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from expiring import RENEW, shorten, status
 from joining import (
     CONTROL_PLANE_PHASES,
     PLAYBOOK,
@@ -58,6 +59,12 @@ def test_a_converged_run_is_one_session_a_host_and_creates_nothing(lab, cluster)
     assert secrets(cluster) == before
 
 
+def test_a_certificate_near_its_end_is_the_only_finding_and_is_renewed(lab):
+    shorten(lab["cp2"], "72h", "admin.conf")
+    assert status(lab).found == {("cp2", "certificate_due")}
+    assert lab.play(RENEW).changed == {"cp2"}
+
+
 def test_the_role_passes_its_own_validation_with_no_earlier_play(lab):
     assert not lab.play("- {hosts: w1, gather_facts: false, roles: [keelson.kube.kubeadm_join]}\n").changed
 
@@ -97,4 +104,5 @@ def test_the_api_serves_after_a_rotation_of_etcds_ca(lab, cluster):
         assert old not in host.read("/etc/ssl/etcd/ssl/ca.pem")
         Cluster(host).wait_serving()
     assert_write_is_read_everywhere(lab, "rotated")
-    assert not lab.play("keelson.kube.site").changed
+    result = lab.play("keelson.kube.site")
+    assert (result.changed, result.warnings) == (set(), [])

@@ -14,6 +14,8 @@ TEMPLATES = {job["name"]: job for job in yaml.safe_load((PROJECT / "job_template
 ENTRY_POINTS = {
     "issue.yml": ("etcd_certs", "main"),
     "report.yml": ("etcd_certs", "report"),
+    "status.yml": ("cluster_status", "main"),
+    "renew_control_plane.yml": ("kubeadm_certs", "main"),
     "rotate.yml": ("etcd_certs", "rotate"),
     "join.yml": ("kubeadm_join", "main"),
     "endpoints.yml": ("kubeadm_endpoints", "main"),

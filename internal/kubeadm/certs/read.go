@@ -25,6 +25,7 @@ var ErrNoControlPlane = errors.New("it has no manifest for kube-apiserver")
 // State is what a host has. It holds no secret.
 type State struct {
 	Dir         string
+	OldDir      string // where renewals keep the old files
 	Leaves      []Leaf
 	Copy        *Leaf             // the copy of admin.conf, where there is one
 	Stale       map[string]string // by pod: how its process is known to have older files than the disk
@@ -44,25 +45,43 @@ func (s *State) All() []Leaf {
 // Leaf is one certificate of a host.
 type Leaf struct {
 	Kind
-	File     string
-	Ends     time.Time
-	CAEnds   time.Time
-	Names    []string
-	External bool   // its CA's key is not here, or another CA signed it
-	Misfit   bool   // its key is missing, or is another certificate's
-	Damage   string // why it cannot be read; nothing but File is known then
+	File      string
+	Ends      time.Time
+	CAEnds    time.Time
+	Names     []string
+	Serial    string
+	Algorithm string // of its key, as kubeadm spells it
+	External  bool   // its CA's key is not here, or another CA signed it
+	Misfit    bool   // its key is missing, or is another certificate's
+	Damage    string // why it cannot be read; nothing but File is known then
 }
 
 // Lacks returns those of the names that the API server's certificate does not cover.
-func (s *State) Lacks(names []string) (lacking []string) {
+func (s *State) Lacks(names []string) []string {
 	i := slices.IndexFunc(s.Leaves, func(leaf Leaf) bool { return leaf.Name == servingName && leaf.Damage == "" })
 	if i < 0 {
 		return nil
 	}
+	return uncovered(s.Leaves[i].Names, names)
+}
+
+// HasExpired reports whether a certificate that some pod reads has ended.
+func (s *State) HasExpired(now time.Time) bool {
+	return slices.ContainsFunc(s.Leaves, func(l Leaf) bool { return l.Pod != "" && l.Damage == "" && l.Ends.Before(now) })
+}
+
+func canonical(names []string) (spellings []string) {
 	for _, name := range names {
 		name, _ = pki.CanonicalName(name)
+		spellings = append(spellings, name)
+	}
+	return spellings
+}
+
+func uncovered(has, wanted []string) (lacking []string) {
+	for _, name := range canonical(wanted) {
 		_, domain, _ := strings.Cut(name, ".")
-		if has := s.Leaves[i].Names; !slices.Contains(has, name) && !slices.Contains(has, "*."+domain) {
+		if !slices.Contains(has, name) && !slices.Contains(has, "*."+domain) {
 			lacking = append(lacking, name)
 		}
 	}
@@ -84,7 +103,7 @@ func (h Host) Read(ctx context.Context) (*State, error) {
 	}
 	state := &State{
 		Dir: filepath.Dir(server.Flag("client-ca-file")), Advertised: server.Flag("advertise-address"),
-		StackedEtcd: exists(h.Layout.Manifest(Etcd)), Stale: map[string]string{},
+		StackedEtcd: exists(h.Layout.Manifest(Etcd)), Stale: map[string]string{}, OldDir: h.oldDir(),
 	}
 	state.ExternalCA = !exists(keyFile(state.Dir, "ca"))
 	for _, kind := range kinds() {
@@ -118,6 +137,7 @@ func readLeaf(dir string, kind Kind, file string) Leaf {
 		return leaf
 	}
 	leaf.Ends, leaf.Names = certificate.NotAfter, pki.Names(certificate)
+	leaf.Serial, leaf.Algorithm = pki.Serial(certificate), algorithmOf(pki.SpecOf(certificate.PublicKey))
 	if kind.Pair != "" {
 		_, err := tls.LoadX509KeyPair(file, keyFile(dir, kind.Pair))
 		leaf.Misfit = err != nil

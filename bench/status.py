@@ -1,0 +1,68 @@
+"""cluster_status on a healthy cluster, beside Ansible's own floor."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lab import Cluster, Host, Lab, Platform
+from lab.kubernetes import CERTS
+
+from .measure import Cost, judge, medians, play
+from .playbooks import FLOOR
+
+STATUS = "keelson.kube.cluster_status"
+KUBELET_UNIT = "[Service]\nExecStart=/bin/sleep infinity\n[Install]\nWantedBy=multi-user.target\n"
+
+
+def _pose_as_worker(host: Host, control_plane: Host) -> None:
+    """Give a host the files of a joined worker. Real kubelets would not fit, and their idling would be counted."""
+    host.write("/etc/kubernetes/ssl/ca.crt", control_plane.read(f"{CERTS}/ca.crt"))
+    pair = control_plane.run(f"""openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - \
+        -CA {CERTS}/ca.crt -CAkey {CERTS}/ca.key -days 365 -subj /CN=system:node:{host.name} \
+        -addext basicConstraints=CA:FALSE""").stdout
+    for name in ("kubelet-client-current.pem", "kubelet.crt"):
+        host.write(f"/var/lib/kubelet/pki/{name}", pair)
+    host.write("/etc/kubernetes/kubelet.conf", control_plane.read("/etc/kubernetes/kubelet.conf"))
+    if host.platform.init == "sshd":
+        host.write("/usr/local/bin/systemctl", "#!/bin/sh\necho active\n", 0o755)
+    else:
+        host.write("/etc/systemd/system/kubelet.service", KUBELET_UNIT)
+        host.run("systemctl enable --now kubelet")
+
+
+@contextmanager
+def _healthy(size: int, init: str) -> Iterator[Lab]:
+    workers = [Platform(f"w{n}", ["kube_node"], init=init) for n in range(1, size)]
+    with Lab.temporary("bench", [Platform("cp1", ["kube_control_plane"], "1.34"), *workers]) as lab:
+        cluster = Cluster(lab["cp1"])
+        cluster.init()
+        cluster.wait_ready("cp1")
+        lab["cp1"].run("rm /etc/kubernetes/manifests/kube-controller-manager.yaml")  # it would see the workers' silence
+        for host in lab.group("kube_node"):
+            _pose_as_worker(host, lab["cp1"])
+        real = cluster.nodes()["cp1"]
+        nodes = [{**real, "metadata": {"name": worker.name}} for worker in workers]
+        cluster.kubectl("create", "-f-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": nodes}))
+        lab.play(STATUS)  # sends the binary, and opens the connections
+        yield lab
+
+
+def _costs(size: int, init: str, rounds: int) -> list[Cost]:
+    with _healthy(size, init) as lab:
+        work = {f"{size}: the floor": lambda: play(lab, FLOOR), f"{size}: cluster_status": lambda: play(lab, STATUS)}
+        return medians(work, rounds)
+
+
+def status(_folder: Path) -> None:
+    """The cluster_status playbook on one control-plane host and 29 workers"""
+    floor, ours = _costs(30, "systemd", rounds=5)
+    judge("times the floor's CPU", ours.cpu / floor.cpu, at_most=3)
+    judge("sessions a host", ours.sessions / 30, at_most=1)
+
+
+def status_growth(_folder: Path) -> None:
+    """cluster_status from 30 to 300 hosts over SSH"""
+    (_, small), (_, large) = _costs(30, "sshd", rounds=3), _costs(300, "sshd", rounds=1)
+    judge("growth of CPU for each host", large.cpu / 300 / (small.cpu / 30), at_most=1)
+    judge("sessions a host", large.sessions / 300, at_most=1)

@@ -1,0 +1,3 @@
+---
+- name: Renew the control plane's certificates
+  ansible.builtin.import_playbook: keelson.kube.kubeadm_certs

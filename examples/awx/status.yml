@@ -1,0 +1,3 @@
+---
+- name: Compare the cluster with the inventory
+  ansible.builtin.import_playbook: keelson.kube.cluster_status

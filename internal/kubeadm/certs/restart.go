@@ -1,0 +1,187 @@
+package certs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"keelson/internal/clock"
+	"keelson/internal/etcd"
+	"keelson/internal/kube"
+	"keelson/internal/kubeadm/pointers"
+	"keelson/internal/kubeadm/stacked"
+	"keelson/internal/staticpod"
+)
+
+// quorumPatience lets a member come back that an earlier run has just restarted.
+const quorumPatience = 20 * time.Second
+
+// Peers are the other API servers, by the URLs at which they say that they are ready.
+type Peers struct{ Ready, Down []string }
+
+// PutOffError says that etcd serves its new certificate, and could not be restarted without a risk to the quorum.
+type PutOffError struct{ Cause error }
+
+func (e *PutOffError) Error() string {
+	return "etcd serves its new certificate, but was not restarted: mend the cluster, and run again. " + e.Cause.Error()
+}
+
+// Restart replaces one pod's process, and returns once the new one is healthy and serves the certificate on disk.
+func (h Host) Restart(ctx context.Context, name string, peers Peers, limit time.Duration) error {
+	pod, err := h.openPod(name)
+	if err != nil {
+		return err
+	}
+	if err := h.checkKubelet(ctx, name); err != nil {
+		return err
+	}
+	// A stacked member takes its host's API server down with it.
+	if name == Etcd || name == APIServer {
+		if err := h.awaitPeers(ctx, peers, limit); err != nil {
+			return fmt.Errorf("%s was not restarted, since another API server is not ready: mend that, and run again: %w",
+				name, err)
+		}
+	}
+	if name == Etcd {
+		if err := h.mayRestartEtcd(ctx, pod, limit); err != nil {
+			if h.checkServed(ctx, pod) == nil { // etcd reads its pair at each handshake
+				return &PutOffError{err}
+			}
+			return fmt.Errorf("etcd was not restarted: mend the cluster, and run again: %w", err)
+		}
+	}
+	return pod.Replace(ctx, limit, func() error {
+		if err := h.checkHealthy(ctx, pod); err != nil {
+			return err
+		}
+		return h.checkServed(ctx, pod)
+	})
+}
+
+// Wake starts a stacked member that has crashed, without the minutes for which kubelet would hold it back.
+// It does not wait for health, which takes the other members.
+func (h Host) Wake(ctx context.Context, limit time.Duration) error {
+	pod, err := h.openPod(Etcd)
+	if err != nil {
+		return err
+	}
+	if _, isRunning := pod.StartedAt(); isRunning {
+		return nil
+	}
+	if err := h.checkKubelet(ctx, Etcd); err != nil {
+		return err
+	}
+	return pod.Replace(ctx, limit, func() error { return nil })
+}
+
+// CheckReady returns nil when this host's API server is ready, and in any case the URL at which it says so.
+func (h Host) CheckReady(ctx context.Context) (readyURL string, err error) {
+	server, err := staticpod.Open(h.Layout.Manifest(APIServer))
+	if err != nil {
+		return "", err
+	}
+	return server.ReadyURL, server.CheckReady(ctx, server.ReadyURL)
+}
+
+func (h Host) checkKubelet(ctx context.Context, pod string) error {
+	if isRunning, err := h.Services.IsRunning(ctx, "kubelet"); err == nil && !isRunning {
+		return fmt.Errorf("%s was not restarted, since kubelet is not running: "+
+			"see `journalctl -u kubelet`, start it, and run again", pod)
+	}
+	return nil
+}
+
+// awaitPeers waits for all that were ready. When none was, it waits for any one, so that the last is not taken down.
+func (h Host) awaitPeers(ctx context.Context, peers Peers, limit time.Duration) error {
+	server, err := staticpod.Open(h.Layout.Manifest(APIServer))
+	if err != nil {
+		return err
+	}
+	return clock.Await(ctx, h.Clock, limit, func() (err error) {
+		if len(peers.Ready) > 0 {
+			for _, url := range peers.Ready {
+				err = errors.Join(err, server.CheckReady(ctx, url))
+			}
+			return err
+		}
+		for _, url := range peers.Down {
+			if err = server.CheckReady(ctx, url); err == nil {
+				break
+			}
+		}
+		return err
+	})
+}
+
+// etcdAccess reads the files anew, since they have just been renewed.
+func (h Host) etcdAccess(pod *staticpod.Pod) (access etcd.Access, ownURL string, err error) {
+	server, err := pointers.ReadAPIServer(h.Layout.Manifest(APIServer))
+	if err != nil {
+		return access, "", err
+	}
+	config, err := server.EtcdFiles.TLS()
+	ownURL, _, _ = strings.Cut(pod.Flag("advertise-client-urls"), ",")
+	return stacked.Members{TLS: config, HTTPURLs: pod.Flag(stacked.HTTPFlag)}.Access(), ownURL, err
+}
+
+// mayRestartEtcd applies the quorum rules to etcd's own member list, whatever the inventory says.
+func (h Host) mayRestartEtcd(ctx context.Context, pod *staticpod.Pod, limit time.Duration) error {
+	access, ownURL, err := h.etcdAccess(pod)
+	if err != nil {
+		return err
+	}
+	// A member that has started since the certificates expired answers nothing until it has found the others again.
+	var members []etcd.Member
+	err = clock.Await(ctx, h.Clock, limit, func() (err error) {
+		if members, err = access.At(ownURL).LastKnownMembers(ctx); errors.Is(err, syscall.ECONNREFUSED) {
+			return nil // it is down already
+		}
+		return err
+	})
+	if len(members) == 0 {
+		return err
+	}
+	rolling, own := etcd.Rolling{Access: access, Clock: h.Clock}, ""
+	for _, member := range members {
+		seat := etcd.Seat{Host: member.String()}
+		for _, url := range member.PeerURLs {
+			seat.Addresses = append(seat.Addresses, kube.Host(url))
+		}
+		if slices.Contains(member.ClientURLs, ownURL) {
+			seat.ClientURL, own = ownURL, seat.Host
+		} else if len(member.ClientURLs) > 0 {
+			seat.ClientURL = member.ClientURLs[0]
+		}
+		rolling.Roster = append(rolling.Roster, seat)
+	}
+	if own == "" {
+		return fmt.Errorf("etcd lists no member at %s", ownURL)
+	}
+	return clock.Await(ctx, h.Clock, quorumPatience, func() error { return rolling.MayRestart(ctx, own) })
+}
+
+func (h Host) checkHealthy(ctx context.Context, pod *staticpod.Pod) error {
+	switch pod.Name {
+	case Etcd:
+		access, ownURL, err := h.etcdAccess(pod)
+		if err != nil {
+			return err
+		}
+		return access.At(ownURL).Health(ctx)
+	case APIServer:
+		_, err := h.CheckReady(ctx)
+		return err
+	}
+	address := pod.Flag("bind-address")
+	if address == "" || net.ParseIP(address).IsUnspecified() {
+		address = "localhost"
+	}
+	port := cmp.Or(pod.Flag("secure-port"), map[string]string{ControllerManager: "10257", Scheduler: "10259"}[pod.Name])
+	return pod.CheckReady(ctx, "https://"+net.JoinHostPort(address, port)+"/healthz")
+}

@@ -1,0 +1,124 @@
+package certs
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"gopkg.in/yaml.v3"
+
+	"keelson/internal/kube"
+	"keelson/internal/kubeadm/pointers"
+	"keelson/internal/staticpod"
+	"keelson/internal/yaml/yamldoc"
+	"keelson/internal/yaml/yamledit"
+	"keelson/internal/yaml/yamlpath"
+	"keelson/internal/yaml/yamlsplice"
+)
+
+// Stored is what the ConfigMap kubeadm-config says of certificates. A join and an upgrade go by it.
+type Stored struct {
+	Validity time.Duration
+	CertSANs []string
+	Endpoint string // the host in controlPlaneEndpoint, which kubeadm adds by itself
+}
+
+// Lacks returns those of the names that a certificate made from the ConfigMap would not cover.
+func (s Stored) Lacks(names []string) []string {
+	return uncovered(canonical(append(slices.Clone(s.CertSANs), s.Endpoint)), names)
+}
+
+// DialOwn returns this host's API server, as its administrator sees it.
+func (h Host) DialOwn() (kube.API, error) {
+	server, err := staticpod.Open(h.Layout.Manifest(APIServer))
+	if err != nil {
+		return nil, err
+	}
+	admin, err := kube.ReadKubeconfig(h.Layout.AdminConf())
+	if err != nil {
+		return nil, err
+	}
+	identity, err := admin.Certificate()
+	if err != nil {
+		return nil, fmt.Errorf("cannot use %s: %w", h.Layout.AdminConf(), err)
+	}
+	credentials := kube.Credentials{CAs: admin.CAs, Certificate: identity}
+	return h.Dial(strings.TrimSuffix(server.ReadyURL, "/readyz"), credentials), nil
+}
+
+// ReadStored asks this host's API server.
+func (h Host) ReadStored(ctx context.Context) (*Stored, error) {
+	api, err := h.DialOwn()
+	if err != nil {
+		return nil, err
+	}
+	stored, _, err := readStored(ctx, api)
+	return stored, err
+}
+
+func readStored(ctx context.Context, api kube.API) (*Stored, kube.ConfigMap, error) {
+	entry := pointers.KubeadmConfig
+	var config struct {
+		Validity  time.Duration `yaml:"certificateValidityPeriod"`
+		Endpoint  string        `yaml:"controlPlaneEndpoint"`
+		APIServer struct {
+			CertSANs []string `yaml:"certSANs"`
+		} `yaml:"apiServer"`
+	}
+	found, err := api.ConfigMap(ctx, entry.ConfigMapName)
+	if err == nil {
+		err = yaml.Unmarshal([]byte(found.Data[entry.Key]), &config)
+	}
+	if err != nil {
+		return nil, found, fmt.Errorf("cannot read the ConfigMap %s: %w", entry, err)
+	}
+	if host, _, err := net.SplitHostPort(config.Endpoint); err == nil {
+		config.Endpoint = host
+	}
+	return &Stored{config.Validity, config.APIServer.CertSANs, config.Endpoint}, found, nil
+}
+
+// StoreNames adds to certSANs those of the names that it lacks, and returns them. No other byte changes.
+func (h Host) StoreNames(ctx context.Context, names []string) (added []string, err error) {
+	api, err := h.DialOwn()
+	if err != nil {
+		return nil, err
+	}
+	stored, found, err := readStored(ctx, api)
+	if err != nil {
+		return nil, err
+	}
+	if added = stored.Lacks(names); len(added) == 0 {
+		return nil, nil
+	}
+	entry := pointers.KubeadmConfig
+	text, err := withCertSANs(found.Data[entry.Key], added)
+	if err == nil {
+		patch := kube.ConfigMapPatch{Data: map[string]string{entry.Key: text}}
+		patch.Metadata.ResourceVersion = found.Metadata.ResourceVersion
+		err = api.PatchConfigMap(ctx, entry.ConfigMapName, patch)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot add to certSANs in the ConfigMap %s: %w", entry, err)
+	}
+	return added, nil
+}
+
+func withCertSANs(configuration string, names []string) (string, error) {
+	file, err := yamldoc.Parse(configuration)
+	if err != nil {
+		return "", err
+	}
+	editor := yamledit.New(file, 0)
+	for _, name := range names {
+		path := yamlpath.Path{{Key: "apiServer"}, {Key: "certSANs"}}
+		edit := yamledit.Edit{Action: yamledit.Append, Path: path, Value: yamldoc.NewString(name)}
+		if _, err := editor.Apply(edit); err != nil {
+			return "", err
+		}
+	}
+	return yamlsplice.Splice(file, 0, editor.Root)
+}

@@ -1,0 +1,248 @@
+package status
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"keelson/internal/endpoints"
+	"keelson/internal/etcd"
+	"keelson/internal/etcd/etcdtest"
+	"keelson/internal/kube"
+	"keelson/internal/kubeadm/certs"
+	"keelson/internal/kubeadm/certs/certstest"
+)
+
+// world is a healthy cluster: the fake host cp1, which is really inspected, a worker, and an external etcd.
+type world struct {
+	*certstest.Host
+	Survey
+	order Order
+	after func(cp1 *Host) // changes what cp1 said, where provoking that would mean dialling beyond loopback
+}
+
+func newWorld(t *testing.T, isStacked bool) *world {
+	w := &world{Host: certstest.New(t, isStacked), after: func(*Host) {}}
+	w.order = Order{Host: "cp1", IsNode: true, IsControlPlane: true, EtcdCertDir: t.TempDir(), EtcdIsOurs: true}
+	w.Survey = Survey{
+		Nodes: []string{"cp1", "w1"}, ControlPlane: []string{"cp1"}, Members: []string{"e1", "e2", "e3"},
+		NodeNames: map[string]string{"cp1": "cp1", "w1": "w1"}, Now: time.Now(), WarnDays: 30, WarnQuotaPercent: 80,
+		Hosts: map[string]*Host{"w1": {NodeName: "w1"}},
+	}
+	for n, name := range w.Members {
+		w.Hosts[name] = &Host{Addresses: Addresses{All: []string{fmt.Sprint("10.0.0.", n+1)}}}
+	}
+	w.API.Register("cp1")
+	w.API.Register("w1")
+	return w
+}
+
+func (w *world) judge(t *testing.T) Report {
+	machine := Machine{Host: w.Host.Host, EtcdEnv: os.DevNull, KubeletPort: w.Port}
+	inputs := endpoints.Host{Variables: endpoints.Variables{IP: "127.0.0.1"}}
+	w.Hosts["cp1"] = machine.Inspect(t.Context(), w.order, inputs)
+	w.after(w.Hosts["cp1"])
+	return Judge(&w.Survey)
+}
+
+func (w *world) member(n int) etcd.Member { return w.Etcd.Members()[n-1] }
+
+func (w *world) pointKubeletAt(server string, isSilent bool) {
+	w.after = func(*Host) { w.Hosts["w1"].Pointers.Kubeconfigs = []Pointer{{"kubelet.conf", server, isSilent}} }
+}
+
+type provocation struct {
+	provoke func(w *world)
+	want    string // each finding's host and kind
+	says    string // a part of the first finding's line
+}
+
+var provocations = map[string]provocation{
+	"nothing": {func(*world) {}, "", ""},
+	"a lost worker": {
+		func(w *world) { w.Hosts["w1"] = &Host{Loss: "no route\nto host"} },
+		"w1 unreachable", "(no route to host). Bring it back or, if it is gone for good, run: " +
+			"ansible-playbook keelson.kube.kubeadm_leave -e kubeadm_leave_hosts=w1 -e kubeadm_leave_dead=true",
+	},
+	"a damaged certificate": {
+		func(w *world) { w.Write(w.Dir+"/front-proxy-client.crt", ""); w.Crash(certs.APIServer) },
+		"cp1 unreadable", "holds no certificate",
+	},
+	"a new address": {
+		func(w *world) { w.Write(w.Layout.KubeletFlags(), `KUBELET_KUBEADM_ARGS="--node-ip=10.0.0.9"`) },
+		"cp1 address_changed", "it was set up with 10.0.0.9 (kubelet)",
+	},
+	"a stopped kubelet":  {func(w *world) { w.Kubelet.Running = false }, "cp1 kubelet_stopped", "enable --now kubelet"},
+	"a disabled kubelet": {func(w *world) { w.Kubelet.Enabled = false }, "cp1 kubelet_disabled", "next boot"},
+
+	"a dead API server": {func(w *world) { w.IsDown.Store(true) }, "cp1 api_server_down", "500"},
+	"no Node":           {func(w *world) { delete(w.API.Nodes, "w1") }, "w1 node_missing", "kubeadm_join --limit w1"},
+	"a Node too many":   {func(w *world) { w.API.Register("w0") }, "w0 node_left_over", "kubeadm_leave_hosts=w0"},
+	"a name that a shell would read": {
+		func(w *world) { w.Nodes, w.Hosts["it's $w2"] = append(w.Nodes, "it's $w2"), &Host{} },
+		"it's $w2 node_missing", `--limit 'it'\''s $w2'`,
+	},
+	"a Node that may be a lost host's": {
+		func(w *world) { w.NodeNames["w1"], w.Hosts["w1"] = "", &Host{Loss: "timeout"} }, "w1 unreachable", "",
+	},
+	"a Node that is not Ready": {
+		func(w *world) { w.API.Nodes["w1"].Status.Conditions = nil }, "w1 node_not_ready", "not reported yet",
+	},
+
+	"a stopped member": {func(w *world) { w.Etcd.Stop(w.member(2)) }, "e2 etcd_member_unhealthy", "restart etcd"},
+	"a lost member": {
+		func(w *world) { w.Etcd.Stop(w.member(1)); w.Hosts["e1"].Loss = "timeout" },
+		"e1 unreachable, e1 etcd_member_unhealthy", "etcd_members_remove=e1",
+	},
+	"no quorum": {
+		func(w *world) { w.Etcd.Stop(w.member(1)); w.Etcd.Stop(w.member(2)) },
+		"cluster etcd_down, e1 etcd_member_unhealthy, e2 etcd_member_unhealthy", "takes 2 of its 3",
+	},
+	"a host that is no member": {
+		func(w *world) { w.Members, w.Hosts["w1"].Addresses.All = append(w.Members, "w1"), []string{"10.0.0.4"} },
+		"w1 etcd_member_missing", "keelson.kube.etcd_members",
+	},
+	"a member too many": {
+		func(w *world) { w.Etcd.Add(etcd.Member{Name: "old one", PeerURLs: []string{"https://10.0.0.4:2380"}}) },
+		"old one etcd_member_left_over", "etcd_members_remove=10.0.0.4",
+	},
+	"a learner": {
+		func(w *world) {
+			w.Members, w.Hosts["w1"].Addresses.All = append(w.Members, "w1"), []string{"10.0.0.4"}
+			w.Etcd.Add(etcd.Member{IsLearner: true, PeerURLs: []string{"https://10.0.0.4:2380"}})
+		},
+		"w1 etcd_learner", "has no vote",
+	},
+	"an alarm": {func(w *world) { w.Etcd.Raise(w.member(3), "NOSPACE") }, "e3 etcd_alarm", "alarm disarm"},
+	"a full database": {
+		func(w *world) {
+			w.after = func(h *Host) { h.Etcd[0].Members[0].Status.DBSize = etcdtest.Quota * 7 / 8 }
+		},
+		"e1 etcd_nearly_full", "1792 MiB of 2048 MiB",
+	},
+	"an etcd that the inventory says nothing of": {func(w *world) { w.Members = nil }, "", ""},
+
+	"a member that the API server lacks": {
+		func(w *world) {
+			w.Edit(w.Layout.Manifest(certs.APIServer), ","+w.member(3).ClientURLs[0], "")
+		},
+		"cp1 stale_etcd_servers", "lacks e3. Run: ansible-playbook keelson.kube.kubeadm_endpoints",
+	},
+	"a departed member in the ConfigMap": {
+		func(w *world) { w.API.Configuration = "etcd: {external: {endpoints: ['https://10.0.0.9:2379']}}" },
+		"cluster stale_config_map", "(https://10.0.0.9:2379), and lacks e1, e2, e3",
+	},
+	"a server that has left": {
+		func(w *world) { w.pointKubeletAt("https://10.0.0.9:6443", true) }, "w1 stale_kubeconfig", "kubeadm_endpoints",
+	},
+	"a server that still runs, and that the inventory lacks": {
+		func(w *world) {
+			w.API.Register("cp0").Status.Addresses = []kube.NodeAddress{{Address: "10.0.0.9"}}
+			w.pointKubeletAt("https://10.0.0.9:6443", false)
+		},
+		"cp0 node_left_over, w1 stale_kubeconfig", "",
+	},
+	"a balancer that the inventory does not name": {
+		func(w *world) { w.pointKubeletAt("https://api.example.test:6443", false) }, "", "",
+	},
+
+	"a certificate in a kubeconfig": {
+		func(w *world) { w.Issue("admin.conf", 73*time.Hour) }, "cp1 certificate_due", "in 3 days. Run: ansible-playbook",
+	},
+	"an expired certificate of etcd's": {
+		func(w *world) {
+			w.Write(w.order.EtcdCertDir+"/node-cp1.pem", w.API.CA.Issue("node", time.Now().Add(-time.Hour)).CertPEM)
+		},
+		"cp1 certificate_due", "keelson.kube.etcd_certs",
+	},
+	"kubelet's client certificate": {
+		func(w *world) {
+			expired := w.API.CA.Kubeconfig("https://127.0.0.1:"+w.Port, "system:node:cp1", time.Unix(9, 0))
+			w.Write(w.Layout.KubeletConf(), expired)
+		},
+		"cp1 certificate_due", "kubeadm_join --limit cp1",
+	},
+	"a name that is lacking": {
+		func(w *world) { w.ExtraNames = map[string][]string{"cp1": {"API.example.test"}} },
+		"cp1 certificate_lacks_name", "lacks api.example.test",
+	},
+	"an older certificate that is served": {
+		func(w *world) { w.Issue("apiserver", 2*certs.Year) }, "cp1 certificate_not_in_use", "kube-apiserver serves",
+	},
+	"an older certificate of kubelet's": {
+		func(w *world) {
+			w.Issue("etcd-peer", 2*certs.Year) // any newer one will do
+			w.Write(filepath.Join(w.Layout.KubeletDir, "pki/kubelet.crt"), w.Text(w.Dir+"/etcd/peer.crt"))
+		},
+		"cp1 certificate_not_in_use", "systemctl restart kubelet",
+	},
+}
+
+func (p provocation) check(t *testing.T, w *world) {
+	p.provoke(w)
+	report := w.judge(t)
+	var found []string
+	for _, finding := range report.Findings {
+		found = append(found, fmt.Sprint(finding.Host, " ", finding.Kind))
+		if line := finding.String(); strings.Contains(line, "\n") || finding.Command == "" {
+			t.Errorf("this is not one line with a command: %q", line)
+		}
+	}
+	if diff := cmp.Diff(p.want, strings.Join(found, ", ")); diff != "" {
+		t.Fatalf("(-want +got):\n%s%v", diff, report.Findings)
+	}
+	if p.says != "" && !strings.Contains(report.Findings[0].String(), p.says) {
+		t.Errorf("%q is not in %q", p.says, report.Findings[0])
+	}
+}
+
+func TestFindings(t *testing.T) {
+	for name, p := range provocations {
+		t.Run(name, func(t *testing.T) { p.check(t, newWorld(t, false)) })
+	}
+}
+
+func TestAStackedMemberWhoseHostIsGoneIsToLeave(t *testing.T) {
+	provocation{
+		func(w *world) {
+			w.Etcd.Stop(w.member(3))
+			w.ControlPlane = append(w.ControlPlane, "e2")
+			w.Hosts["e2"].API = &API{}
+			w.after = func(h *Host) { h.Addresses.All = append(h.Addresses.All, "10.0.0.1") }
+		},
+		"etcd3 etcd_member_left_over", "kubeadm_leave_hosts=etcd3 -e kubeadm_leave_dead=true",
+	}.check(t, newWorld(t, true))
+}
+
+func TestEveryKindIsProvokedAndDocumented(t *testing.T) {
+	source, _ := os.ReadFile("finding.go")
+	manual, _ := os.ReadFile("../../docs/cluster-status.md")
+	var provoked []string
+	for _, p := range provocations {
+		provoked = append(provoked, strings.FieldsFunc(p.want, func(r rune) bool { return r == ' ' || r == ',' })...)
+	}
+	for _, rest := range strings.Split(string(source), `Kind = "`)[1:] {
+		kind, _, _ := strings.Cut(rest, `"`)
+		if !slices.Contains(provoked, kind) || !strings.Contains(string(manual), "`"+kind+"`") {
+			t.Errorf("%s needs a test that provokes it, and a row in the manual", kind)
+		}
+	}
+}
+
+func TestTheSummaryDoesNotGrowWithTheCluster(t *testing.T) {
+	w := newWorld(t, false)
+	small := w.judge(t).Summary
+	for n := range 300 {
+		name := fmt.Sprint("n", n)
+		w.Nodes, w.Hosts[name] = append(w.Nodes, name), &Host{NodeName: w.API.Register(name).Metadata.Name}
+	}
+	if large := w.judge(t); len(large.Summary) != len(small) || len(large.Findings) > 0 {
+		t.Errorf("%q became %q, with %v", small, large.Summary, large.Findings)
+	}
+}

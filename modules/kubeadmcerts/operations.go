@@ -1,0 +1,155 @@
+// Package kubeadmcerts has the operations of the role kubeadm_certs. The work is in internal/kubeadm/certs.
+package kubeadmcerts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"keelson/internal/ansible"
+	"keelson/internal/endpoints"
+	"keelson/internal/kubeadm/certs"
+	"keelson/internal/operation"
+	"keelson/internal/pki"
+	"keelson/modules/hold"
+)
+
+// Operations are in the order in which the role runs them.
+var Operations = role{certs.ThisHost}.operations()
+
+// role holds the way to the host, which tests replace.
+type role struct {
+	host func(binDir string) certs.Host
+}
+
+func (r role) operations() []*operation.Operation {
+	onController := func(verb string, order operation.Order) operation.Spec {
+		return operation.Spec{Name: "kubeadm_certs." + verb, Place: operation.OnController, Order: order}
+	}
+	onHost := func(verb string) operation.Spec {
+		return operation.Spec{Name: "kubeadm_certs." + verb, Place: operation.OnHost, HandlesLoss: true}
+	}
+	return []*operation.Operation{
+		operation.Define(onController("prepare", operation.Begins), prepare),
+		operation.Define(onHost("inspect"), r.inspect),
+		operation.Define(onController("plan", operation.Follows), plan),
+		operation.Define(onHost("renew_expired"), r.renewExpired),
+		operation.Define(onHost("revive"), r.revive),
+		operation.Define(onHost("renew"), r.renew),
+		operation.Define(onHost("store_names"), r.storeNames),
+		operation.Define(onController("report", operation.Follows), report),
+	}
+}
+
+// settings are one host's variables, and a message for that host.
+type settings struct {
+	hold.Settings
+	BinDir     string   `arg:"kubeadm_certs_bin_dir" default:"/usr/local/bin"`
+	RenewDays  int      `arg:"kubeadm_certs_renew_days" default:"30"`
+	Validity   string   `arg:"kubeadm_certs_validity"`
+	Names      []string `arg:"kubeadm_certs_apiserver_names"`
+	ExternalCA bool     `arg:"kubeadm_certs_external_ca"`
+	Timeout    int      `arg:"kubeadm_certs_restart_timeout" default:"240"`
+}
+
+func (s settings) limit() time.Duration { return time.Duration(s.Timeout) * time.Second }
+
+func (s settings) validity() time.Duration {
+	validity, _ := time.ParseDuration(s.Validity) // it has been checked, and is zero when empty
+	return validity
+}
+
+func (s *settings) check() error {
+	const longestTimeout = 24 * 60 * 60
+	switch {
+	case s.RenewDays < 0 || s.RenewDays > certs.MostDays:
+		return fmt.Errorf("kubeadm_certs_renew_days is %d: give a number from 0 to %d", s.RenewDays, certs.MostDays)
+	case s.Timeout < 1 || s.Timeout > longestTimeout:
+		return fmt.Errorf("kubeadm_certs_restart_timeout is %d: give seconds, from 1 to %d", s.Timeout, longestTimeout)
+	case s.Validity != "" && s.validity() < time.Hour:
+		return fmt.Errorf("kubeadm_certs_validity is %q: give an hour or more, in hours, such as 8760h", s.Validity)
+	}
+	// A survey's answer is one string, and may have spaces or a name on each line.
+	s.Names = strings.Fields(strings.Join(s.Names, " "))
+	for _, name := range s.Names {
+		if _, ok := pki.CanonicalName(name); !ok {
+			return fmt.Errorf("%q, in kubeadm_certs_apiserver_names, cannot go into a certificate: "+
+				"give an IP address, or a DNS name in ASCII", name)
+		}
+	}
+	return nil
+}
+
+type prepareRequest struct {
+	Inventory operation.Inventory `from:"inventory"`
+	Hosts     map[string]settings `from:"variables" of:"control_plane"`
+}
+
+type prepareReply struct {
+	Outside []string `json:"outside"` // the hosts that are only looked at, so that their API servers are known
+}
+
+func prepare(run *operation.Run, r *prepareRequest) (prepareReply, error) {
+	if len(r.Inventory.ControlPlane) == 0 {
+		return prepareReply{}, errors.New("the control-plane group is empty: put a host in kube_control_plane, " +
+			"or name your group in keelson_control_plane_group")
+	}
+	for _, host := range r.Inventory.ControlPlane {
+		own := r.Hosts[host]
+		if err := own.check(); err != nil {
+			return prepareReply{}, fmt.Errorf("%s: %w", host, err)
+		}
+		run.Send(host, own)
+	}
+	return prepareReply{operation.Without(r.Inventory.ControlPlane, r.Inventory.Batch)}, nil
+}
+
+// finding is a message from each control-plane host.
+type finding struct {
+	State    *certs.State // nil with a problem, and for a host that has not joined
+	Problem  string
+	Names    []string // those that its API server's certificate must cover
+	ReadyURL string
+	NotReady string
+	Stored   *certs.Stored // nil when its API server did not say
+}
+
+type inspectRequest struct {
+	Settings  settings                  `from:"mail"`
+	Endpoints map[string]endpoints.Host `from:"endpoints" of:"target"`
+}
+
+// inspect never fails, so that the hosts that can be renewed are. The report fails for the others.
+func (r role) inspect(run *operation.Run, request *inspectRequest) (operation.Reply, error) {
+	found := finding{Problem: run.Loss}
+	if run.Loss == "" {
+		var err error
+		if found, err = r.look(run.Host, request); err != nil && !errors.Is(err, certs.ErrNoControlPlane) {
+			found = finding{Problem: ansible.Explain(err)}
+		}
+	}
+	run.Send(run.Host, found)
+	return operation.Reply{}, nil
+}
+
+func (r role) look(name string, request *inspectRequest) (found finding, err error) {
+	ctx, host := context.Background(), r.host(request.Settings.BinDir)
+	if found.State, err = host.Read(ctx); err != nil {
+		return found, err
+	}
+	own := map[string]endpoints.Host{name: request.Endpoints[name].WithRoute()}
+	names, err := endpoints.Cluster{Rules: endpoints.Current, Hosts: own}.NamesOf(name)
+	if err != nil {
+		return found, err
+	}
+	found.Names = slices.Concat(names.API, names.Balancer, request.Settings.Names)
+	if found.ReadyURL, err = host.CheckReady(ctx); err != nil {
+		found.NotReady = err.Error()
+	} else {
+		found.Stored, _ = host.ReadStored(ctx) // an expired admin.conf is refused, and is renewed without it
+	}
+	return found, nil
+}

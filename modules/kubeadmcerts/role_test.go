@@ -1,0 +1,297 @@
+package kubeadmcerts
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"keelson/internal/kubeadm/certs"
+	"keelson/internal/kubeadm/certs/certstest"
+	"keelson/internal/operation"
+	"keelson/internal/operation/operationtest"
+	"keelson/modules/hold"
+)
+
+const soon = 72 * time.Hour
+
+type object = operationtest.Object
+
+// cluster runs the role's tasks on fake hosts. Each host's bin_dir is its name, by which the operations find it.
+type cluster struct {
+	*operationtest.Play
+	hosts map[string]*certstest.Host
+}
+
+func newCluster(t *testing.T, isStacked bool, names ...string) cluster {
+	inventory := operation.Inventory{Etcd: names, ControlPlane: names, Cluster: names}
+	c := cluster{operationtest.NewPlay(t, inventory), map[string]*certstest.Host{}}
+	for _, name := range names {
+		c.hosts[name] = certstest.New(t, isStacked)
+		c.Variables[name] = object{"kubeadm_certs_bin_dir": name, "keelson_hold_dir": t.TempDir()}
+		c.Endpoints[name] = object{"variables": object{"ip": certstest.Address}}
+	}
+	return c
+}
+
+// transcript is what a user sees of a run.
+type transcript struct {
+	changed                  []string // as "VERB HOST", in order
+	failures, warnings, plan string
+	summary                  string
+}
+
+func (c cluster) run() (seen transcript) {
+	c.Inventory.Play = c.Inventory.Batch
+	steps := role{func(name string) certs.Host { return c.hosts[name].Host }}.operations()
+	call := func(op *operation.Operation, host string) operationtest.Result {
+		result := c.Run(op, host, nil)
+		seen.failures += result.Failure()
+		seen.warnings += strings.Join(result.Strings("warnings"), "\n")
+		if result["changed"] == true {
+			seen.changed = append(seen.changed, strings.TrimPrefix(op.Name, "kubeadm_certs.")+" "+host)
+		}
+		return result
+	}
+	first := c.Inventory.Batch[0]
+	holder := operationtest.NewPlay(c.T, c.Inventory)
+	holder.Variables, holder.Check = c.Variables, c.Check
+	holder.Run(hold.Claim, first, object{"job": "test"})
+	if call(steps[0], first); seen.failures != "" {
+		return seen
+	}
+	for _, host := range c.Inventory.ControlPlane {
+		holder.Run(hold.Take, host, nil)
+		call(steps[1], host)
+	}
+	seen.plan = strings.Join(call(steps[2], first).Strings("lines"), "\n")
+	for _, step := range steps[3:7] {
+		for _, host := range c.Inventory.Batch {
+			call(step, host)
+		}
+	}
+	report := call(steps[7], first)
+	if problems, _ := json.Marshal(report["problems"]); string(problems) != "{}" {
+		seen.failures += string(problems)
+	}
+	seen.summary = strings.Join(report.Strings("lines"), "\n")
+	return seen
+}
+
+// converge wants a prediction that changes nothing, a run that does the same, and a second run that does nothing.
+func (c cluster) converge(changes ...string) transcript {
+	c.T.Helper()
+	before := c.files()
+	c.Check = true
+	predicted := c.run()
+	c.Check = false
+	expect(c.T, before, c.files())
+	done := c.run()
+	expect(c.T, "", done.failures)
+	expect(c.T, changes, done.changed)
+	expect(c.T, done.plan, predicted.plan)
+	expect(c.T, done.changed, predicted.changed)
+	expect(c.T, "", c.run().plan)
+	if mail := c.Mail(); strings.Contains(mail, "PRIVATE") || strings.Contains(mail, "LS0tLS1CRUdJTi") {
+		c.T.Errorf("a key is in the mail: %s", mail)
+	}
+	return done
+}
+
+func (c cluster) files() map[string]string {
+	texts := map[string]string{}
+	for _, host := range c.hosts {
+		_ = filepath.WalkDir(filepath.Dir(host.Proc), func(path string, entry fs.DirEntry, _ error) error {
+			if !entry.IsDir() {
+				texts[path] = host.Text(path)
+			}
+			return nil
+		})
+	}
+	return texts
+}
+
+func expect[T any](t testing.TB, want, got T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func expectIn(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is not in %q", part, text)
+		}
+	}
+}
+
+func TestOnlyWhatIsDueIsRenewedAndItsOldFilesAreKept(t *testing.T) {
+	c := newCluster(t, true, "cp1", "cp2")
+	host := c.hosts["cp2"]
+	for _, name := range []string{"etcd-peer", "scheduler.conf", "admin.conf"} {
+		host.Issue(name, soon)
+	}
+	host.Write(host.AdminCopy, "# mine\r\n"+host.Text(host.Layout.AdminConf()))
+	oldKey, serving := host.Text(host.Dir+"/etcd/peer.key"), host.Text(host.Dir+"/apiserver.crt")
+
+	summary := c.converge("renew cp2").summary
+
+	expectIn(t, summary, "cp1: nothing is due", "cp2: renewed etcd/peer.crt, scheduler.conf, admin.conf, .kube/config;")
+	_, kept, _ := strings.Cut(summary, "the old files are in ")
+	expect(t, oldKey, host.Text(kept+host.Dir+"/etcd/peer.key"))
+	expect(t, serving, host.Text(host.Dir+"/apiserver.crt"))
+	expect(t, "# mine\r\n"+host.Text(host.Layout.AdminConf()), host.Text(host.AdminCopy))
+	expect(t, []string{certs.Etcd, certs.Scheduler}, host.Restarted)
+}
+
+func TestAKubeconfigOfAnotherClusterInRootsHomeIsLeftAlone(t *testing.T) {
+	c, other := newCluster(t, false, "cp1"), certstest.New(t, false)
+	other.Issue("admin.conf", soon)
+	c.hosts["cp1"].Write(c.hosts["cp1"].AdminCopy, other.Text(other.Layout.AdminConf()))
+	c.converge()
+}
+
+func TestEveryExpiredHostIsRenewedBeforeAnyIsWaitedFor(t *testing.T) {
+	c := newCluster(t, true, "cp1", "cp2", "cp3")
+	c.hosts["cp1"].Issue("apiserver", soon)
+	for _, name := range []string{"cp2", "cp3"} {
+		c.hosts[name].Issue("etcd-server", -time.Hour)
+		c.hosts[name].IsDown.Store(true)
+		c.hosts[name].Issue("apiserver", -time.Hour)
+	}
+	c.hosts["cp3"].Crash(certs.Etcd)
+	c.converge("renew_expired cp2", "renew_expired cp3", "revive cp2", "revive cp3", "renew cp1")
+}
+
+func TestAMissingNameIsAddedToTheCertificateAndToCertSANs(t *testing.T) {
+	c := newCluster(t, false, "cp1")
+	host := c.hosts["cp1"]
+	c.Variables["all"]["kubeadm_certs_apiserver_names"] = "API.example.test\n*.k8s.example.test"
+	c.converge("renew cp1", "store_names cp1")
+	certificate, _ := certs.ReadCertificate(host.Dir + "/apiserver.crt")
+	expect(t, []string{"*.k8s.example.test", "api.example.test"}, certificate.DNSNames)
+	expect(t, certstest.Address, certificate.IPAddresses[0].String())
+	stored, _ := host.ReadStored(t.Context())
+	expect(t, certificate.DNSNames, stored.CertSANs)
+
+	c.Variables["all"]["kubeadm_certs_apiserver_names"] = "one.k8s.example.test"
+	c.converge()
+}
+
+func TestTheStatesThatAKillLeavesAreFinished(t *testing.T) {
+	for name, leave := range map[string]func(*certstest.Host){
+		"renewed, and not restarted": func(h *certstest.Host) { h.Issue("apiserver", certs.Year) },
+		"a client not restarted":     func(h *certstest.Host) { h.Issue("front-proxy-client", certs.Year) },
+		"only the key written":       func(h *certstest.Host) { h.Write(h.Dir+"/apiserver.key", h.API.CA.KeyPEM) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t, false, "cp1")
+			leave(c.hosts["cp1"])
+			c.converge("renew cp1")
+			expect(t, []string{certs.APIServer}, c.hosts["cp1"].Restarted)
+		})
+	}
+}
+
+func TestAFailureGetsTheOldFileBackAndStopsTheRun(t *testing.T) {
+	c := newCluster(t, false, "cp1", "cp2")
+	first := c.hosts["cp1"]
+	first.Issue("admin.conf", soon)
+	c.hosts["cp2"].Issue("admin.conf", soon)
+	old := first.Text(first.Layout.AdminConf())
+	first.OnRenew = func(string) error {
+		first.Write(first.Layout.AdminConf(), "")
+		return errors.New("no space left on device")
+	}
+	seen := c.run()
+	expectIn(t, seen.failures, "no space left")
+	expectIn(t, seen.summary, "cp2: not finished")
+	expect(t, nil, seen.changed)
+	expect(t, old, first.Text(first.Layout.AdminConf()))
+}
+
+func TestAMemberIsNotRestartedWhileAnotherIsDown(t *testing.T) {
+	c := newCluster(t, true, "cp1")
+	host := c.hosts["cp1"]
+	host.Issue("etcd-server", soon)
+	host.Issue("scheduler.conf", soon)
+	host.Etcd.Stop(host.Etcd.Members()[2])
+	seen := c.run()
+	expectIn(t, seen.warnings, "would leave 1 of 3 voting members healthy")
+	expectIn(t, seen.summary, "not finished")
+	expect(t, []string{certs.Scheduler}, host.Restarted)
+
+	host.Etcd.Restart(host.Etcd.Members()[2])
+	c.converge("renew cp1")
+	expect(t, []string{certs.Scheduler, certs.Etcd}, host.Restarted)
+}
+
+func TestTheLastAPIServerThatServesIsNotRestartedAlsoUnderLimit(t *testing.T) {
+	c := newCluster(t, false, "cp1", "cp2")
+	c.Inventory.Batch, c.Variables["all"]["kubeadm_certs_restart_timeout"] = []string{"cp1"}, 1
+	c.hosts["cp1"].Issue("apiserver", soon)
+	c.hosts["cp2"].IsDown.Store(true)
+	expectIn(t, c.run().failures, "another API server is not ready")
+	expect(t, nil, c.hosts["cp1"].Restarted)
+}
+
+func TestUnderAnExternalCAItOnlyReports(t *testing.T) {
+	for _, isSaid := range []bool{true, false} {
+		c := newCluster(t, true, "cp1")
+		host := c.hosts["cp1"]
+		host.Issue("etcd-peer", soon)
+		c.Variables["all"] = object{"kubeadm_certs_external_ca": isSaid, "kubeadm_certs_apiserver_names": "a.test"}
+		if !isSaid {
+			_ = os.Remove(host.Dir + "/ca.key")
+		}
+		expectIn(t, c.converge().warnings, "peer.crt ends on", "apiserver.crt lacks a.test, and its CA is external")
+	}
+}
+
+func TestAHostThatCannotBeRenewedFailsAndTheOthersGoOn(t *testing.T) {
+	c := newCluster(t, false, "cp1", "cp2", "cp3", "cp4")
+	c.Lost["cp1"] = true
+	c.hosts["cp2"].Write(c.hosts["cp2"].Dir+"/apiserver.crt", "")
+	_ = os.Remove(c.hosts["cp3"].Layout.Manifest(certs.APIServer))
+	c.hosts["cp4"].Issue("admin.conf", soon)
+	seen := c.run()
+	expectIn(t, seen.failures, "no route to host", "apiserver.crt holds no certificate")
+	expectIn(t, seen.warnings, "cp3 has no control plane")
+	expect(t, []string{"renew cp4"}, seen.changed)
+}
+
+func TestAStoppedKubeletIsNamedAtOnce(t *testing.T) {
+	c := newCluster(t, false, "cp1")
+	c.hosts["cp1"].Issue("scheduler.conf", soon)
+	c.hosts["cp1"].Kubelet.Running = false
+	expectIn(t, c.run().failures, "kubelet is not running")
+}
+
+func TestANewCertificateLastsAsTheClusterSays(t *testing.T) {
+	c := newCluster(t, false, "cp1")
+	host := c.hosts["cp1"]
+	host.API.Configuration += "certificateValidityPeriod: 2400h0m0s\n"
+	host.Issue("apiserver", soon)
+	c.converge("renew cp1")
+	certificate, _ := certs.ReadCertificate(host.Dir + "/apiserver.crt")
+	expect(t, 2400*time.Hour, time.Until(certificate.NotAfter).Round(time.Hour))
+}
+
+func TestBadSettingsAreNamed(t *testing.T) {
+	for variable, value := range (object{
+		"kubeadm_certs_renew_days": -1, "kubeadm_certs_validity": "365d", "kubeadm_certs_restart_timeout": 0,
+		"kubeadm_certs_apiserver_names": "https://a.test",
+	}) {
+		c := newCluster(t, false, "cp1")
+		c.Variables["all"][variable] = value
+		expectIn(t, c.run().failures, variable)
+	}
+}

@@ -1,0 +1,120 @@
+"""kubeadm_certs on three control-plane hosts with a stacked etcd."""
+
+import re
+import time
+
+import yaml
+
+from expiring import PODS, RENEW, digests, processes, served, shorten, status
+from lab import Cluster
+from lab.kubernetes import CERTS
+
+MONTH = f"-checkend {40 * 24 * 3600}"
+LASTS = "Certificate will not expire\n"
+COPY = "/root/.kube/config"
+
+
+def renew(lab, *args, **options):
+    result = lab.play(RENEW, *args, **options)
+    print(result.output)
+    return result
+
+
+def state(lab):
+    return {host.name: (digests(host), processes(host)) for host in lab.group("kube_control_plane")}
+
+
+def differing(before, after):
+    return {key for key in before if before[key] != after[key]}
+
+
+def names_served(host):
+    return set(re.findall(r"(?:DNS|IP Address):([^,\s]+)", served(host, 6443, "-ext subjectAltName")))
+
+
+def configuration(lab):
+    found = Cluster(lab["cp1"]).get("configmap", "kubeadm-config", "--namespace=kube-system")
+    return yaml.safe_load(found["data"]["ClusterConfiguration"])
+
+
+def test_only_what_is_due_is_renewed_as_check_predicts(lab):
+    host = lab["cp2"]
+    shorten(host, "72h", "etcd-server", "apiserver", "scheduler.conf", "admin.conf")
+    host.write(COPY, "# root's own\n" + host.read("/etc/kubernetes/admin.conf"), 0o600)
+    assert status(lab).found == {("cp2", "certificate_due"), ("cp2", "certificate_not_in_use")}
+    before = state(lab)
+
+    predicted = renew(lab, "--check", "--diff")
+    assert (predicted.changed, state(lab)) == ({"cp2"}, before)
+    result = renew(lab, "--diff")
+
+    assert (result.changed, result.warnings) == ({"cp2"}, [])
+    lines = re.compile(r'^(?:[-+].*|\s+"cp\d: re(?:new|start) .*)$', re.MULTILINE)
+    assert lines.findall(predicted.output) == lines.findall(result.output) != []
+    after = state(lab)
+    assert differing(before, after) == {"cp2"}
+    (old_files, old_pods), (files, pods) = before["cp2"], after["cp2"]
+    restarted = {"etcd", "kube-apiserver", "kube-scheduler"}
+    assert differing(old_pods, pods) == restarted
+    renewed = {f"{CERTS}/{pair}.{part}" for pair in ("etcd/server", "apiserver") for part in ("crt", "key")}
+    renewed |= {"/etc/kubernetes/scheduler.conf", "/etc/kubernetes/admin.conf", COPY}
+    assert differing(old_files, files) == renewed | {f"/etc/kubernetes/manifests/{pod}.yaml" for pod in restarted}
+    [kept] = re.findall(r'the old files are in ([^\s"]+)', result.output)
+    assert {path: files[kept + path] for path in renewed} == {path: old_files[path] for path in renewed}
+    assert [served(host, port, MONTH) for port in (2379, 6443)] == [LASTS, LASTS]
+    assert host.read(COPY) == "# root's own\n" + host.read("/etc/kubernetes/admin.conf")
+
+    sessions = lab.sessions()
+    assert (renew(lab).changed, lab.sessions() - sessions, state(lab)) == (set(), 3, after)
+
+
+def test_a_missing_name_is_added_although_the_first_run_is_killed(lab):
+    hosts, new = lab.group("kube_control_plane"), {"api.example.test", "192.0.2.7"}
+    variables = {"supplementary_addresses_in_ssl_keys": sorted(new)}
+    assert status(lab, variables=variables).found == {(host.name, "certificate_lacks_name") for host in hosts}
+    old_names, stored = {host: names_served(host) for host in hosts}, configuration(lab)
+
+    running = lab.start(RENEW, variables=variables)
+    running.wait_for("changed: [cp1]")
+    running.kill()
+    assert names_served(lab["cp3"]) == old_names[lab["cp3"]]
+    renew(lab, variables=variables)
+
+    assert {host: names_served(host) for host in hosts} == {host: old_names[host] | new for host in hosts}
+    stored["apiServer"]["certSANs"] += sorted(new)
+    assert configuration(lab) == stored
+    assert not renew(lab, variables=variables).changed
+
+
+def test_under_an_external_ca_it_only_reports(lab):
+    host = lab["cp3"]
+    shorten(host, "72h", "admin.conf")
+    host.run(f"mv {CERTS}/ca.key /root/")
+    try:
+        result = renew(lab, "--limit=cp3")
+    finally:
+        host.run(f"mv /root/ca.key {CERTS}/")
+    assert not result.changed
+    assert re.search(r"cp3: /etc/kubernetes/admin.conf ends on \S+, and its CA is external", result.output)
+
+
+def test_a_cluster_whose_certificates_have_all_expired_comes_back(lab):
+    hosts, cluster = lab.group("kube_control_plane"), Cluster(lab["cp1"])
+    cluster.kubectl("create", "configmap", "from-before")
+    for host in hosts:
+        shorten(host, "1s", "all")
+    time.sleep(2)
+    for host in hosts:  # as after a restart of the machines, no connection is left from before
+        host.run(f"kill -KILL {' '.join(processes(host).values())}")
+    assert all(Cluster(host).kubectl("get", "--raw=/readyz", check=False).returncode for host in hosts)
+    each = {(host.name, kind) for host in hosts for kind in ("certificate_due", "api_server_down")}
+    assert status(lab).found >= each | {("cluster", "etcd_down")}
+
+    assert renew(lab).changed == {"cp1", "cp2", "cp3"}
+
+    for host in hosts:
+        assert Cluster(host).get("configmap", "from-before")
+        assert all(processes(host)[pod] for pod in PODS)
+    cluster.wait_ready(*(host.name for host in lab.hosts))
+    assert not renew(lab).changed
+    assert not status(lab).found
