@@ -13,6 +13,11 @@ func StandardLayout() Layout {
 	return Layout{KubernetesDir: "/etc/kubernetes", KubeletDir: "/var/lib/kubelet"}
 }
 
+// IsStandardDir reports whether a value of kubespray's kube_config_dir, which is empty when unset, is kubeadm's folder.
+func IsStandardDir(dir string) bool {
+	return dir == "" || filepath.Clean(dir) == StandardLayout().KubernetesDir
+}
+
 // ControlPlanePods names the static pods of a control plane, but for etcd.
 func ControlPlanePods() []string {
 	return []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"keelson/internal/endpoints"
+	"keelson/internal/kubeadm"
 	"keelson/internal/kubeadm/certs"
 	"keelson/internal/operation"
 	"keelson/internal/status"
@@ -47,6 +48,7 @@ type hostSettings struct {
 	HTTPPort       int    `arg:"cluster_status_etcd_http_port"`
 	EventsHTTPPort int    `arg:"cluster_status_etcd_events_http_port"`
 	CertManagement string `arg:"cert_management"`
+	ConfigDir      string `arg:"kube_config_dir"`
 
 	NodeName         string  `arg:"kubeadm_join_node_name"`
 	OverrideHostname *string `arg:"kube_override_hostname"`
@@ -90,8 +92,11 @@ func runPrepare(run *operation.Run, r *prepareRequest) (prepareReply, error) {
 	for host, settings := range r.Servers {
 		survey.ExtraNames[host] = strings.Fields(strings.Join(settings.Names, " "))
 	}
-	onlyMembers := operation.Without(inventory.Etcd, inventory.Cluster)
+	onlyMembers, otherDir := operation.Without(inventory.Etcd, inventory.Cluster), ""
 	for host, settings := range r.Hosts {
+		if !kubeadm.IsStandardDir(settings.ConfigDir) {
+			otherDir = settings.ConfigDir
+		}
 		survey.NodeNames[host] = settings.nodeName(host)
 		run.Send(host, status.Order{
 			Host: host, IsNode: !slices.Contains(onlyMembers, host),
@@ -99,6 +104,10 @@ func runPrepare(run *operation.Run, r *prepareRequest) (prepareReply, error) {
 			EtcdCertDir: settings.EtcdCertDir, EtcdIsOurs: cmp.Or(settings.CertManagement, "script") == "script",
 			HasEvents: settings.HasEvents, HTTPPort: settings.HTTPPort, EventsHTTPPort: settings.EventsHTTPPort,
 		})
+	}
+	if otherDir != "" {
+		run.Warnf("kube_config_dir is %q, and the status looks only in %s: what it calls missing may be there",
+			otherDir, kubeadm.StandardLayout().KubernetesDir)
 	}
 	run.Send(operation.Everyone, survey)
 	// Only these can say anything of etcd and the Nodes, so they are asked under --limit too.

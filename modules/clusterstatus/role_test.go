@@ -78,6 +78,16 @@ func TestTheHostsThatKnowTheClusterAreAskedUnderLimitAndSoAreThoseThatFailedEarl
 	}
 }
 
+func TestAConfigDirThatIsNotLookedAtIsAWarning(t *testing.T) {
+	for dir, want := range map[string]int{"/etc/kubernetes/": 0, "/srv/kubernetes": 1} {
+		play, _ := newPlay(t)
+		play.Variables["all"]["kube_config_dir"] = dir
+		if warnings := play.Run(prepare, "cp1", nil).Strings("warnings"); len(warnings) != want {
+			t.Errorf("%s: the warnings are %q", dir, warnings)
+		}
+	}
+}
+
 func TestBadSettingsAreNamed(t *testing.T) {
 	for _, variable := range []string{"cluster_status_warn_days", "cluster_status_warn_quota_percent"} {
 		play, host := newPlay(t)

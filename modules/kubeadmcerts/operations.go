@@ -11,6 +11,7 @@ import (
 
 	"keelson/internal/ansible"
 	"keelson/internal/endpoints"
+	"keelson/internal/kubeadm"
 	"keelson/internal/kubeadm/certs"
 	"keelson/internal/operation"
 	"keelson/internal/pki"
@@ -53,6 +54,7 @@ type settings struct {
 	Names      []string `arg:"kubeadm_certs_apiserver_names"`
 	ExternalCA bool     `arg:"kubeadm_certs_external_ca"`
 	Timeout    int      `arg:"kubeadm_certs_restart_timeout" default:"240"`
+	ConfigDir  string   `arg:"kube_config_dir"`
 }
 
 func (s settings) limit() time.Duration { return time.Duration(s.Timeout) * time.Second }
@@ -71,6 +73,10 @@ func (s *settings) check() error {
 		return fmt.Errorf("kubeadm_certs_restart_timeout is %d: give seconds, from 1 to %d", s.Timeout, longestTimeout)
 	case s.Validity != "" && s.validity() < time.Hour:
 		return fmt.Errorf("kubeadm_certs_validity is %q: give an hour or more, in hours, such as 8760h", s.Validity)
+	case !kubeadm.IsStandardDir(s.ConfigDir):
+		return fmt.Errorf("kube_config_dir is %q, and kubeadm renews kubeconfigs only in %s: "+
+			"if that is the same folder, set the variable to it for this run",
+			s.ConfigDir, kubeadm.StandardLayout().KubernetesDir)
 	}
 	// A survey's answer is one string, and may have spaces or a name on each line.
 	s.Names = strings.Fields(strings.Join(s.Names, " "))

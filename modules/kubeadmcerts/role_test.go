@@ -288,7 +288,7 @@ func TestANewCertificateLastsAsTheClusterSays(t *testing.T) {
 func TestBadSettingsAreNamed(t *testing.T) {
 	for variable, value := range (object{
 		"kubeadm_certs_renew_days": -1, "kubeadm_certs_validity": "365d", "kubeadm_certs_restart_timeout": 0,
-		"kubeadm_certs_apiserver_names": "https://a.test",
+		"kubeadm_certs_apiserver_names": "https://a.test", "kube_config_dir": "/srv/kubernetes",
 	}) {
 		c := newCluster(t, false, "cp1")
 		c.Variables["all"][variable] = value

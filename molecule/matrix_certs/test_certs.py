@@ -3,15 +3,22 @@
 import re
 import time
 
+import pytest
 import yaml
 
 from expiring import PODS, RENEW, digests, processes, served, shorten, status
-from lab import Cluster
+from lab import Cluster, wait_until
 from lab.kubernetes import CERTS
+from upkeep import MANIFEST
 
 MONTH = f"-checkend {40 * 24 * 3600}"
 LASTS = "Certificate will not expire\n"
 COPY = "/root/.kube/config"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def ready(lab):
+    Cluster(lab["cp1"]).wait_ready(*(host.name for host in lab.hosts))
 
 
 def renew(lab, *args, **options):
@@ -75,7 +82,7 @@ def test_a_missing_name_is_added_although_the_first_run_is_killed(lab):
     old_names, stored = {host: names_served(host) for host in hosts}, configuration(lab)
 
     running = lab.start(RENEW, variables=variables)
-    running.wait_for("changed: [cp1]")
+    wait_until(lambda: "restarted-at" in lab["cp1"].read(MANIFEST), "the first restart to begin")
     running.kill()
     assert names_served(lab["cp3"]) == old_names[lab["cp3"]]
     renew(lab, variables=variables)
@@ -89,13 +96,15 @@ def test_a_missing_name_is_added_although_the_first_run_is_killed(lab):
 def test_under_an_external_ca_it_only_reports(lab):
     host = lab["cp3"]
     shorten(host, "72h", "admin.conf")
+    before = digests(host)
     host.run(f"mv {CERTS}/ca.key /root/")
     try:
         result = renew(lab, "--limit=cp3")
     finally:
         host.run(f"mv /root/ca.key {CERTS}/")
-    assert not result.changed
+    assert (result.changed, digests(host)) == (set(), before)
     assert re.search(r"cp3: /etc/kubernetes/admin.conf ends on \S+, and its CA is external", result.output)
+    assert renew(lab, "--limit=cp3").changed == {"cp3"}
 
 
 def test_a_cluster_whose_certificates_have_all_expired_comes_back(lab):

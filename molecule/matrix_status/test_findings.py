@@ -10,6 +10,7 @@ QUICK = {"ANSIBLE_TIMEOUT": "3"}
 
 
 def test_a_healthy_cluster_costs_one_session_a_host(lab):
+    Cluster(lab["cp1"]).wait_ready(*(host.name for host in lab.hosts))
     sessions = lab.sessions()
     healthy = status(lab, env={"ANSIBLE_SHOW_CUSTOM_STATS": "true"})
     assert (healthy.found, healthy.result.warnings, lab.sessions() - sessions) == (set(), [], 4)
