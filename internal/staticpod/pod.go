@@ -85,7 +85,7 @@ func (p *Pod) Flag(name string) string {
 
 // Replace restarts the pod, and returns once a new process has taken the old one's place and passes the check.
 func (p *Pod) Replace(ctx context.Context, limit time.Duration, check func() error) error {
-	before, err := p.processes()
+	before, err := p.Processes()
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (p *Pod) Replace(ctx context.Context, limit time.Duration, check func() err
 		return err
 	}
 	err = clock.Await(ctx, p.Clock, limit, func() error {
-		now, err := p.processes()
+		now, err := p.Processes()
 		switch {
 		case err != nil:
 			return err
@@ -110,7 +110,8 @@ func (p *Pod) Replace(ctx context.Context, limit time.Duration, check func() err
 	return nil
 }
 
-func (p *Pod) processes() ([]process.Process, error) {
+// Processes returns those that run the pod's program with its files.
+func (p *Pod) Processes() ([]process.Process, error) {
 	const kernelsLimit = 15
 	name := p.Name[:min(len(p.Name), kernelsLimit)]
 	all, err := process.List(p.Proc)

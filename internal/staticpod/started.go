@@ -19,7 +19,7 @@ const tick = 10 * time.Millisecond
 // StartedAt returns when the pod's process started, or false when it has none.
 func (p *Pod) StartedAt() (time.Time, bool) {
 	var sinceBoot unix.Timespec
-	running, _ := p.processes() // a list that cannot be read is empty
+	running, _ := p.Processes() // a list that cannot be read is empty
 	if len(running) == 0 || unix.ClockGettime(unix.CLOCK_BOOTTIME, &sinceBoot) != nil {
 		return time.Time{}, false
 	}

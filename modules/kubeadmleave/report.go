@@ -64,6 +64,9 @@ func report(run *operation.Run, r *reportRequest) (reply reportReply, err error)
 		if d.IsDead && d.WasControlPlane {
 			warnings = append(warnings, d.Name+" could not be cleaned, so the cluster's CA keys are still out there, on "+
 				"its disk. Destroy that disk or wipe it, and do not start the host as it is.")
+		} else if !d.Retires && d.WasControlPlane { // a killed run, or the user, has deleted its Node
+			warnings = append(warnings, d.Name+" was not reached, so the cluster's CA keys may still be on its disk. "+
+				"Destroy that disk or wipe it.")
 		}
 		if warnings != nil {
 			statistic.KeysOutThere = append(statistic.KeysOutThere, d.Name)

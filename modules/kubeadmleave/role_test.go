@@ -28,6 +28,25 @@ func TestALiveControlPlaneHostLeavesWithItsDataAndWithoutTheKeys(t *testing.T) {
 	r.has(r.leaving["names"].([]any)[1].(string), "198.51.100.1")
 }
 
+func TestAnotherPodsEtcdIsNotStopped(t *testing.T) {
+	r := newRole(t, "cp1")
+	h := r.hosts["cp1"]
+	h.Write(h.root+"/proc/9/stat", "9 (etcd) S"+strings.Repeat(" 7", 30))
+	h.Write(h.root+"/proc/9/cgroup", "0::/kubepods/tenant")
+	h.Write(h.root+"/proc/9/cmdline", "etcd\x00--data-dir=/tenant")
+	r.converge()
+	r.same([]string{"0::/system.slice/x", "0::/kubepods/tenant"}, h.find("proc/*/cgroup"))
+}
+
+func TestADeadHostWhoseNodeIsGoneAlreadyMayStillHaveTheKeys(t *testing.T) {
+	r := newRole(t, "cp1")
+	r.kill("cp1")
+	r.Variables["all"]["kubeadm_leave_dead"] = true
+	r.converge()
+	r.same("", r.run())
+	r.has(r.lines, "cp1 is not in the cluster", "CA keys may still be on its disk")
+}
+
 func TestADeadHostLeavesOnlyOnTheUsersWord(t *testing.T) {
 	for _, isInInventory := range []bool{true, false} {
 		r := newRole(t, "cp1")

@@ -186,7 +186,14 @@ func (m Machine) keepIdentity() error {
 }
 
 // stopPods signals the programs itself, which needs neither a kubelet that works nor a client of the runtime.
-func (m Machine) stopPods(ctx context.Context, pods []string) (err error) {
+func (m Machine) stopPods(ctx context.Context, names []string) (err error) {
+	pods := make([]*staticpod.Pod, len(names))
+	for i, name := range names {
+		if pods[i], err = staticpod.OpenPod(name, m.Layout.Manifest(name)); err != nil {
+			pods[i] = &staticpod.Pod{Name: name} // a damaged manifest must not keep a host from leaving
+		}
+		pods[i].Proc = m.Proc
+	}
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		for _, running := range m.processesOf(pods) {
 			_ = m.Signal(running.PID, signal) // it may have ended by itself
@@ -205,13 +212,12 @@ func (m Machine) stopPods(ctx context.Context, pods []string) (err error) {
 }
 
 // processesOf leaves out a program of the same name that is in no pod, such as an external etcd.
-func (m Machine) processesOf(pods []string) []process.Process {
-	const kernelsLimit = 15
-	all, _ := process.List(m.Proc) // a list that cannot be read is empty
+func (m Machine) processesOf(pods []*staticpod.Pod) (all []process.Process) {
+	for _, pod := range pods {
+		own, _ := pod.Processes() // a list that cannot be read is empty
+		all = append(all, own...)
+	}
 	return slices.DeleteFunc(all, func(one process.Process) bool {
-		if !slices.ContainsFunc(pods, func(pod string) bool { return one.Name == pod[:min(len(pod), kernelsLimit)] }) {
-			return true
-		}
 		cgroups, _ := os.ReadFile(filepath.Join(m.Proc, strconv.Itoa(one.PID), "cgroup"))
 		return !strings.Contains(string(cgroups), "kubepods")
 	})
