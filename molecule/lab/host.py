@@ -86,6 +86,11 @@ class Host:
         self.hang_up()
         self.bridge.cut(self.port, ssh_only=ssh_only)
 
+    def destroy(self) -> None:
+        """Unplug the host and end its processes, for as long as the lab is up."""
+        self.disconnect()
+        self.cgroup.destroy()
+
     def reconnect(self) -> None:
         self.bridge.mend(self.port)
 

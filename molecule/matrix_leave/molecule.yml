@@ -1,0 +1,13 @@
+---
+platforms:
+  - name: cp[1:3]
+    groups: [kube_control_plane]
+    kubernetes: "1.34"
+  - name: w[1:2]
+    groups: [kube_node]
+    kubernetes: "1.34"
+provisioner:
+  inventory:
+    group_vars:
+      all:
+        loadbalancer_apiserver_localhost: false

@@ -1,0 +1,16 @@
+---
+platforms:
+  - name: cp[1:4]
+    groups: [etcd, kube_control_plane]
+    kubernetes: "1.34"
+  - name: w[1:2]
+    groups: [kube_node]
+    kubernetes: "1.34"
+provisioner:
+  inventory:
+    group_vars:
+      all:
+        loadbalancer_apiserver_localhost: false
+# The story builds its own cluster, since cp4 and w2 join only later.
+scenario:
+  test_sequence: [destroy, create, verify, destroy]

@@ -1,0 +1,5 @@
+from succession import tell_the_story
+
+
+def test_a_cluster_with_stacked_etcd_outlives_its_first_host(lab):
+    tell_the_story(lab, external=None)

@@ -1,0 +1,100 @@
+"""One story, for either kind of etcd: the first control-plane host dies, and only playbooks mend the cluster."""
+
+import json
+import time
+
+import yaml
+
+from joining import assert_joined, members
+from lab import Cluster, Etcd, Host, Lab, Result
+from lab.inventory import Inventory
+from lab.kubernetes import CERTS
+from upkeep import QUICK_NOTICE, flag, server_in, stored, url_of, wait_not_ready, writing
+
+DEAD = {"kubeadm_leave_hosts": "cp1", "kubeadm_leave_dead": True}
+
+
+def run(lab: Lab, playbook: str, inventory: Inventory, variables: object = None, check: bool = True) -> Result:
+    began = time.monotonic()
+    result = lab.play(f"keelson.kube.{playbook}", inventory=inventory, variables=variables, check=check)
+    print(f"{playbook} took {time.monotonic() - began:.0f} s, and changed {sorted(result.changed)}.")
+    return result
+
+
+def build(lab: Lab, inventory: Inventory, external: Etcd | None) -> None:
+    if external:
+        run(lab, "etcd_certs", inventory)
+        external.start()
+    Cluster(lab["cp1"]).init(external, **QUICK_NOTICE)
+    run(lab, "kubeadm_join", inventory)
+
+
+def age_certificate(host: Host) -> None:
+    """Sign the API server's certificate again, for three days."""
+    host.run(f"""
+        cd {CERTS}
+        openssl x509 -in apiserver.crt -CA ca.crt -CAkey ca.key -days 3 -out aged
+        mv aged apiserver.crt""")
+
+
+def serves_for_a_month(host: Host) -> bool:
+    served = f"openssl s_client -connect {host.address}:6443 </dev/null 2>/dev/null"
+    return host.run(f"{served} | openssl x509 -noout -checkend {31 * 86400}", check=False).returncode == 0
+
+
+def assert_everything_follows(lab: Lab, external: Etcd | None) -> None:
+    cp2, planes = lab["cp2"], [lab[name] for name in ("cp2", "cp3", "cp4")]
+    cluster = Cluster(cp2)
+    assert_joined(cluster, *planes, lab["w1"], lab["w2"])
+    assert sorted(cluster.nodes()) == ["cp2", "cp3", "cp4", "w1", "w2"]
+    configuration = yaml.safe_load(stored(cluster, "kubeadm-config"))
+    assert (
+        f"https://{configuration['controlPlaneEndpoint']}" == server_in(stored(cluster, "cluster-info")) == url_of(cp2)
+    )
+    for host in lab.hosts[1:]:
+        assert url_of(lab["cp1"]) not in host.run("cat /etc/kubernetes/*.conf | grep server:").stdout
+    if not external:
+        assert set(members(cp2)) == {host.address for host in planes}
+        return
+    wanted = [url_of(host, 2379) for host in planes]
+    listed = json.loads(external.ctl("member", "list", "--write-out=json", on=cp2).stdout)["members"]
+    assert sorted(member["clientURLs"][0] for member in listed) == wanted
+    assert configuration["etcd"]["external"]["endpoints"] == wanted
+    assert [flag(host, "etcd-servers").split(",") for host in planes] == [wanted] * 3
+
+
+def tell_the_story(lab: Lab, external: Etcd | None) -> None:
+    before, after = lab.inventory().without("cp4", "w2"), lab.inventory().without("cp1")
+    cluster = Cluster(lab["cp2"])
+    build(lab, before, external)
+    age_certificate(lab["cp3"])
+
+    with writing(lab["w1"], lab.group("kube_control_plane")) as writes:
+        lab["cp1"].destroy()
+        status = run(lab, "cluster_status", before, check=False)
+        print(status.output)
+        assert status.returncode != 0
+        assert "keelson.kube.kubeadm_leave -e kubeadm_leave_hosts=cp1 -e kubeadm_leave_dead=true" in status.output
+        assert "keelson.kube.kubeadm_certs" in status.output
+
+        wait_not_ready(cluster, "cp1")
+        left = run(lab, "kubeadm_leave", after.without("cp4", "w2") if external else before, DEAD)
+        assert "CA keys are still out there" in left.output
+
+        if external:
+            run(lab, "etcd_certs", after)
+            run(lab, "etcd_members", after, {"etcd_members_remove": ["cp1"]})
+        run(lab, "kubeadm_join", after)
+        assert run(lab, "kubeadm_certs", after).changed == {"cp3"}
+        assert serves_for_a_month(lab["cp3"])
+        assert_everything_follows(lab, external)
+        run(lab, "cluster_status", after)
+
+    print(f"{len(writes.moments)} writes were acknowledged, and the longest pause was {writes.longest_pause:.1f} s.")
+    assert not writes.lost_from(cluster)
+    assert writes.went_on_to_the_end
+
+    everything = ["kubeadm_leave", *(["etcd_members"] if external else []), "kubeadm_endpoints", "kubeadm_certs"]
+    everything.append("site" if external else "kubeadm_join")
+    again = yaml.safe_dump([{"import_playbook": f"keelson.kube.{playbook}"} for playbook in everything])
+    assert not lab.play(again, inventory=after, variables=DEAD).changed
