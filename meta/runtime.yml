@@ -4,5 +4,6 @@ action_groups:
   all:
     - endpoint_facts
     - etcd_certs
+    - etcd_snapshot
     - kubeadm_join
     - yedit

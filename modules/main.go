@@ -10,6 +10,9 @@ import (
 	"keelson/modules/clusterstatus"
 	"keelson/modules/endpointfacts"
 	"keelson/modules/etcdcerts"
+	"keelson/modules/etcdmembers"
+	"keelson/modules/etcdrestore"
+	"keelson/modules/etcdsnapshot"
 	"keelson/modules/hold"
 	"keelson/modules/kubeadmcerts"
 	"keelson/modules/kubeadmendpoints"
@@ -26,6 +29,7 @@ func modules() []*ansible.Module {
 	return []*ansible.Module{
 		endpointfacts.Module,
 		etcdcerts.Module,
+		etcdsnapshot.Module,
 		kubeadmjoin.Module,
 		yedit.Module,
 	}
@@ -37,6 +41,9 @@ func operations() []*operation.Operation {
 		clusterstatus.Operations,
 		endpointfacts.Operations,
 		etcdcerts.Operations,
+		etcdmembers.Operations,
+		etcdrestore.Operations,
+		etcdsnapshot.Operations,
 		hold.Operations,
 		nodebootstrap.Operations,
 		kubeadmcerts.Operations,

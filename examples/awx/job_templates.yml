@@ -84,6 +84,77 @@ job_templates:
             default: 30
             required: true
 
+  - name: etcd members, follow the inventory
+    natural_key: {type: job_template, name: "etcd members, follow the inventory", organization: *org}
+    project: *project
+    inventory: *inventory
+    playbook: members.yml
+    become_enabled: true
+    ask_job_type_on_launch: true
+    job_slice_count: 1
+    extra_vars: *never_create
+    survey_enabled: true
+    related:
+      survey_spec:
+        name: ""
+        description: ""
+        spec:
+          - variable: etcd_members_remove
+            question_name: Members to remove, separated by commas
+            type: text
+            default: ""
+            required: false
+
+  - name: etcd snapshot, save
+    natural_key: {type: job_template, name: "etcd snapshot, save", organization: *org}
+    project: *project
+    inventory: *inventory
+    playbook: snapshot.yml
+    become_enabled: true
+    ask_job_type_on_launch: true
+    job_slice_count: 1
+    extra_vars: *never_create
+    survey_enabled: true
+    related:
+      survey_spec:
+        name: ""
+        description: ""
+        spec:
+          - variable: etcd_snapshot_keep
+            question_name: Snapshots to keep, or 0 for all
+            type: integer
+            min: 0
+            max: 10000
+            default: 7
+            required: true
+
+  - name: etcd snapshot, restore
+    natural_key: {type: job_template, name: "etcd snapshot, restore", organization: *org}
+    project: *project
+    inventory: *inventory
+    playbook: restore.yml
+    become_enabled: true
+    ask_job_type_on_launch: true
+    job_slice_count: 1
+    extra_vars: *never_create
+    survey_enabled: true
+    related:
+      survey_spec:
+        name: ""
+        description: ""
+        spec:
+          - variable: etcd_restore_snapshot
+            question_name: The snapshot's path on a member
+            type: text
+            default: ""
+            required: true
+          - variable: etcd_restore_confirm
+            question_name: Lose every change that was made after it
+            type: multiplechoice
+            choices: ["false", "true"]
+            default: "false"
+            required: true
+
   - name: etcd CA, rotate
     natural_key: {type: job_template, name: "etcd CA, rotate", organization: *org}
     project: *project

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Makes a kubespray tree use keelson.kube's roles for etcd's certificates and for joins.
+"""Makes a kubespray tree use keelson.kube's roles for etcd's certificates, etcd's members and joins.
 
 It finds kubespray's tasks by their names, and writes nothing unless it finds them all.
 """
@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 
 ETCD = "roles/etcd/tasks/main.yml"
+CONFIGURE = "roles/etcd/tasks/configure.yml"
 SETUP = "roles/kubernetes/control-plane/tasks/kubeadm-setup.yml"
 SECONDARY = "roles/kubernetes/control-plane/tasks/kubeadm-secondary.yml"
 WORKERS = "roles/kubernetes/kubeadm/tasks/main.yml"
@@ -24,6 +25,14 @@ ISSUE_CERTIFICATES = """\
     name: keelson.kube.etcd_certs
   when: cert_management == "script"
   tags: [etcd-secrets]
+
+"""
+# It runs for the whole play, so that the control-plane hosts in it get their new endpoints.
+CONVERGE_MEMBERS = """\
+- name: Converge etcd's members with keelson.kube
+  ansible.builtin.include_role:
+    name: keelson.kube.etcd_members
+  when: etcd_cluster_setup and groups['etcd'] | intersect(ansible_play_batch) | length > 0
 
 """
 JOIN_CONTROL_PLANE = """\
@@ -39,6 +48,12 @@ JOIN_WORKERS = """\
   when: inventory_hostname not in groups['kube_control_plane']
 
 """
+JOIN_MEMBERS = (
+    "Configure | Check if member is in etcd cluster",
+    "Configure | Check if member is in etcd-events cluster",
+    "Configure | Join member(s) to etcd cluster one at a time",
+    "Configure | Join member(s) to etcd-events cluster one at a time",
+)
 CREATE_TOKEN = "Create kubeadm token for joining nodes with 24h expiration (default)"
 WORKER_CREDENTIALS = (
     "Check if kubelet.conf exists",
@@ -94,6 +109,10 @@ def patched(tree: Path) -> list[TaskFile]:
     etcd.cut("Check etcd certs")
     etcd.replace("Generate etcd certs", ISSUE_CERTIFICATES)
 
+    configure = TaskFile(tree / CONFIGURE)
+    configure.cut(*JOIN_MEMBERS)
+    etcd.replace("Configure etcd", etcd.task("Configure etcd") + CONVERGE_MEMBERS)
+
     setup.cut(CREATE_TOKEN, "Set kubeadm_token")
     setup.replace("Kubeadm | Join other control plane nodes", JOIN_CONTROL_PLANE)
 
@@ -104,7 +123,7 @@ def patched(tree: Path) -> list[TaskFile]:
     # and its upload, so those tasks move to the one place that uses them.
     upload = TaskFile(tree / SECONDARY).task("Obtain kubeadm certificate key for joining control planes nodes")
     clients.prepend(workers.cut(*WORKER_CREDENTIALS) + upload)
-    return [etcd, setup, workers, clients]
+    return [etcd, configure, setup, workers, clients]
 
 
 def main() -> None:

@@ -50,6 +50,9 @@ func (a Access) At(clientURL string) Client { return Client{access: a, url: clie
 // URL is the client URL that the client was made with.
 func (c Client) URL() string { return c.url }
 
+// Access returns how this client reaches its member, which holds for the others too.
+func (c Client) Access() Access { return c.access }
+
 // RefusalError is an answer other than success.
 type RefusalError struct {
 	URL, Status, Message string

@@ -27,7 +27,7 @@ func TestARestartCountsTheMembersThatEtcdHas(t *testing.T) {
 	expectRefusal(t, "one down", rolling.MayRestart(t.Context(), "e1"), "2 of 4 voting members healthy")
 	expectRefusal(t, "the one that is down", rolling.MayRestart(t.Context(), "e4"), "")
 	rolling.Roster = rolling.Roster[:3]
-	expectRefusal(t, "one forgotten", rolling.MayRestart(t.Context(), "e1"), "run `etcdctl member remove 4`")
+	expectRefusal(t, "one forgotten", rolling.MayRestart(t.Context(), "e1"), "-e etcd_members_remove=4")
 }
 
 func TestWithNoQuorumOnlyAMemberThatIsSurelyDownRestarts(t *testing.T) {

@@ -37,11 +37,11 @@ func (e *MismatchError) Error() string {
 	var differences []string
 	for _, member := range e.Unlisted {
 		differences = append(differences, fmt.Sprintf("etcd has the member %s, which the inventory lacks: "+
-			"put its host back, or run `etcdctl member remove %x`", member, member.ID))
+			"put its host back, or run keelson.kube.etcd_members with -e etcd_members_remove=%x", member, member.ID))
 	}
 	for _, host := range e.Unjoined {
-		differences = append(differences, fmt.Sprintf("%s is no member: add it to etcd, take it out of the group, "+
-			"or set its etcd_access_address to the address that etcd knows it by", host))
+		differences = append(differences, fmt.Sprintf("%s is no member: run keelson.kube.etcd_members, take it out of "+
+			"the group, or set its etcd_access_address to the address that etcd knows it by", host))
 	}
 	return strings.Join(differences, ". ")
 }

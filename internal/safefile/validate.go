@@ -42,6 +42,6 @@ func (o Options) Vet(data []byte) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	_, err = stage(filepath.Join(dir, "new"), "", data, Options{Validate: o.Validate})
+	_, err = stage(filepath.Join(dir, "new"), "", fromBytes(data), Options{Validate: o.Validate})
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -47,7 +48,7 @@ func Write(path string, data []byte, options Options) error {
 	if err != nil {
 		return err
 	}
-	staged, err := stage(target, target, data, options)
+	staged, err := stage(target, target, fromBytes(data), options)
 	if err == nil {
 		err = staged.Commit()
 	}
@@ -63,6 +64,25 @@ func Write(path string, data []byte, options Options) error {
 	return overwrite(target, data, options)
 }
 
+// Stream is [Write] for content that is too large for memory. When fill fails, no file gets the name.
+func Stream(path string, fill func(io.Writer) error, options Options) error {
+	staged, err := stage(path, "", fill, options)
+	if err == nil {
+		err = staged.Commit()
+	}
+	if err != nil {
+		return err
+	}
+	return SyncDir(filepath.Dir(path))
+}
+
+func fromBytes(data []byte) func(io.Writer) error {
+	return func(file io.Writer) error {
+		_, err := file.Write(data)
+		return err
+	}
+}
+
 // Staged is a complete file that waits beside its target. Staging several before
 // committing any means that a full disk changes none of them.
 type Staged struct{ temporary, target string }
@@ -73,12 +93,12 @@ func Stage(path string, data []byte, options Options) (*Staged, error) {
 	if err != nil {
 		return nil, err
 	}
-	return stage(target, target, data, options)
+	return stage(target, target, fromBytes(data), options)
 }
 
 // StageOverLink is [Stage] for a path where a symbolic link is to be replaced, not followed.
 func StageOverLink(path string, data []byte, options Options) (*Staged, error) {
-	return stage(path, "", data, options)
+	return stage(path, "", fromBytes(data), options)
 }
 
 // StageLink stages a symbolic link at path, which will replace whatever is there.
@@ -110,7 +130,7 @@ func stagedFor(target string) *Staged {
 }
 
 // stage takes the attributes of the file model, where that exists.
-func stage(target, model string, data []byte, options Options) (_ *Staged, err error) {
+func stage(target, model string, fill func(io.Writer) error, options Options) (_ *Staged, err error) {
 	old, err := os.Stat(model)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -142,7 +162,7 @@ func stage(target, model string, data []byte, options Options) (_ *Staged, err e
 		_, err = options.applyTo(file)
 	}
 	if err == nil {
-		_, err = file.Write(data)
+		err = fill(file)
 	}
 	if err == nil {
 		err = flush(file)
@@ -170,7 +190,7 @@ func Copy(path, destination string) error {
 	if err != nil {
 		return err
 	}
-	staged, err := stage(destination, path, data, Options{})
+	staged, err := stage(destination, path, fromBytes(data), Options{})
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,8 @@ type Manager interface {
 	IsEnabled(ctx context.Context, unit string) (bool, error)
 	// IsRunning reports whether the unit is up. One that keeps crashing is not, between its starts.
 	IsRunning(ctx context.Context, unit string) (bool, error)
+	// CheckInstalled returns nil when the unit is there, and so is the program that it runs.
+	CheckInstalled(ctx context.Context, unit string) error
 	Enable(ctx context.Context, unit string) error
 	Disable(ctx context.Context, unit string) error
 	Stop(ctx context.Context, unit string) error

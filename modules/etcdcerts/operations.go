@@ -15,10 +15,11 @@ var Operations = []*operation.Operation{
 
 	report, // report.go: takes the place of plan and what follows it
 
-	prepareRotation, // rotate.go:  reads the variables that only a rotation needs
-	checkMembers,    // restart.go: holds etcd's member list against the inventory
-	restartMember,   //             restarts etcd on one host
-	restartClients,  //             restarts kube-apiserver, or runs the user's command
+	prepareRotation, // rotate.go:   reads the variables that only a rotation needs
+	checkMembers,    // restart.go:  holds etcd's member list against the inventory
+	takeSnapshot,    // snapshot.go: saves etcd's data before the first stage
+	restartMember,   // restart.go:  restarts etcd on one host
+	restartClients,  //              restarts kube-apiserver, or runs the user's command
 }
 
 // installName is for the operations that answer in install's place.

@@ -9,6 +9,7 @@ import (
 
 	"keelson/internal/etcd"
 	"keelson/internal/etcd/etcdtest"
+	"keelson/internal/etcdsnapshot"
 	"keelson/internal/hold"
 	"keelson/internal/operation/operationtest"
 )
@@ -80,6 +81,24 @@ func TestARotationRestartsWhatEachStageNeeds(t *testing.T) {
 	expect(t, []string(nil), r.rotate().failures)
 	expect(t, "e1 e2 e3 cp w1 "+"cp w1 "+"e1 e2 e3 cp w1 ", r.log())
 	expect(t, []string(nil), r.converge().changed)
+}
+
+func TestARotationTakesASnapshotOrWarns(t *testing.T) {
+	r, _ := liveRole(t)
+	ran, _ := r.begin("rotate")
+	r.task(ran, prepareRotation, "e1", nil)
+	r.each(ran, inspect, r.Inventory.Batch)
+	r.task(ran, plan, "e1", object{"goal": "trust"})
+
+	r.Variables["e1"]["etcd_certs_snapshot_dir"] = r.path("backups")
+	taken := r.Run(takeSnapshot, "e1", nil)
+	_, err := etcdsnapshot.Verify(taken["path"].(string))
+	expect(t, nil, err)
+
+	r.Variables["e1"]["etcd_certs_snapshot_dir"] = r.path("e1/ssl/ca.pem")
+	failed := r.Run(takeSnapshot, "e1", nil)
+	expect(t, []any{"", false}, []any{failed.Failure(), failed["changed"]})
+	expectWords(t, failed.Strings("warnings"), "goes on without a snapshot")
 }
 
 func TestARotationRefusesBeforeItWrites(t *testing.T) {

@@ -112,9 +112,7 @@ def test_a_member_that_etcd_has_and_the_inventory_lacks_refuses_it(lab, etcd):
     [gone] = [line.split(",")[0] for line in etcd.ctl("member", "list").stdout.splitlines() if "unstarted" in line]
     try:
         for args in (["--check"], []):
-            assert f"which the inventory lacks: put its host back, or run `etcdctl member remove {gone}`" in refusal(
-                lab, *args
-            )
+            assert f"run keelson.kube.etcd_members with -e etcd_members_remove={gone}" in refusal(lab, *args)
     finally:
         etcd.ctl("member", "remove", gone)
 
@@ -139,6 +137,7 @@ def test_a_rotation_refuses_no_write_and_covers_etcd_events(lab, etcd, etcd_even
     assert not any(host.exists(HOLD) for host in lab.hosts)
     assert [lab[name].read("/root/restarts").split() for name in ("e1", "w1")] == [["2", "2", "1"]] * 2
     assert not lab["e2"].exists("/root/restarts")
+    assert len(list(lab["e1"].path("/var/backups/etcd").glob("*-before-rotation.db"))) == 1
     assert_sound(lab)
     assert lab.play(CONVERGE).changed == set()
 

@@ -13,6 +13,9 @@ PROJECT = ROOT / "examples/awx"
 TEMPLATES = {job["name"]: job for job in yaml.safe_load((PROJECT / "job_templates.yml").read_text())["job_templates"]}
 ENTRY_POINTS = {
     "issue.yml": ("etcd_certs", "main"),
+    "members.yml": ("etcd_members", "main"),
+    "snapshot.yml": ("etcd_snapshot", "main"),
+    "restore.yml": ("etcd_restore", "main"),
     "report.yml": ("etcd_certs", "report"),
     "status.yml": ("cluster_status", "main"),
     "renew_control_plane.yml": ("kubeadm_certs", "main"),

@@ -62,6 +62,20 @@ def test_it_adds_a_worker_under_limit(lab, kubespray, cluster):
     assert f"server: https://localhost:{LOCAL_BALANCER_PORT}\n" in worker.read("/etc/kubernetes/kubelet.conf")
 
 
+def test_it_grows_etcd_from_one_member_to_three(lab, kubespray, cluster):
+    for name in ("cp2", "w1"):
+        kubespray.add(lab[name], "etcd")
+    result = kubespray.play_theirs("cluster.yml", "--tags=etcd")
+    assert "add w1 to etcd as a learner" in result.output
+    etcd = Etcd(lab.hosts)
+    etcd.wait_healthy()
+    assert etcd.ctl("member", "list").stdout.count(", started, ") == 3
+    for name in ("cp1", "cp2"):
+        manifest = lab[name].read("/etc/kubernetes/manifests/kube-apiserver.yaml")
+        assert all(url in manifest for url in etcd.endpoints)
+    assert cluster.get("configmap", "written")["data"] == {"through": "cp1"}
+
+
 def test_our_playbooks_alone_change_nothing_afterwards(lab, kubespray):
     before = [etcd_files(host) for host in lab.hosts]
     result = kubespray.play_ours("keelson.kube.site", "--diff", "--extra-vars=kubeadm_join_api_timeout=20s")

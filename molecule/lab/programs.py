@@ -21,19 +21,32 @@ SANDBOX_IMAGE = "lab.invalid/pause:1"
 
 def etcd() -> Path:
     """Debian's and conda-forge's etcd are 3.4, which kubeadm refuses."""
-    return _build("etcd", "go.etcd.io/etcd/server/v3")
+    return _build("etcd", "go.etcd.io/etcd/server/v3", module="etcd")
+
+
+def older_etcd(version: str) -> Path:
+    """etcd "3.4" or "3.5"."""
+    if version == "3.5":
+        return _build("etcd-3.5", "go.etcd.io/etcd/server/v3", module="etcd-3.5")
+    run(ROOT / "tools/install", f"etcd-{version}")
+    return TOOLS / f"etcd-{version}/bin/etcd"
+
+
+def etcdutl() -> Path:
+    """It restores snapshots, and came with etcd 3.5."""
+    return _build("etcdutl", "go.etcd.io/etcd/etcdutl/v3", module="etcd")
 
 
 def crictl() -> Path:
     """kubeadm needs it before 1.31, and neither Debian 12 nor conda-forge has it."""
-    return _build("crictl", "sigs.k8s.io/cri-tools/cmd/crictl")
+    return _build("crictl", "sigs.k8s.io/cri-tools/cmd/crictl", module="crictl")
 
 
 @functools.cache
-def _build(name: str, package: str) -> Path:
+def _build(name: str, package: str, module: str) -> Path:
     BUILT.mkdir(parents=True, exist_ok=True)
     build = ["build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", str(BUILT / name), package]
-    run("flock", BUILT, "env", "CGO_ENABLED=0", "go", "-C", Path(__file__).parent / f"{name}-build", *build)
+    run("flock", BUILT, "env", "CGO_ENABLED=0", "go", "-C", Path(__file__).parent / f"{module}-build", *build)
     return BUILT / name
 
 

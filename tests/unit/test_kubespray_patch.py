@@ -21,12 +21,19 @@ CREDENTIALS = [
     "Check if discovery kubeconfig exists",
     "Copy discovery kubeconfig",
 ]
+JOIN_MEMBERS = [
+    f"Configure | {words.format(unit)}"
+    for words in ("Check if member is in {} cluster", "Join member(s) to {} cluster one at a time")
+    for unit in ("etcd", "etcd-events")
+]
 ETCD = "etcd/tasks/main.yml"
+CONFIGURE = "etcd/tasks/configure.yml"
 SETUP = "kubernetes/control-plane/tasks/kubeadm-setup.yml"
 WORKERS = "kubernetes/kubeadm/tasks/main.yml"
 CLIENTS = "kubernetes/kubeadm/tasks/kubeadm_etcd_node.yml"
 NAMES = {
-    ETCD: ["Check etcd certs", "Generate etcd certs", "after"],
+    ETCD: ["Check etcd certs", "Generate etcd certs", "Configure etcd", "after"],
+    CONFIGURE: ["before", *JOIN_MEMBERS],
     SETUP: ["before", TOKEN, "Set kubeadm_token", "Kubeadm | Join other control plane nodes", "after"],
     "kubernetes/control-plane/tasks/kubeadm-secondary.yml": [UPLOAD],
     WORKERS: ["before", *CREDENTIALS, "Create kubeadm client config", JOIN, "after"],
@@ -65,7 +72,8 @@ def tree(tmp_path, request):
 
 def test_our_roles_take_the_place_of_their_tasks_once(tree):
     assert patch(tree).returncode == 0
-    assert steps(tree, ETCD) == ["keelson.kube.etcd_certs", "after"]
+    assert steps(tree, ETCD) == ["keelson.kube.etcd_certs", "Configure etcd", "keelson.kube.etcd_members", "after"]
+    assert steps(tree, CONFIGURE) == ["before"]
     assert steps(tree, SETUP) == steps(tree, WORKERS) == ["before", "keelson.kube.kubeadm_join", "after"]
     assert steps(tree, CLIENTS) == [*CREDENTIALS, UPLOAD, "after"]
     before, again = contents(tree), patch(tree)

@@ -39,4 +39,6 @@ etcd_certs_http_port: 0
 etcd_certs_events_http_port: 0
 etcd_certs_client_restart_command: ""
 etcd_certs_restart_timeout: 120
+etcd_certs_snapshot: true
+etcd_certs_snapshot_dir: "{{ etcd_snapshot_dir | default('/var/backups/etcd') }}"
 etcd_certs_apiserver_manifest: "{{ kube_manifest_dir | default(kube_config_dir | default('/etc/kubernetes') ~ '/manifests') }}/kube-apiserver.yaml"

@@ -132,4 +132,11 @@ argument_specs:
         description: Seconds to wait for a restart command, and then for the member to be healthy or the API server to be ready.
         type: int
         default: 120
+      etcd_certs_snapshot:
+        description: Whether to take a snapshot of etcd before a rotation begins. If that fails, the rotation warns and goes on.
+        type: bool
+        default: true
+      etcd_certs_snapshot_dir:
+        description: The directory for that snapshot, on the first member. By default C(etcd_snapshot_dir), else C(/var/backups/etcd).
+        type: str
       etcd_certs_apiserver_manifest: *manifest

@@ -43,6 +43,13 @@
       changed_when: ansible_check_mode
       run_once: true
 
+    - name: Take a snapshot
+      keelson.kube.private_operation:
+        name: etcd_certs.take_snapshot
+      delegate_to: "{{ query('keelson.kube.hosts', 'etcd') | first }}"
+      when: etcd_certs_snapshot | bool and not (ansible_check_mode or __etcd_certs_start.rotation.resumed)
+      run_once: true
+
     - name: Run each stage
       ansible.builtin.include_tasks: rotate_stage.yml
       loop: "{{ [] if ansible_check_mode else __etcd_certs_start.rotation.stages }}"

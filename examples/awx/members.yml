@@ -1,0 +1,3 @@
+---
+- name: Make etcd's members match the inventory
+  ansible.builtin.import_playbook: keelson.kube.etcd_members

@@ -1,0 +1,145 @@
+package etcdhost
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"keelson/internal/etcd"
+	"keelson/internal/staticpod"
+)
+
+// Settings are a member's environment variables. A static pod's flags go by the same names.
+type Settings map[string]string
+
+// The settings that we read.
+const (
+	Name            = "ETCD_NAME"
+	DataDir         = "ETCD_DATA_DIR"
+	WALDir          = "ETCD_WAL_DIR"
+	PeerURLs        = "ETCD_INITIAL_ADVERTISE_PEER_URLS"
+	ClientURLs      = "ETCD_ADVERTISE_CLIENT_URLS"
+	ListenPeers     = "ETCD_LISTEN_PEER_URLS"
+	ListenClients   = "ETCD_LISTEN_CLIENT_URLS"
+	ListenHTTP      = "ETCD_LISTEN_CLIENT_HTTP_URLS"
+	InitialCluster  = "ETCD_INITIAL_CLUSTER"
+	InitialState    = "ETCD_INITIAL_CLUSTER_STATE"
+	CAFile          = "ETCD_TRUSTED_CA_FILE"
+	CertFile        = "ETCD_CERT_FILE"
+	KeyFile         = "ETCD_KEY_FILE"
+	PeerCertFile    = "ETCD_PEER_CERT_FILE"
+	ForceNewCluster = "ETCD_FORCE_NEW_CLUSTER"
+	ConfigFile      = "ETCD_CONFIG_FILE"
+)
+
+func readManifest(path string) (Settings, error) {
+	pod, err := staticpod.OpenPod("etcd", path)
+	if err != nil {
+		return nil, err
+	}
+	settings := Settings{}
+	for _, name := range []string{
+		Name, DataDir, WALDir, PeerURLs, ClientURLs, ListenPeers, ListenClients, ListenHTTP,
+		CAFile, CertFile, KeyFile, PeerCertFile, ForceNewCluster, ConfigFile,
+	} {
+		flag := strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(name, "ETCD_"), "_", "-"))
+		if value := pod.Flag(flag); value != "" {
+			settings[name] = value
+		}
+	}
+	return settings, nil
+}
+
+// With returns a copy that has these settings too.
+func (s Settings) With(others Settings) Settings {
+	merged := Settings{}
+	maps.Copy(merged, s)
+	maps.Copy(merged, others)
+	return merged
+}
+
+// Lacks returns those of the wanted settings that have another value here.
+func (s Settings) Lacks(wanted Settings) Settings {
+	lacking := Settings{}.With(wanted)
+	maps.DeleteFunc(lacking, func(name, value string) bool { return s[name] == value })
+	return lacking
+}
+
+// URLs returns a setting that is a list of URLs.
+func (s Settings) URLs(name string) []string {
+	return strings.FieldsFunc(s[name], func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+var (
+	etcdsOwn = regexp.MustCompile(`^(ETCD_|ETCDCTL_|GO(GC|MAXPROCS|MEMLIMIT)$)`)
+	secret   = regexp.MustCompile(`PASSWORD|SECRET|_USER$|(CLUSTER|DISCOVERY)_TOKEN`)
+)
+
+// withoutSecrets returns what may leave the host, and the names of the rest.
+func (s Settings) withoutSecrets() (open Settings, withheld []string) {
+	open = Settings{}
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		if etcdsOwn.MatchString(name) && !secret.MatchString(name) {
+			open[name] = s[name]
+		} else if name != "ETCD_INITIAL_CLUSTER_TOKEN" { // no member that joins needs it
+			withheld = append(withheld, name)
+		}
+	}
+	return open, withheld
+}
+
+// check refuses the settings under which we could not tell what etcd does at its next start.
+func (s Settings) check(file string) error {
+	switch {
+	case s[ConfigFile] != "":
+		return fmt.Errorf("%s names a configuration file, for which etcd ignores all else, and we do not read it", file)
+	case !filepath.IsAbs(s[DataDir]):
+		return fmt.Errorf("%s gives no absolute data directory: set %s, with no `export` before it", file, DataDir)
+	}
+	return nil
+}
+
+// ForcesNewCluster reports whether the member would drop all the others at its next start.
+func (s Settings) ForcesNewCluster() bool {
+	forces, _ := strconv.ParseBool(s[ForceNewCluster])
+	return forces
+}
+
+// HTTPPort returns the port on which the member serves HTTP, or zero when that is its client port.
+func (s Settings) HTTPPort() (port int) {
+	for _, text := range s.URLs(ListenHTTP) {
+		if address, err := url.Parse(text); err == nil && (port == 0 || !isLoopback(address.Hostname())) {
+			port, _ = strconv.Atoi(address.Port())
+		}
+	}
+	return port
+}
+
+// Access signs in with the member's own certificate, as etcd's HTTP gateway does itself.
+func (s Settings) Access() (etcd.Access, error) {
+	access := etcd.Access{TLS: &tls.Config{}, HTTPPort: s.HTTPPort()}
+	if s[CertFile] != "" {
+		pair, err := tls.LoadX509KeyPair(s[CertFile], s[KeyFile])
+		if err != nil {
+			return access, fmt.Errorf("cannot use the certificate %s: %w", s[CertFile], err)
+		}
+		access.TLS.Certificates = []tls.Certificate{pair}
+	}
+	if s[CAFile] != "" {
+		bundle, err := os.ReadFile(s[CAFile])
+		if err != nil {
+			return access, fmt.Errorf("cannot read etcd's CA: %w", err)
+		}
+		access.TLS.RootCAs = x509.NewCertPool()
+		access.TLS.RootCAs.AppendCertsFromPEM(bundle)
+	}
+	return access, nil
+}

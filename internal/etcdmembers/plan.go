@@ -1,0 +1,168 @@
+package etcdmembers
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"keelson/internal/etcd"
+	"keelson/internal/etcdhost"
+)
+
+// Request is the inventory, and what its hosts hold.
+type Request struct {
+	Clusters     []Cluster // etcd, and perhaps etcd-events
+	Remove       []string
+	ControlPlane []string
+	Journals     map[string]*Journal // by host
+	Snapshot     bool
+}
+
+// Cluster is one etcd cluster's hosts.
+type Cluster struct {
+	Unit      string
+	Hosts     []etcdhost.Host
+	Departing []etcdhost.Host // the hosts outside the group that etcd_members_remove names
+}
+
+// NewPlan returns the steps, or the reason to take none.
+func NewPlan(request *Request) (*Plan, error) {
+	plan := &Plan{}
+	isStacked := func(host etcdhost.Host) bool { return host.Stacked }
+	if slices.ContainsFunc(request.Clusters[0].Hosts, isStacked) {
+		return plan, plan.reportStacked(request)
+	}
+	var works []*work
+	for _, cluster := range request.Clusters {
+		if lone := planLoneMove(cluster); lone != nil {
+			works = append(works, lone)
+			continue
+		}
+		w, err := planCluster(request, cluster, plan)
+		if err != nil {
+			return nil, err
+		}
+		works = append(works, w)
+	}
+	plan.arrange(request, works)
+	return plan, nil
+}
+
+func planCluster(request *Request, cluster Cluster, plan *Plan) (*work, error) {
+	found, err := takeCensus(cluster.Unit, cluster.Hosts)
+	if err != nil {
+		return nil, err
+	}
+	w := &work{census: found, plan: plan}
+	for _, host := range cluster.Hosts {
+		if err := w.consider(host); err != nil {
+			return nil, err
+		}
+	}
+	leavers, err := found.leavers(request, cluster.Departing, plan)
+	if err != nil {
+		return nil, err
+	}
+	for _, leaving := range leavers {
+		w.remove(leaving)
+	}
+	for _, host := range slices.Sorted(maps.Keys(request.Journals)) {
+		for _, gone := range request.Journals[host].Leaving {
+			if _, listed := found.cluster.Find(gone.MemberID); !listed && gone.Unit == w.unit {
+				w.retire(gone)
+			}
+		}
+	}
+	w.markFounders()
+	return w, w.rehearse()
+}
+
+// planLoneMove is for a cluster of one, which has no healthy member once its address has changed.
+func planLoneMove(cluster Cluster) *work {
+	host := cluster.Hosts[0]
+	if len(cluster.Hosts) > 1 || !host.Data.HoldsAnything || host.IsHealthyVoter() {
+		return nil
+	}
+	member := etcd.Member{ID: host.Data.MemberID, PeerURLs: host.Settings.URLs(etcdhost.PeerURLs)}
+	if host.View != nil {
+		if len(host.View.Members) > 1 {
+			return nil
+		}
+		member = host.View.Cluster().Members[0]
+	}
+	w := &work{census: &census{
+		unit: cluster.Unit, hosts: cluster.Hosts, through: host, id: host.Data.ClusterID, cluster: &etcd.Cluster{},
+	}}
+	if !w.move(host, member) {
+		return nil
+	}
+	w.revivals[0].Lone = true
+	return w
+}
+
+// arrange puts the steps in order. What restores votes comes first, and what costs them comes last. The API servers
+// learn of new members before they lose old ones, and of each move before the next.
+func (p *Plan) arrange(request *Request, works []*work) {
+	var round Round
+	var moves, removals, retirements []Step
+	for _, w := range works {
+		p.Checks = append(p.Checks, w.checks...)
+		round = slices.Concat(round, w.marks, w.prepares, w.revivals, w.clearings, w.joins)
+		moves, removals = append(moves, w.moves...), append(removals, w.removals...)
+		retirements = append(retirements, w.retirements...)
+	}
+	changes := len(round)+len(moves)+len(removals) > 0
+	keepers := slices.Sorted(maps.Keys(request.Journals))
+	if changes {
+		begin := works[0].begin(request, retirements)
+		round = slices.Insert(round, 0, begin)
+		keepers = slices.Compact(slices.Sorted(slices.Values(append(keepers, begin.Host))))
+	} else if len(keepers) == 0 {
+		return
+	}
+	for _, move := range moves {
+		p.Rounds = append(p.Rounds, slices.Concat(round, apiServerChecks(request, move), Round{move}))
+		round = nil
+	}
+	if len(moves) == 0 {
+		p.Rounds = append(p.Rounds, round)
+	}
+	for _, w := range works {
+		p.Last = append(p.Last, apiServerChecks(request, w.removals...)...)
+	}
+	p.Last = slices.Concat(p.Last, removals, retirements)
+	for _, host := range keepers {
+		p.Last = append(p.Last, works[0].step(Finish, host, "remove the journal on %s", host))
+	}
+}
+
+func (w *work) begin(request *Request, retirements []Step) Step {
+	step := w.step(Begin, w.through.Name, "write the journal on %s", w.through.Name)
+	// A lone member that is down can give none, and its move touches no data.
+	if step.Snapshot = request.Snapshot && w.through.Status != nil; step.Snapshot {
+		step.Label = fmt.Sprintf("take a snapshot on %s, and write the journal", w.through.Name)
+	}
+	step.Journal = &Journal{Version: journalVersion}
+	for _, retirement := range retirements {
+		gone := Departure{retirement.Unit, retirement.Member.ID, retirement.Host}
+		step.Journal.Leaving = append(step.Journal.Leaving, gone)
+	}
+	return step
+}
+
+// apiServerChecks returns a step for each control-plane host, before steps that take members of one cluster away.
+func apiServerChecks(request *Request, before ...Step) (checks []Step) {
+	if len(before) == 0 {
+		return nil
+	}
+	for _, host := range request.ControlPlane {
+		check := Step{Action: CheckAPIServer, Host: host, Unit: before[0].Unit}
+		check.ClusterID, check.HTTPPort = before[0].ClusterID, before[0].HTTPPort
+		check.Label = fmt.Sprintf("check that the API server on %s keeps a live member of %s", host, check.Unit)
+		for _, step := range before {
+			check.Losing = append(check.Losing, step.Member)
+		}
+		checks = append(checks, check)
+	}
+	return checks
+}

@@ -1,0 +1,28 @@
+package etcdmembers
+
+import "errors"
+
+// reportStacked changes nothing, since a stacked member comes and goes with its control-plane host.
+func (p *Plan) reportStacked(request *Request) error {
+	if len(request.Remove) > 0 {
+		return errors.New("etcd is stacked, so etcd_members_remove has no effect: use keelson.kube.kubeadm_leave")
+	}
+	found, err := takeCensus(request.Clusters[0].Unit, request.Clusters[0].Hosts)
+	if err != nil {
+		return err
+	}
+	p.count(found.unit, found.cluster.Votes())
+	p.Members = append(p.Members, "It is stacked, so this playbook only reports.")
+	for _, host := range found.hosts {
+		if member, isMember := found.members[host.Name]; !isMember {
+			p.warnf("%s is no member of the stacked etcd: run keelson.kube.kubeadm_join", host.Name)
+		} else if !member.IsHealthyVoter() {
+			p.warnf("The stacked member on %s is no healthy voter: run keelson.kube.cluster_status", host.Name)
+		}
+	}
+	for _, member := range found.unlisted {
+		p.warnf("The stacked etcd has the member %s, which the inventory lacks: run keelson.kube.kubeadm_leave "+
+			"-e kubeadm_leave_hosts=%s", member, member.Name)
+	}
+	return nil
+}

@@ -1,0 +1,256 @@
+package etcdrestore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"keelson/internal/clock"
+	"keelson/internal/etcd"
+	"keelson/internal/etcdhost"
+	"keelson/internal/etcdsnapshot"
+	"keelson/internal/kubeadm"
+	"keelson/internal/kubeadm/pointers"
+	"keelson/internal/safefile"
+	"keelson/internal/staticpod"
+)
+
+// Perform carries out a step on this host.
+func (m Machine) Perform(ctx context.Context, step Step) (etcdhost.Outcome, error) {
+	switch step.Action {
+	case ParkPods:
+		return m.parkPods(ctx)
+	case UnparkPods:
+		return m.eachPod(staticpod.Unpark)
+	case AwaitAPIServer:
+		return etcdhost.Outcome{}, m.awaitAPIServer(ctx)
+	}
+	own, stacked, err := m.Read()
+	if err != nil {
+		return etcdhost.Outcome{}, err
+	}
+	p := performer{m, step, own.With(step.Settings), stacked}
+	switch step.Action {
+	case Verify:
+		return etcdhost.Outcome{}, p.verify(ctx)
+	case SaveSurvivor:
+		return p.saveSurvivor(ctx)
+	case Stage:
+		return p.stage(ctx, own == nil)
+	case Stop:
+		return etcdhost.Outcome{Changed: true}, p.stop(ctx)
+	case Swap:
+		return p.swap(ctx)
+	case Start:
+		return p.start(ctx)
+	case AwaitMember:
+		return etcdhost.Outcome{}, m.AwaitHealthy(ctx, p.settings)
+	case Finish:
+		return etcdhost.Outcome{}, p.finish()
+	}
+	return etcdhost.Outcome{}, fmt.Errorf("there is no action %q", step.Action)
+}
+
+// performer is a step on a member's host.
+type performer struct {
+	Machine
+	Step
+	settings etcdhost.Settings // as they will be
+	stacked  bool
+}
+
+func (p performer) verify(ctx context.Context) error {
+	if p.settings[etcdhost.WALDir] != "" {
+		return fmt.Errorf("%s is set, and we restore only a member that keeps its log in its data directory",
+			etcdhost.WALDir)
+	}
+	if p.stacked {
+		if up, _ := p.Services.IsRunning(ctx, "kubelet"); !up {
+			return errors.New("kubelet does not run, so nothing would start the stacked etcd: start it")
+		}
+		p.StartCommand = "" // there is no unit to check
+	}
+	if err := p.CheckCanRun(ctx, p.settings); err != nil {
+		return err
+	}
+	if err := p.Etcdutl.check(ctx); err != nil {
+		return err
+	}
+	return etcdsnapshot.CheckRoom(p.settings[etcdhost.DataDir], p.Snapshot.Size)
+}
+
+func (p performer) saveSurvivor(ctx context.Context) (etcdhost.Outcome, error) {
+	member, _, err := p.settings.Connect(ctx)
+	var taken etcdsnapshot.File
+	if err == nil {
+		taken, err = etcdsnapshot.Shelf{Dir: p.SnapshotDir, Occasion: "before-restore"}.Take(ctx, member)
+	}
+	if err != nil {
+		return etcdhost.Outcome{}, fmt.Errorf("nothing was stopped, as the snapshot of what survives failed. Set "+
+			"etcd_restore_snapshot_dir, or go without by etcd_restore_save_survivor=false: %w", err)
+	}
+	return etcdhost.Outcome{Changed: true, Note: "The snapshot is " + taken.Path}, nil
+}
+
+// isStaged reports whether data waits beside the old, and the journal says that it is whole and of this restore.
+func (p performer) isStaged() (bool, error) {
+	journal, err := readJournal(p.settings)
+	if err != nil {
+		return false, err
+	}
+	data, err := etcdhost.Settings{etcdhost.DataDir: stagingDir(p.settings)}.ReadData()
+	return journal.isInPlace(p.Intent, data), err
+}
+
+func (p performer) stage(ctx context.Context, lacksSettings bool) (outcome etcdhost.Outcome, err error) {
+	dataDir, staging := p.settings[etcdhost.DataDir], stagingDir(p.settings)
+	if isStaged, err := p.isStaged(); err != nil || isStaged {
+		return outcome, err
+	}
+	if lacksSettings { // so that the next run finds the journal
+		if _, err := p.WriteSettings(p.Settings); err != nil {
+			return outcome, err
+		}
+	}
+	if err := errors.Join(os.MkdirAll(dataDir, 0o700), os.RemoveAll(staging)); err != nil {
+		return outcome, err
+	}
+	if err := etcdsnapshot.CheckRoom(dataDir, p.Snapshot.Size); err != nil {
+		return outcome, err
+	}
+	if file, err := etcdsnapshot.Verify(p.Snapshot.Path); err != nil || file.Checksum != p.Intent.Checksum {
+		return outcome, errors.Join(err, fmt.Errorf("%s has changed during this run: run again", p.Snapshot.Path))
+	}
+	if err := p.Etcdutl.restore(ctx, p.Snapshot.Path, staging, p.Peer, p.Intent); err != nil {
+		return outcome, errors.Join(err, os.RemoveAll(staging))
+	}
+	data, err := etcdhost.Settings{etcdhost.DataDir: staging}.ReadData()
+	if err != nil || data.ClusterID == 0 {
+		return outcome, errors.Join(err, fmt.Errorf("etcdutl left no member's data in %s", staging))
+	}
+	model := filepath.Join(dataDir, "member")
+	if _, err := os.Stat(model); err != nil {
+		model = dataDir
+	}
+	if err := ownLike(staging, model); err != nil {
+		return outcome, err
+	}
+	return etcdhost.Outcome{Changed: true}, Journal{Intent: p.Intent, ClusterID: data.ClusterID}.write(p.settings)
+}
+
+func (p performer) stop(ctx context.Context) error {
+	if !p.stacked {
+		return p.Stop(ctx, p.settings)
+	}
+	if _, err := staticpod.Park(p.manifestOf("etcd")); err != nil {
+		return err
+	}
+	return p.AwaitUnused(ctx, p.settings)
+}
+
+func (p performer) swap(ctx context.Context) (outcome etcdhost.Outcome, err error) {
+	if isStaged, err := p.isStaged(); err != nil || !isStaged {
+		return outcome, errors.Join(err, fmt.Errorf("the restored data in %s is gone: run again", stagingDir(p.settings)))
+	}
+	if data, err := p.settings.ReadData(); err != nil || data.InUse { // the host may have restarted since the stop
+		if err := errors.Join(err, p.stop(ctx)); err != nil {
+			return outcome, err
+		}
+	}
+	if !p.stacked {
+		if _, err := p.WriteSettings(p.Settings); err != nil {
+			return outcome, err
+		}
+	}
+	aside, err := p.settings.SetDataAside("before-restore", p.Clock.Now())
+	if err != nil {
+		return outcome, err
+	} else if outcome.Changed = true; aside != "" {
+		outcome.Note = "The old data is now " + aside
+	}
+	dataDir, staging := p.settings[etcdhost.DataDir], stagingDir(p.settings)
+	if err := os.Rename(filepath.Join(staging, "member"), filepath.Join(dataDir, "member")); err != nil {
+		return outcome, err
+	}
+	return outcome, safefile.SyncDir(dataDir)
+}
+
+func (p performer) start(ctx context.Context) (etcdhost.Outcome, error) {
+	if p.stacked {
+		changed, err := staticpod.Unpark(p.manifestOf("etcd"))
+		return etcdhost.Outcome{Changed: changed}, err
+	}
+	if err := p.Enable(ctx); err != nil {
+		return etcdhost.Outcome{}, err
+	}
+	if data, err := p.settings.ReadData(); err != nil || data.InUse {
+		return etcdhost.Outcome{}, err
+	}
+	return etcdhost.Outcome{Changed: true}, p.Start()
+}
+
+func (p performer) finish() error {
+	journal, err := readJournal(p.settings)
+	if err != nil || journal == nil {
+		return err
+	}
+	if err := errors.Join(os.RemoveAll(stagingDir(p.settings)), os.RemoveAll(p.copyPath())); err != nil {
+		return err
+	}
+	journal.Finished = true
+	return journal.write(p.settings)
+}
+
+func (m Machine) eachPod(move func(manifest string) (bool, error)) (outcome etcdhost.Outcome, err error) {
+	for _, name := range kubeadm.ControlPlanePods() {
+		moved, err := move(m.manifestOf(name))
+		if outcome.Changed = outcome.Changed || moved; err != nil {
+			return outcome, err
+		}
+	}
+	return outcome, nil
+}
+
+// parkPods stops the controller manager and the scheduler too, since their caches would outlive the restore.
+func (m Machine) parkPods(ctx context.Context) (etcdhost.Outcome, error) {
+	outcome, err := m.eachPod(staticpod.Park)
+	for _, name := range kubeadm.ControlPlanePods() {
+		if err == nil {
+			err = m.pod(name).AwaitGone(ctx, m.Limit)
+		}
+	}
+	return outcome, err
+}
+
+// awaitAPIServer passes over one that names no member of today. It cannot be ready until its endpoints follow.
+func (m Machine) awaitAPIServer(ctx context.Context) error {
+	manifest := m.manifestOf("kube-apiserver")
+	flags, err := pointers.ReadAPIServer(manifest)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	config, err := flags.EtcdFiles.TLS()
+	if err != nil {
+		return err
+	}
+	isLive := func(link string) bool {
+		err := etcd.Access{TLS: config}.At(link).Ping(ctx)
+		return err == nil || errors.Is(err, etcd.ErrNoHTTP)
+	}
+	server, err := staticpod.Open(manifest)
+	if err != nil || !slices.ContainsFunc(flags.EtcdServers, isLive) {
+		return err
+	}
+	checkReady := func() error { return server.CheckReady(ctx, server.ReadyURL) }
+	if err := clock.Await(ctx, m.Clock, m.Limit, checkReady); err != nil {
+		return fmt.Errorf("etcd is restored, but kube-apiserver was not ready within %s. See its log, and run again to "+
+			"finish: %w", m.Limit, err)
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+// Package etcdsnapshot saves etcd's database in a file that etcdutl can restore.
+//
+// The file is the database, followed by its SHA-256. It is streamed to disk, so memory does not grow with it,
+// and it gets its name only when that sum is right.
+package etcdsnapshot
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"time"
+
+	"keelson/internal/etcd"
+	"keelson/internal/safefile"
+)
+
+// File is a verified snapshot.
+type File struct {
+	Path     string    `json:"path"`
+	Size     int64     `json:"size"`
+	Checksum string    `json:"checksum"` // the SHA-256 at its end
+	Written  time.Time `json:"written"`
+}
+
+// Shelf is a directory of snapshots on this host.
+type Shelf struct {
+	Dir string
+	// Occasion marks a snapshot that another job takes for safety, such as "before-restore". None such is pruned.
+	Occasion string
+}
+
+const timeInName = "20060102T150405Z"
+
+var notInName = regexp.MustCompile(`[^\w.-]`)
+
+// prefix has the host's name, so that hosts which share a directory leave each other's files alone.
+func (s Shelf) prefix() string {
+	host, _ := os.Hostname() // the kernel always has one
+	return "keelson-" + notInName.ReplaceAllString(host, "_") + "-"
+}
+
+// PathFor returns the name of a snapshot that is taken now.
+func (s Shelf) PathFor(status etcd.Status, now time.Time) string {
+	name := fmt.Sprintf("%s%s-r%d", s.prefix(), now.UTC().Format(timeInName), status.Revision)
+	if s.Occasion != "" {
+		name += "-" + s.Occasion
+	}
+	return filepath.Join(s.Dir, name+".db")
+}
+
+// Take saves a snapshot of one member.
+func (s Shelf) Take(ctx context.Context, member etcd.Client) (File, error) {
+	status, err := member.Status(ctx)
+	if err != nil {
+		return File{}, err
+	}
+	unlock, err := s.open()
+	if err != nil {
+		return File{}, err
+	}
+	defer unlock()
+	if err := CheckRoom(s.Dir, status.DBSize); err != nil {
+		return File{}, err
+	}
+	var taken File
+	path := s.PathFor(status, time.Now())
+	err = safefile.Stream(path, func(file io.Writer) error {
+		return member.Snapshot(ctx, &roomGuard{file: file, dir: s.Dir})
+	}, safefile.Options{NewMode: 0o600, Validate: func(written string) (err error) {
+		if taken, err = Verify(written); err != nil {
+			return fmt.Errorf("the snapshot from %s arrived damaged, and was not kept: run again", member.URL())
+		}
+		return nil
+	}})
+	taken.Path = path
+	return taken, err
+}
+
+// open makes the directory, takes its lock, and clears what a killed run left there.
+func (s Shelf) open() (unlock func(), err error) {
+	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	if unlock, err = safefile.LockDir(s.Dir); err != nil {
+		return nil, err
+	}
+	if err := safefile.ClearStaged(s.Dir); err != nil {
+		unlock()
+		return nil, err
+	}
+	return unlock, nil
+}
+
+// Surplus returns this host's own snapshots that are too many once the newest is there. To keep 0 is to keep all.
+func (s Shelf) Surplus(newest string, keep int) []string {
+	own := regexp.MustCompile(`^` + regexp.QuoteMeta(s.prefix()) + `\d{8}T\d{6}Z-r\d+\.db$`)
+	entries, _ := os.ReadDir(s.Dir) // a missing directory has none
+	older := []string{}
+	for _, entry := range entries {
+		if entry.Type().IsRegular() && own.MatchString(entry.Name()) && entry.Name() < filepath.Base(newest) {
+			older = append(older, filepath.Join(s.Dir, entry.Name()))
+		}
+	}
+	if keep == 0 {
+		return []string{}
+	}
+	return slices.Clip(older[:max(0, len(older)-(keep-1))])
+}

@@ -1,0 +1,189 @@
+// Package etcdrestore has the operations of the role etcd_restore.
+package etcdrestore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"keelson/internal/ansible"
+	"keelson/internal/etcdhost"
+	"keelson/internal/etcdrestore"
+	"keelson/internal/etcdsnapshot"
+	"keelson/internal/operation"
+	"keelson/internal/service"
+	"keelson/internal/staticpod"
+	"keelson/modules/etcdhosts"
+	"keelson/modules/hold"
+	"keelson/modules/steps"
+)
+
+const role = "etcd_restore"
+
+// Operations are in the order in which the role runs them.
+var Operations = []*operation.Operation{prepare, inspect, plan, step, send, receive, restartKubelet, sumUp}
+
+var send, receive, sumUp = etcdhosts.Send(role), etcdhosts.Receive(role), steps.SumUp(role)
+
+// hostSettings are one host's variables.
+type hostSettings struct {
+	hold.Settings
+
+	EnvFile      ansible.Path `arg:"etcd_restore_env_file" default:"/etc/etcd.env"`
+	StartCommand string       `arg:"etcd_restore_start_command" default:"systemctl start etcd"`
+	StopCommand  string       `arg:"etcd_restore_stop_command" default:"systemctl stop etcd"`
+	Etcdutl      ansible.Path `arg:"etcd_restore_etcdutl" default:"/usr/local/bin/etcdutl"`
+	SnapshotDir  ansible.Path `arg:"etcd_restore_snapshot_dir" default:"/var/backups/etcd"`
+	ManifestDir  ansible.Path `arg:"etcd_restore_manifest_dir" default:"/etc/kubernetes/manifests"`
+	Timeout      int          `arg:"etcd_restore_timeout" default:"300"`
+}
+
+func (s hostSettings) machine() etcdrestore.Machine {
+	unit := etcdhost.Unit{
+		Name: "etcd", Prefix: role + "_", EnvFile: string(s.EnvFile),
+		StartCommand: s.StartCommand, StopCommand: s.StopCommand, Limit: time.Duration(s.Timeout) * time.Second,
+	}
+	unit.Manifest, _ = staticpod.Locate(etcdhosts.StackedManifest(string(s.ManifestDir)))
+	return etcdrestore.Machine{
+		Machine: unit.Here(), Etcdutl: etcdrestore.Etcdutl(s.Etcdutl),
+		SnapshotDir: string(s.SnapshotDir), ManifestDir: string(s.ManifestDir),
+	}
+}
+
+// wishes are read from the host that runs the role's single tasks.
+type wishes struct {
+	Snapshot     string `arg:"etcd_restore_snapshot"`
+	Confirm      bool   `arg:"etcd_restore_confirm"`
+	Again        bool   `arg:"etcd_restore_again"`
+	SaveSurvivor bool   `arg:"etcd_restore_save_survivor" default:"true"`
+}
+
+// job is a message for everyone.
+type job struct {
+	wishes
+	OnController *etcdsnapshot.File // the snapshot, if the controller has it
+	APIPort      int
+}
+
+var prepare = operation.Define(
+	operation.Spec{Name: role + ".prepare", Place: operation.OnController, Order: operation.Begins}, runPrepare)
+
+type prepareRequest struct {
+	Inventory operation.Inventory `from:"inventory"`
+	Wishes    wishes              `from:"variables" of:"target"`
+	Ports     map[string]struct {
+		API int `arg:"kube_apiserver_port" default:"6443"`
+	} `from:"variables" of:"control_plane,target"`
+}
+
+func runPrepare(run *operation.Run, r *prepareRequest) (operation.Reply, error) {
+	work := job{wishes: r.Wishes, APIPort: r.Ports[append(slices.Clone(r.Inventory.ControlPlane), run.Host)[0]].API}
+	if !filepath.IsAbs(work.Snapshot) {
+		return operation.Reply{}, fmt.Errorf("etcd_restore_snapshot is %q: give the absolute path of a snapshot, on the "+
+			"controller or on any member", work.Snapshot)
+	}
+	hosts := slices.Concat(r.Inventory.Etcd, operation.Without(r.Inventory.ControlPlane, r.Inventory.Etcd))
+	if outside := operation.Without(hosts, r.Inventory.Batch); len(outside) > 0 {
+		return operation.Reply{}, fmt.Errorf("a restore needs every member and every control-plane host in one play, "+
+			"and this one lacks %s. Run with no --limit and no serial, and take dead hosts out of the inventory",
+			strings.Join(outside, ", "))
+	}
+	if run.Place == operation.OnController {
+		// A path that is meant for the members may be closed to the controller's user.
+		if file, err := etcdsnapshot.Verify(work.Snapshot); err == nil {
+			work.OnController = &file
+		} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+			return operation.Reply{}, fmt.Errorf("on the controller, %w", err)
+		}
+	}
+	run.Send(operation.Everyone, work)
+	_, err := etcdhosts.Assign(run, r.Inventory, hosts)
+	return operation.Reply{}, err
+}
+
+// finding is a message from each member and each control-plane host.
+type finding struct {
+	etcdhosts.Finding
+	Survey etcdrestore.Survey
+	IsLost bool
+}
+
+var inspect = operation.Define(
+	operation.Spec{Name: role + ".inspect", Place: operation.OnHost, HandlesLoss: true}, runInspect)
+
+type inspectRequest struct {
+	etcdhosts.Inspection
+	Inventory operation.Inventory `from:"inventory"`
+	Job       job                 `from:"mail"`
+	Own       hostSettings        `from:"variables" of:"target"`
+}
+
+func runInspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) {
+	ctx, machine := context.Background(), r.Own.machine()
+	found := finding{Finding: r.Observe(run, machine.Unit), IsLost: run.Loss != ""}
+	var err error
+	if found.Silent == "" && slices.Contains(r.Inventory.Etcd, run.Host) {
+		err = machine.SurveyMember(ctx, &found.Survey, r.Job.Snapshot, r.Job.APIPort)
+	}
+	if found.Silent == "" && err == nil && slices.Contains(r.Inventory.ControlPlane, run.Host) {
+		err = machine.SurveyControlPlane(ctx, &found.Survey)
+	}
+	if err != nil {
+		found.Fail(err)
+	}
+	run.Send(run.Host, found)
+	return operation.Reply{}, nil
+}
+
+// program is a message for everyone: the steps, by their numbers.
+type program struct{ Steps map[int]etcdrestore.Step }
+
+var step = operation.Define(operation.Spec{Name: role + ".step", Place: operation.OnHost, HandlesLoss: true}, runStep)
+
+type stepRequest struct {
+	Given   steps.Given  `from:"task"`
+	Program program      `from:"mail"`
+	Own     hostSettings `from:"variables" of:"target"`
+}
+
+func runStep(run *operation.Run, r *stepRequest) (operation.Reply, error) {
+	if run.Loss != "" {
+		return steps.Done(run, role, steps.Lost(run))
+	}
+	current, machine := r.Program.Steps[r.Given.Number], r.Own.machine()
+	turn := etcdhosts.Turn{Role: role, Number: r.Given.Number, Label: current.Label, Limit: machine.LongestStep()}
+	if current.Action != etcdrestore.Verify {
+		turn.Hold = &r.Own.Settings
+	}
+	return turn.Take(run, func() (etcdhost.Outcome, error) { return machine.Perform(context.Background(), current) })
+}
+
+// kubeletOrder is a message for each Kubernetes host.
+type kubeletOrder struct{}
+
+var restartKubelet = operation.Define(
+	operation.Spec{Name: role + ".restart_kubelet", Place: operation.OnHost, HandlesLoss: true}, runRestartKubelet)
+
+type restartKubeletRequest struct {
+	Order kubeletOrder `from:"mail"`
+}
+
+// runRestartKubelet drops what the kubelet remembers of pods that the restored data does not have.
+func runRestartKubelet(run *operation.Run, _ *restartKubeletRequest) (operation.Reply, error) {
+	if run.Loss != "" {
+		run.Warnf("%s does not answer. Restart its kubelet when it is back", run.Host)
+		return operation.Reply{}, nil
+	}
+	ctx, services := context.Background(), service.Systemd{}
+	if running, _ := services.IsRunning(ctx, "kubelet"); !running {
+		return operation.Reply{}, nil
+	} else if run.Check {
+		return operation.Reply{Changed: true}, nil
+	}
+	return operation.Reply{Changed: true}, services.Restart(ctx, "kubelet")
+}

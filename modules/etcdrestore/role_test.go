@@ -1,0 +1,131 @@
+package etcdrestore
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"keelson/internal/etcdhost"
+	"keelson/internal/etcdhost/hosttest"
+	"keelson/modules/etcdhosts/roletest"
+)
+
+const restoredCluster = 0xbeef
+
+// etcdutl notes its arguments, and copies data that the test has made.
+const etcdutl = `#!/bin/sh
+[ "$1" != version ] || exec echo "etcdutl version: %s"
+echo "$@" >>"$0.log"
+cp -r "$0.result" "${4#--data-dir=}"
+`
+
+func snapshotOf(database string) string {
+	database += strings.Repeat(" ", 512-len(database))
+	sum := sha256.Sum256([]byte(database))
+	return database + string(sum[:])
+}
+
+func newRole(t *testing.T) *roletest.Role {
+	r := roletest.New(t, role, Operations, "e1", "e2")
+	for i, name := range r.Inventory.Etcd {
+		hosttest.WriteFile(t, r.Etcd.Hosts[name].Path("etcdutl"), fmt.Sprintf(etcdutl, "3.5.10"))
+		hosttest.WriteData(t, r.Etcd.Hosts[name].Path("etcdutl.result"), uint64(i+1), restoredCluster)
+	}
+	snapshot := filepath.Join(t.TempDir(), "a snapshot.db")
+	hosttest.WriteFile(t, snapshot, snapshotOf("data"))
+	r.Variables["all"]["etcd_restore_snapshot"], r.Variables["all"]["etcd_restore_confirm"] = snapshot, true
+	return r
+}
+
+// runUntil runs the role as its tasks do, and is killed after so many steps.
+func runUntil(r *roletest.Role, most int) (planned planReply, finished bool) {
+	r.Begin(nil)
+	planned = roletest.Decode[planReply](r.T, r.Once("plan", nil))
+	r.Steps(planned.Checks, math.MaxInt)
+	return planned, r.Check || r.Steps(slices.Concat(planned.Restoring, planned.Last), most)
+}
+
+func run(r *roletest.Role) planReply {
+	planned, _ := runUntil(r, math.MaxInt)
+	return planned
+}
+
+// lastRestore returns the arguments that must be the same on every member.
+func lastRestore(host *hosttest.Host) string {
+	log, _ := os.ReadFile(host.Path("etcdutl.log"))
+	return string(log[strings.LastIndex(string(log), "--initial-cluster="):])
+}
+
+func expectRestored(t *testing.T, r *roletest.Role) {
+	t.Helper()
+	roletest.Expect(t, "", r.Failure)
+	for _, host := range r.Etcd.Hosts {
+		data, err := etcdhost.Settings{etcdhost.DataDir: host.Path("data")}.ReadData()
+		old, _ := filepath.Glob(host.Path("data/member.before-restore-*/wal/*"))
+		roletest.Expect(t, []any{uint64(restoredCluster), true, nil, 1}, []any{data.ClusterID, data.InUse, err, len(old)})
+		roletest.Expect(t, lastRestore(r.Etcd.Hosts["e1"]), lastRestore(host))
+	}
+	roletest.Expect(t, []string{}, run(r).Steps)
+}
+
+func TestEveryOldMemberStopsBeforeANewOneStarts(t *testing.T) {
+	r := newRole(t)
+	r.Etcd.Advance(r.Etcd.Members()[1], 42)
+	r.Check = true
+	predicted := run(r)
+	roletest.Expect(t, []any{"", 2}, []any{r.Etcd.Log(), len(r.Changes())})
+	r.Check = false
+	roletest.Expect(t, predicted.Steps, run(r).Steps)
+	expectRestored(t, r)
+	roletest.Expect(t, "stop e1, stop e2, start e1, start e2", r.Etcd.Log())
+	roletest.ExpectWords(t, "--bump-revision=1000000042 --mark-compacted", lastRestore(r.Etcd.Hosts["e1"]))
+	saved, _ := filepath.Glob(r.Etcd.Hosts["e2"].Path("backups/*-before-restore.db"))
+	roletest.Expect(t, 1, len(saved))
+}
+
+func TestASecondRunFinishesOneThatWasKilledAfterAnyStep(t *testing.T) {
+	for most, finished := 0, false; !finished; most++ {
+		r := newRole(t)
+		_, finished = runUntil(r, most)
+		roletest.Expect(t, "", r.Failure)
+		run(r)
+		expectRestored(t, r)
+	}
+}
+
+func TestRefusalsStopNothing(t *testing.T) {
+	snapshotIs := func(content string) func(*roletest.Role) {
+		return func(r *roletest.Role) {
+			hosttest.WriteFile(t, r.Variables["all"]["etcd_restore_snapshot"].(string), content)
+		}
+	}
+	etcdutlIs := func(script string) func(*roletest.Role) {
+		return func(r *roletest.Role) { hosttest.WriteFile(t, r.Etcd.Hosts["e2"].Path("etcdutl"), script) }
+	}
+	for words, arrange := range map[string]func(*roletest.Role){
+		"loses every change":     func(r *roletest.Role) { r.Variables["all"]["etcd_restore_confirm"] = "false" },
+		"give the absolute path": func(r *roletest.Role) { r.Variables["all"]["etcd_restore_snapshot"] = "a.db" },
+		"neither the controller nor": func(r *roletest.Role) {
+			r.Variables["all"]["etcd_restore_snapshot"] = t.TempDir() + "/a"
+		},
+		"does not end in a checksum":  snapshotIs(snapshotOf("data")[:520]),
+		"its checksum is wrong":       snapshotIs("x" + snapshotOf("data")[1:]),
+		"e2: it does not answer":      func(r *roletest.Role) { r.Lost["e2"] = true },
+		"Run with no --limit":         func(r *roletest.Role) { r.Inventory.Batch = []string{"e1"} },
+		"and the inventory lacks it":  func(r *roletest.Role) { r.List("e1") },
+		"is version 3.5.9":            etcdutlIs(fmt.Sprintf(etcdutl, "3.5.9")),
+		"could not restore":           etcdutlIs(fmt.Sprintf(etcdutl, "3.6.0") + "exit 1"),
+		"install etcdutl 3.5.10 or l": func(r *roletest.Role) { os.Remove(r.Etcd.Hosts["e2"].Path("etcdutl")) },
+	} {
+		r := newRole(t)
+		arrange(r)
+		run(r)
+		roletest.ExpectWords(t, words, r.Failure)
+		roletest.Expect(t, "", r.Etcd.Log())
+	}
+}

@@ -1,0 +1,129 @@
+// Package etcdsnapshot is the etcd_snapshot module, and the operations of the role of that name.
+package etcdsnapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"keelson/internal/ansible"
+	"keelson/internal/etcdhost"
+	"keelson/internal/etcdsnapshot"
+)
+
+// Module saves a snapshot on the task's host.
+var Module = ansible.Define(ansible.Spec{
+	Name:    "etcd_snapshot",
+	Summary: "Save a verified snapshot of etcd, with no etcdctl",
+	Description: []string{
+		"Streams a snapshot from a healthy etcd member into a new file on the task's host. " +
+			"The file gets its name only once its checksum is verified, and has mode 0600.",
+		"On a member's host it needs no arguments, since it reads that member's own settings. " +
+			"When no member is healthy, it takes the survivor that is furthest ahead, and warns.",
+	},
+	Notes: []string{
+		"It refuses to leave less than 256 MB free, so that a disk which it shares with etcd does not fill.",
+		"The role keelson.kube.etcd_snapshot also chooses the host, and can fetch the file to the controller.",
+	},
+	Examples: `
+- name: Save a snapshot on a member, and keep the last seven
+  keelson.kube.etcd_snapshot:
+    keep: 7
+
+- name: Save one on a host that is no member
+  keelson.kube.etcd_snapshot:
+    endpoints: [https://10.0.0.1:2379, https://10.0.0.2:2379]
+    cacert: /etc/ssl/etcd/ssl/ca.pem
+    cert: /etc/ssl/etcd/ssl/node-backup.pem
+    key: /etc/ssl/etcd/ssl/node-backup-key.pem`,
+}, save)
+
+type args struct {
+	Dir       ansible.Path `arg:"dir" default:"/var/backups/etcd" doc:"The directory for the snapshot. If it is missing, it is made with mode 0700."`
+	Keep      int          `arg:"keep" default:"0" doc:"How many of this host's snapshots to keep in C(dir), the new one included. 0 keeps all. Only files that this module named are removed, and only after a snapshot of a healthy member."`
+	EnvFile   ansible.Path `arg:"env_file" default:"/etc/etcd.env" doc:"The environment file of this host's external member, which names its address and certificates."`
+	Manifest  ansible.Path `arg:"manifest" default:"/etc/kubernetes/manifests/etcd.yaml" doc:"The manifest of this host's stacked member. If it exists, it is read in place of C(env_file)."`
+	Endpoints []string     `arg:"endpoints" doc:"The client URLs of members. With these, neither C(env_file) nor C(manifest) is read."`
+	CACert    ansible.Path `arg:"cacert" doc:"The file of the CA that signed the certificates of C(endpoints)."`
+	Cert      ansible.Path `arg:"cert" doc:"The file of the client certificate to show to C(endpoints)."`
+	Key       ansible.Path `arg:"key" doc:"The file of the key that belongs to C(cert)."`
+}
+
+type result struct {
+	Changed  bool     `json:"changed"`
+	Path     string   `json:"path,omitempty" doc:"The snapshot's file. Its name has the host, the time and the revision."`
+	Size     int64    `json:"size,omitempty" doc:"The file's size in bytes. Under check mode, the database's."`
+	Checksum string   `json:"checksum,omitempty" returned:"unless in check mode" doc:"The SHA-256 of the database, which the file also ends in."`
+	Revision int64    `json:"revision,omitempty" doc:"The member's revision just before the snapshot."`
+	Member   string   `json:"member,omitempty" doc:"The URL of the member that gave the snapshot."`
+	Healthy  bool     `json:"healthy" doc:"Whether that member was healthy. If not, the snapshot may lack the last writes."`
+	Removed  []string `json:"removed" doc:"The older snapshots that C(keep) removed."`
+}
+
+func save(task *ansible.Task, a *args) (result, error) {
+	ctx, reply := context.Background(), result{Removed: []string{}}
+	if a.Keep < 0 {
+		return reply, fmt.Errorf("cannot keep %d snapshots: give 1 or more, or 0 to keep all", a.Keep)
+	}
+	if !filepath.IsAbs(string(a.Dir)) {
+		return reply, fmt.Errorf("the snapshots' directory is %q: give an absolute path", a.Dir)
+	}
+	source, err := a.findSource(ctx)
+	if err != nil {
+		return reply, err
+	}
+	shelf := etcdsnapshot.Shelf{Dir: string(a.Dir)}
+	taken := etcdsnapshot.File{Path: shelf.PathFor(source.Status, time.Now()), Size: source.Status.DBSize}
+	if task.Check {
+		err = etcdsnapshot.CheckRoom(shelf.Dir, taken.Size)
+	} else {
+		taken, err = shelf.Take(ctx, source.Client)
+	}
+	if err != nil {
+		return reply, err
+	}
+	reply.Changed, reply.Path, reply.Size, reply.Checksum = true, taken.Path, taken.Size, taken.Checksum
+	reply.Revision, reply.Member, reply.Healthy = source.Status.Revision, source.Client.URL(), source.Doubt == ""
+	if !reply.Healthy {
+		task.Warnf("%s. No older snapshot was removed", source.Doubt)
+		return reply, nil
+	}
+	reply.Removed = shelf.Surplus(taken.Path, a.Keep)
+	for _, path := range reply.Removed {
+		if !task.Check {
+			err = errors.Join(err, os.Remove(path))
+		}
+	}
+	return reply, err
+}
+
+func (a *args) findSource(ctx context.Context) (etcdsnapshot.Source, error) {
+	settings := etcdhost.Settings{
+		etcdhost.CAFile: string(a.CACert), etcdhost.CertFile: string(a.Cert), etcdhost.KeyFile: string(a.Key),
+	}
+	links := a.Endpoints
+	if len(links) == 0 {
+		own, _, err := etcdhost.Unit{EnvFile: string(a.EnvFile), Manifest: string(a.Manifest)}.Read()
+		if err != nil {
+			return etcdsnapshot.Source{}, err
+		} else if own == nil {
+			return etcdsnapshot.Source{}, fmt.Errorf("this host has neither %s nor %s: run on a member, or give endpoints",
+				a.EnvFile, a.Manifest)
+		}
+		if a.Cert == "" {
+			settings = own
+		}
+		links = own.URLs(etcdhost.ClientURLs)
+		if member, _, err := own.Connect(ctx); err == nil {
+			links = []string{member.URL()}
+		}
+	}
+	access, err := settings.Access()
+	if err != nil {
+		return etcdsnapshot.Source{}, err
+	}
+	return etcdsnapshot.FindSource(ctx, access, links)
+}

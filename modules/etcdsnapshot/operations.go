@@ -1,0 +1,181 @@
+package etcdsnapshot
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"keelson/internal/ansible"
+	"keelson/internal/etcdhost"
+	"keelson/internal/etcdsnapshot"
+	"keelson/internal/operation"
+	"keelson/modules/etcdhosts"
+	"keelson/modules/steps"
+)
+
+const role = "etcd_snapshot"
+
+// Operations are in the order in which the role runs them.
+var Operations = []*operation.Operation{prepare, inspect, choose, take, send, receive, sumUp}
+
+var send, receive, sumUp = etcdhosts.Send(role), etcdhosts.Receive(role), steps.SumUp(role)
+
+// hostSettings are one host's variables.
+type hostSettings struct {
+	Dir         ansible.Path `arg:"etcd_snapshot_dir" default:"/var/backups/etcd"`
+	Keep        int          `arg:"etcd_snapshot_keep"`
+	EnvFile     ansible.Path `arg:"etcd_snapshot_env_file" default:"/etc/etcd.env"`
+	ManifestDir string       `arg:"etcd_snapshot_manifest_dir" default:"/etc/kubernetes/manifests"`
+}
+
+// job is a message for everyone.
+type job struct {
+	FetchDir ansible.Path `arg:"etcd_snapshot_fetch_dir"`
+}
+
+var prepare = operation.Define(
+	operation.Spec{Name: role + ".prepare", Place: operation.OnController, Order: operation.Begins}, runPrepare)
+
+type prepareRequest struct {
+	Inventory operation.Inventory `from:"inventory"`
+	Job       job                 `from:"variables" of:"target"`
+}
+
+func runPrepare(run *operation.Run, r *prepareRequest) (operation.Reply, error) {
+	if dir := string(r.Job.FetchDir); dir != "" {
+		if !filepath.IsAbs(dir) {
+			return operation.Reply{}, fmt.Errorf("etcd_snapshot_fetch_dir is %q: give an absolute path", dir)
+		} else if err := etcdhosts.CheckOnController(run); err != nil {
+			return operation.Reply{}, err
+		}
+	}
+	run.Send(operation.Everyone, r.Job)
+	_, err := etcdhosts.Assign(run, r.Inventory, r.Inventory.Etcd)
+	return operation.Reply{}, err
+}
+
+// finding is a message from each member in the batch. The file is written on one of those.
+type finding struct {
+	etcdhosts.Finding
+	NoRoom string
+}
+
+var inspect = operation.Define(
+	operation.Spec{Name: role + ".inspect", Place: operation.OnHost, HandlesLoss: true}, runInspect)
+
+type inspectRequest struct {
+	etcdhosts.Inspection
+	Own hostSettings `from:"variables" of:"target"`
+}
+
+func runInspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) {
+	unit := etcdhost.Unit{
+		Name: "etcd", EnvFile: string(r.Own.EnvFile), Manifest: etcdhosts.StackedManifest(r.Own.ManifestDir),
+	}
+	found := finding{Finding: r.Observe(run, unit)}
+	if status := found.Units[unit.Name].Status; status != nil {
+		if err := etcdsnapshot.CheckRoom(string(r.Own.Dir), status.DBSize); err != nil {
+			found.NoRoom = ansible.Explain(err) + ", or set etcd_snapshot_dir"
+		}
+	}
+	run.Send(run.Host, found)
+	return operation.Reply{}, nil
+}
+
+var choose = operation.Define(operation.Spec{Name: role + ".choose", Place: operation.OnController}, runChoose)
+
+type chooseRequest struct {
+	Inventory operation.Inventory `from:"inventory"`
+	Findings  map[string]finding  `from:"all mail"`
+}
+
+type choice struct {
+	Host string `json:"host"`
+}
+
+// runChoose prefers the inventory's order, so that the snapshots of a healthy cluster gather on one host.
+func runChoose(run *operation.Run, r *chooseRequest) (choice, error) {
+	var able, obstacles []string
+	var first etcdhost.Observation
+	for _, host := range r.Inventory.Etcd {
+		found, inspected := r.Findings[host]
+		member := found.Units["etcd"]
+		if member.View != nil && first.View == nil {
+			first = member
+		}
+		switch {
+		case !inspected:
+		case member.View != nil && member.Status.ClusterID != first.Status.ClusterID:
+			return choice{}, fmt.Errorf("no snapshot was taken, as %s runs another cluster's etcd than the hosts before "+
+				"it in the group. Choose a host with --limit", host)
+		case member.View == nil || found.NoRoom != "":
+			obstacles = append(obstacles, host+": "+cmp.Or(found.Silent, found.NoRoom, member.Fault))
+		default:
+			able = append(able, host)
+		}
+	}
+	if len(able) == 0 {
+		return choice{}, fmt.Errorf("no snapshot was taken, as no host of the etcd group in this play can take one. %s",
+			strings.Join(obstacles, "; "))
+	}
+	for _, obstacle := range obstacles {
+		run.Warnf("This host cannot take a snapshot. %s", obstacle)
+	}
+	// Whichever host writes the file, it streams from the best member that it can reach.
+	isHealthy := func(host string) bool { return r.Findings[host].Units["etcd"].IsHealthyVoter() }
+	return choice{able[max(0, slices.IndexFunc(able, isHealthy))]}, nil
+}
+
+var take = operation.Define(operation.Spec{Name: role + ".take", Place: operation.OnHost}, runTake)
+
+type takeRequest struct {
+	Job job          `from:"mail"`
+	Own hostSettings `from:"variables" of:"target"`
+}
+
+type takeReply struct {
+	Snapshot statistic    `json:"snapshot"`
+	Fetch    []steps.Item `json:"fetch"`
+}
+
+// statistic is the statistic etcd_snapshot.
+type statistic struct {
+	result
+	Host    string `json:"host"`
+	Fetched string `json:"fetched"`
+}
+
+func runTake(run *operation.Run, r *takeRequest) (takeReply, error) {
+	own := r.Own
+	taken, err := save(run.Task, &args{
+		Dir: own.Dir, Keep: own.Keep, EnvFile: own.EnvFile,
+		Manifest: ansible.Path(etcdhosts.StackedManifest(own.ManifestDir)),
+	})
+	if err != nil {
+		return takeReply{}, fmt.Errorf("%s: %w", run.Host, err)
+	}
+	reply := takeReply{Snapshot: statistic{result: taken, Host: run.Host}, Fetch: []steps.Item{}}
+	changes := []string{fmt.Sprintf("save %s, of %.1f MB", taken.Path, float64(taken.Size)/(1<<20))}
+	for _, path := range taken.Removed {
+		changes = append(changes, "remove "+path)
+	}
+	if r.Job.FetchDir != "" {
+		reply.Snapshot.Fetched = filepath.Join(string(r.Job.FetchDir), filepath.Base(taken.Path))
+		changes = append(changes, "fetch it to "+reply.Snapshot.Fetched+" on the controller")
+	}
+	if r.Job.FetchDir != "" && !run.Check {
+		carriage := etcdhosts.Carriage{
+			File: etcdsnapshot.File{Path: taken.Path, Size: taken.Size, Checksum: taken.Checksum},
+			From: run.Host, To: map[string]string{etcdhosts.Controller: reply.Snapshot.Fetched},
+		}
+		reply.Fetch = carriage.Plan(role, []string{etcdhosts.Controller}, run.Host, 1)
+		steps.Number(reply.Fetch)
+		run.Send(operation.Everyone, carriage)
+	}
+	for i, text := range changes {
+		steps.Record(run, i, steps.Change{Host: run.Host, Text: text})
+	}
+	return reply, nil
+}

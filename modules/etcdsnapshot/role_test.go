@@ -1,0 +1,104 @@
+package etcdsnapshot
+
+import (
+	"bytes"
+	"encoding/base64"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"keelson/internal/etcdhost/hosttest"
+	"keelson/internal/etcdsnapshot"
+	"keelson/modules/etcdhosts/roletest"
+)
+
+func newRole(t *testing.T) *roletest.Role {
+	t.Parallel()
+	return roletest.New(t, role, Operations, "e1", "e2", "e3")
+}
+
+func run(r *roletest.Role) statistic {
+	r.Begin(nil)
+	host := roletest.Decode[choice](r.T, r.Once("choose", nil)).Host
+	taken := roletest.Decode[takeReply](r.T, r.Task("take", host, nil))
+	r.Steps(taken.Fetch, math.MaxInt)
+	return taken.Snapshot
+}
+
+func firstShelf(r *roletest.Role) []string {
+	const host = "e1"
+	paths, _ := filepath.Glob(r.Etcd.Hosts[host].Path("backups/*"))
+	return paths
+}
+
+func TestASnapshotIsFetchedInSealedParts(t *testing.T) {
+	r := newRole(t)
+	database := bytes.Repeat([]byte("secret!!"), (etcdsnapshot.PartSize+4096)/8)
+	r.Etcd.Store(database)
+	r.Variables["all"]["etcd_snapshot_fetch_dir"] = t.TempDir()
+	taken := run(r)
+	roletest.Expect(t, "", r.Failure)
+	for _, path := range []string{taken.Path, taken.Fetched} {
+		content, _ := os.ReadFile(path)
+		info, _ := os.Stat(path)
+		roletest.Expect(t, []any{true, os.FileMode(0o600)}, []any{bytes.HasPrefix(content, database), info.Mode()})
+	}
+	roletest.Expect(t, false, strings.Contains(r.Mail(), base64.StdEncoding.EncodeToString(database[:24])))
+	roletest.Expect(t, 2, len(r.Changes()["e1"]))
+}
+
+func TestKeepRemovesOnlyItsOwnAndOnlyAfterAGoodSnapshot(t *testing.T) {
+	r := newRole(t)
+	r.Variables["all"]["etcd_snapshot_keep"] = 1
+	first := run(r).Path
+	others := []string{strings.TrimSuffix(first, ".db") + "-before-restore.db", filepath.Dir(first) + "/a.db"}
+	for _, path := range others {
+		hosttest.WriteFile(t, path, "")
+	}
+	r.Etcd.Advance(r.Etcd.Members()[0], 5)
+	r.Check = true
+	roletest.Expect(t, []any{[]string{first}, 3}, []any{run(r).Removed, len(firstShelf(r))})
+	r.Check = false
+	second := run(r).Path
+	roletest.Expect(t, []string{others[1], others[0], second}, firstShelf(r))
+
+	r.Etcd.Advance(r.Etcd.Members()[0], 6)
+	r.Etcd.Hosts["e2"].Stop()
+	r.Etcd.Hosts["e3"].Stop()
+	roletest.Expect(t, []any{[]string{}, 4}, []any{run(r).Removed, len(firstShelf(r))})
+}
+
+func TestWithoutAQuorumItTakesTheSurvivorThatIsFurthestAhead(t *testing.T) {
+	t.Parallel()
+	r := roletest.New(t, role, Operations, "e1", "e2", "e3", "e4")
+	r.Etcd.Hosts["e1"].Stop()
+	r.Etcd.Hosts["e4"].Stop()
+	r.Lost["e1"] = true
+	r.Etcd.Advance(r.Etcd.Members()[1], 5)
+	r.Etcd.Advance(r.Etcd.Members()[2], 9)
+	taken := run(r)
+	roletest.Expect(t, []any{"", "e2", int64(9), false}, []any{r.Failure, taken.Host, taken.Revision, taken.Healthy})
+	roletest.ExpectWords(t, "the survivor that is furthest ahead", r.Warnings...)
+}
+
+func TestBadInputSavesNothing(t *testing.T) {
+	for words, arrange := range map[string]func(*roletest.Role){
+		"cannot keep -1":        func(r *roletest.Role) { r.Variables["all"]["etcd_snapshot_keep"] = -1 },
+		"give an absolute path": func(r *roletest.Role) { r.Variables["all"]["etcd_snapshot_fetch_dir"] = "here" },
+		"no host of the etcd group in this play can take one": func(r *roletest.Role) {
+			for _, host := range r.Etcd.Hosts {
+				host.Stop()
+			}
+		},
+	} {
+		t.Run(words, func(t *testing.T) {
+			r := newRole(t)
+			arrange(r)
+			run(r)
+			roletest.ExpectWords(t, words, r.Failure)
+			roletest.Expect(t, nil, firstShelf(r))
+		})
+	}
+}

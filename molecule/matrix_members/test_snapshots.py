@@ -1,0 +1,82 @@
+"""Snapshots of a damaged or a large cluster, the module, and the way back from a restore."""
+
+import json
+
+from certs import DIR
+from lab import ROOT
+from membership import BACKUPS, DATA, RESTORE, SNAPSHOT
+
+FILL = f"""
+import base64, http.client, json, os, ssl
+context = ssl.create_default_context(cafile="{DIR}/ca.pem")
+context.load_cert_chain("{DIR}/admin-e1.pem", "{DIR}/admin-e1-key.pem")
+etcd = http.client.HTTPSConnection("127.0.0.1", 2379, context=context)
+value = base64.b64encode(os.urandom(1 << 20)).decode()
+for number in range(2048):
+    etcd.request("POST", "/v3/kv/put", json.dumps({{"key": f"{{number:08}}", "value": value}}))
+    assert b"revision" in etcd.getresponse().read()
+"""
+PEAK_MEMORY = """
+import resource, subprocess
+subprocess.run(["/root/keelson", "etcd_snapshot"], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def test_without_a_quorum_the_survivor_gives_the_snapshot_and_nothing_is_pruned(lab, found):
+    members = found("e1", "e2", "e3")
+    lab["e3"].run(f"mkdir -p {BACKUPS}; echo older > {BACKUPS}/keelson-e3-20200101T000000Z-r1.db")
+    members.etcd.stop(lab["e1"], lab["e2"])
+    result = members.play(SNAPSHOT, etcd_snapshot_keep=1)
+    assert result.changed == {"e3"}
+    assert "furthest ahead" in " ".join(result.output.split())
+    assert len(list(lab["e3"].path(BACKUPS).glob("*.db"))) == 2
+
+
+def test_the_module_runs_on_a_host_that_is_no_member(lab, found):
+    members = found("e1")
+    arguments = {
+        "endpoints": members.etcd.endpoints,
+        "cacert": f"{DIR}/ca.pem",
+        "cert": f"{DIR}/node-w1.pem",
+        "key": f"{DIR}/node-w1-key.pem",
+    }
+    tasks = [{"keelson.kube.etcd_snapshot": arguments}]
+    playbook = json.dumps([{"hosts": "w1", "gather_facts": False, "tasks": tasks}], indent=1)
+    assert (members.play(playbook, "--check").changed, lab["w1"].exists(BACKUPS)) == ({"w1"}, False)
+    members.play(playbook)
+    lab["w1"].run(f"etcdutl snapshot status {BACKUPS}/*.db")
+
+
+def test_a_database_of_2_gb_needs_less_than_50_mb(lab, found):
+    found("e1", settings={"QUOTA_BACKEND_BYTES": str(4 << 30)})
+    host = lab["e1"]
+    host.run("python3 -", stdin=FILL)
+    host.write("/root/keelson", (ROOT / "bin/keelson").read_bytes(), 0o700)
+    kilobytes = int(host.run("python3 -", stdin=PEAK_MEMORY).stdout.split()[-1])
+    [snapshot] = host.path(BACKUPS).glob("*.db")
+    print(f"{snapshot.stat().st_size >> 20} MB were saved in {kilobytes >> 10} MB of memory")
+    assert snapshot.stat().st_size > 2 << 30
+    assert kilobytes < 50 << 10
+
+
+def test_both_ways_back_from_a_restore(lab, found):
+    members = found("e1", "e2")
+    _, early = members.snapshot()
+    members.ctl("put", "late", "write")
+    members.play(RESTORE, etcd_restore_snapshot=early, etcd_restore_confirm=True)
+    assert members.ctl("get", "late") == ""
+
+    members.etcd.stop()
+    for host in members.etcd.members:
+        host.run(
+            f"cd {DATA} && mv member member.restored && mv member.before-restore-* member && rm keelson-restore.json"
+        )
+        host.run("systemctl start --no-block etcd")
+    members.etcd.wait_healthy()
+    assert members.ctl("get", "late") == "late\nwrite\n"
+
+    members.ctl("del", "late")
+    [survivor] = [path.name for host in members.etcd.members for path in host.path(BACKUPS).glob("*-before-restore.db")]
+    members.play(RESTORE, etcd_restore_snapshot=f"{BACKUPS}/{survivor}", etcd_restore_confirm=True)
+    assert members.ctl("get", "late") == "late\nwrite\n"

@@ -1,0 +1,3 @@
+---
+- name: Run the whole collection
+  ansible.builtin.import_playbook: keelson.kube.site

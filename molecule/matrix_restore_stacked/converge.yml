@@ -1,0 +1,3 @@
+---
+- name: Join the other hosts
+  ansible.builtin.import_playbook: keelson.kube.kubeadm_join

@@ -1,0 +1,3 @@
+---
+- name: Make the cluster
+  ansible.builtin.import_playbook: ../lab/playbooks/init.yml

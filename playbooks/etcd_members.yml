@@ -1,0 +1,14 @@
+---
+- name: Make etcd's members match the inventory
+  hosts: "{{ query('keelson.kube.hosts', 'etcd', pattern=true) }}"
+  strategy: linear
+  gather_facts: false
+  tasks:
+    - name: Read the inventory as kubespray does
+      ansible.builtin.import_tasks: tasks/groups.yml
+
+    - name: Converge the members
+      ansible.builtin.import_role:
+        name: keelson.kube.etcd_members
+        # The binary checks the same values, and this would cost every host one more task.
+        rolespec_validate: false

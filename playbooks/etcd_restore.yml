@@ -1,0 +1,14 @@
+---
+- name: Restore etcd from a snapshot
+  hosts: "{{ query('keelson.kube.hosts', 'etcd', 'control_plane', 'cluster', pattern=true) }}"
+  strategy: linear
+  gather_facts: false
+  tasks:
+    - name: Read the inventory as kubespray does
+      ansible.builtin.import_tasks: tasks/groups.yml
+
+    - name: Restore
+      ansible.builtin.import_role:
+        name: keelson.kube.etcd_restore
+        # The binary checks the same values, and this would cost every host one more task.
+        rolespec_validate: false

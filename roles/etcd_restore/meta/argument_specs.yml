@@ -1,0 +1,52 @@
+---
+argument_specs:
+  main:
+    short_description: Bring etcd back from a snapshot
+    description:
+      - Restores every member, external or stacked, whether or not there is a quorum. The control plane is stopped meanwhile.
+      - Every change that was made after the snapshot is lost. The old data is renamed, and not deleted.
+    options:
+      etcd_restore_snapshot:
+        description: The absolute path of the snapshot to restore, on the controller or on any member.
+        type: str
+        default: ""
+      etcd_restore_confirm:
+        description: Whether to go ahead with the restore. When false, the role says what would be lost, and fails.
+        type: bool
+        default: false
+      etcd_restore_again:
+        description: Whether to restore a healthy cluster that was last restored from this same snapshot. When false, it is left alone.
+        type: bool
+        default: false
+      etcd_restore_save_survivor:
+        description: Whether to first take a snapshot of the running member that is furthest ahead. If that fails, nothing is stopped.
+        type: bool
+        default: true
+      etcd_restore_snapshot_dir:
+        description:
+          - The directory on each member for the survivor's snapshot, and for a copy of the snapshot to restore.
+          - By default C(etcd_snapshot_dir), else C(/var/backups/etcd).
+        type: str
+      etcd_restore_etcdutl:
+        description: The path of etcdutl, 3.5.10 or later, on each member. By default it is in C(bin_dir), else in C(/usr/local/bin).
+        type: str
+      etcd_restore_env_file:
+        description: The environment file of an external member. By default C(etcd_members_env_file), else C(/etc/etcd.env).
+        type: str
+      etcd_restore_start_command:
+        description: The shell command that starts an external member. By default C(etcd_members_start_command), else C(systemctl start etcd).
+        type: str
+      etcd_restore_stop_command:
+        description: The shell command that stops an external member. By default C(etcd_members_stop_command), else C(systemctl stop etcd).
+        type: str
+      etcd_restore_timeout:
+        description: Seconds to wait for each program to stop, and for each member and API server to be healthy again.
+        type: int
+        default: 300
+      etcd_restore_update_endpoints:
+        description: Whether to run keelson.kube.kubeadm_endpoints afterwards, since the snapshot may list members that are gone.
+        type: bool
+        default: true
+      etcd_restore_manifest_dir:
+        description: The directory of the static pods' manifests. By default C(kube_manifest_dir), else C(/etc/kubernetes/manifests).
+        type: str

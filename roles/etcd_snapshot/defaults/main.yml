@@ -1,0 +1,7 @@
+---
+# meta/argument_specs.yml describes each variable.
+etcd_snapshot_dir: /var/backups/etcd
+etcd_snapshot_keep: 0
+etcd_snapshot_fetch_dir: ""
+etcd_snapshot_env_file: "{{ etcd_members_env_file | default('/etc/etcd.env') }}"
+etcd_snapshot_manifest_dir: "{{ kube_manifest_dir | default(kube_config_dir | default('/etc/kubernetes') ~ '/manifests') }}"
