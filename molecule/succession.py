@@ -5,10 +5,10 @@ import time
 
 import yaml
 
+from expiring import shorten
 from joining import assert_joined, members
 from lab import Cluster, Etcd, Host, Lab, Result
 from lab.inventory import Inventory
-from lab.kubernetes import CERTS
 from upkeep import QUICK_NOTICE, flag, server_in, stored, url_of, wait_not_ready, writing
 
 DEAD = {"kubeadm_leave_hosts": "cp1", "kubeadm_leave_dead": True}
@@ -27,14 +27,6 @@ def build(lab: Lab, inventory: Inventory, external: Etcd | None) -> None:
         external.start()
     Cluster(lab["cp1"]).init(external, **QUICK_NOTICE)
     run(lab, "kubeadm_join", inventory)
-
-
-def age_certificate(host: Host) -> None:
-    """Sign the API server's certificate again, for three days."""
-    host.run(f"""
-        cd {CERTS}
-        openssl x509 -in apiserver.crt -CA ca.crt -CAkey ca.key -days 3 -out aged
-        mv aged apiserver.crt""")
 
 
 def serves_for_a_month(host: Host) -> bool:
@@ -67,7 +59,7 @@ def tell_the_story(lab: Lab, external: Etcd | None) -> None:
     before, after = lab.inventory().without("cp4", "w2"), lab.inventory().without("cp1")
     cluster = Cluster(lab["cp2"])
     build(lab, before, external)
-    age_certificate(lab["cp3"])
+    shorten(lab["cp3"], "72h", "apiserver")
 
     with writing(lab["w1"], lab.group("kube_control_plane")) as writes:
         lab["cp1"].destroy()

@@ -12,11 +12,3 @@
         name: keelson.kube.etcd_certs
         # The binary checks the same values, and this would cost every host one more task.
         rolespec_validate: false
-
-    - name: Publish the summary
-      ansible.builtin.set_stats:
-        aggregate: false
-        data:
-          etcd_certs: "{{ __etcd_certs_plan.summary }}"
-      run_once: true
-      tags: [etcd-secrets]

@@ -12,3 +12,5 @@
       ansible.builtin.import_role:
         name: keelson.kube.etcd_certs
         tasks_from: rotate
+        # The binary checks the same values.
+        rolespec_validate: false

@@ -5,8 +5,16 @@
 - name: Certificates
   ansible.builtin.import_playbook: etcd_certs.yml
 
-- name: Joins
-  ansible.builtin.import_playbook: kubeadm_join.yml
+- name: Join the hosts to the cluster
+  hosts: "{{ query('keelson.kube.hosts', 'control_plane', 'node', 'route_reflector', pattern=true) }}"
+  strategy: linear
+  gather_facts: false
+  tasks:
+    - name: Converge the nodes, with the endpoints of the first play
+      ansible.builtin.import_role:
+        name: keelson.kube.kubeadm_join
+        tasks_from: converge
+        rolespec_validate: false
 
 - name: Warn of what still differs from the inventory
   hosts: "{{ query('keelson.kube.hosts', 'etcd', 'control_plane', 'cluster', pattern=true) }}"

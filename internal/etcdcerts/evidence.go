@@ -94,7 +94,7 @@ func (e Evidence) checkHostIsOurs(files Files, replaced []string) error {
 	}
 	return fmt.Errorf("this host's certificate directory seems to serve another etcd, and was left alone: %s "+
 		"did not come from this cluster's CA. Give the host its own etcd_certs_dir, or take it out of the inventory. "+
-		"If those files are no longer used, move the directory aside", abridge(append(unknown, working...)))
+		"If those files are no longer used, move the directory aside", list(append(unknown, working...)))
 }
 
 // checkBetter judges what a file will hold.

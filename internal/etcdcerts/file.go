@@ -66,6 +66,14 @@ func (f *File) isLink() bool { return f != nil && f.Link != "" }
 // trusted returns the CAs in ca.pem.
 func (f Files) trusted() []*x509.Certificate { return f[certFile(caPair)].certs() }
 
+// NodeSerial returns the serial number of a host's node certificate, if that is there.
+func (f Files) NodeSerial(host string) string {
+	if cert := f[NodeFile(host)].cert(); cert != nil {
+		return pki.Serial(cert)
+	}
+	return ""
+}
+
 func (f Files) trusts(ca *x509.Certificate) bool { return slices.ContainsFunc(f.trusted(), ca.Equal) }
 
 // hasKeyFor reports whether a pair's key file holds the key of a certificate.

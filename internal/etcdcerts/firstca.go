@@ -14,7 +14,7 @@ type UninspectedError struct{ Hosts []string }
 
 func (e *UninspectedError) Error() string {
 	return "no member that answered has a CA, and one is made only when every host that needs a certificate is in " +
-		"the run and answers: run without --limit, with these hosts reachable: " + abridge(e.Hosts)
+		"the run and answers: run without --limit, with these hosts reachable: " + list(e.Hosts)
 }
 
 // firstCA returns the CA of a cluster in which no member has one: the user's, or else a new one.
@@ -25,7 +25,7 @@ func (p *planner) firstCA(given *ca) (*ca, error) {
 		return nil, fmt.Errorf("no member has a readable ca.pem, yet this is no new cluster, so no CA is made. "+
 			"Found: %s. To adopt a CA that has other file names, set etcd_certs_ca_file and etcd_certs_ca_key_file. "+
 			"Otherwise run again if another run was at work, or check each member's etcd_certs_dir, or restore ca.pem "+
-			"and ca-key.pem on a member. To start afresh, move every host's certificate directory aside", abridge(traces))
+			"and ca-key.pem on a member. To start afresh, move every host's certificate directory aside", list(traces))
 	case p.Goal != Steady:
 		return nil, errors.New("the cluster has no CA to rotate: run keelson.kube.etcd_certs first")
 	case p.GivenCA && given == nil:

@@ -53,13 +53,13 @@ func (p *planner) refuseMinorityCA() error {
 		if p.contradicts(name) {
 			return fmt.Errorf("%s has another ca.pem than %s, or certificates from another CA, and too few members have "+
 				"one to settle which is right, so nothing was written: bring back the others, or move the certificate "+
-				"directory aside on the host that is wrong", name, abridge(vouching))
+				"directory aside on the host that is wrong", name, list(vouching))
 		}
 	}
 	if p.servesOnlyStrangers(vouching) {
 		return fmt.Errorf("the CA on %s has issued certificates for hosts that the inventory lacks, and for no other "+
 			"host of this cluster, so nothing was written. If it is another cluster's, move the certificate directory "+
-			"aside there. If it is the right one, copy ca.pem to the other members", abridge(vouching))
+			"aside there. If it is the right one, copy ca.pem to the other members", list(vouching))
 	}
 	return nil
 }

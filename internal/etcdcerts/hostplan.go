@@ -161,7 +161,7 @@ func (p *planner) judgeSurplus(name string, wanted []wantedFile, mayIdle map[str
 	}
 	if left := p.plan.LeftAlone[name]; len(left) > 0 {
 		p.warnf("%s: %s was left alone, as it belongs to no host of the inventory, was not issued here under that "+
-			"name, and is no part of a rotation that has begun: move it away", name, abridge(left))
+			"name, and is no part of a rotation that has begun: move it away", name, list(left))
 	}
 	return removals
 }

@@ -65,5 +65,5 @@ func (p *planner) checkClocks() (punctual []string, dispute error) {
 		return punctual, nil
 	}
 	return nil, fmt.Errorf("the controller's clock, at %s, is over %s away from that of %s, so nothing was written: "+
-		"correct those that are wrong", p.Now.UTC().Format(time.RFC3339), clockTolerance, abridge(others))
+		"correct those that are wrong", p.Now.UTC().Format(time.RFC3339), clockTolerance, list(others))
 }

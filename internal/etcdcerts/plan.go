@@ -230,10 +230,4 @@ func (p *planner) checkOrders() error {
 
 func day(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
-func abridge(names []string) string {
-	const most = 10
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
+func list(names []string) string { return strings.Join(names, ", ") }

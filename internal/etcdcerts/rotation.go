@@ -45,7 +45,7 @@ func (p *planner) refuseStrayRotation() error {
 	ahead := p.membersWhere(func(files Files) bool { return files[certFile(nextPair)] != nil })
 	return fmt.Errorf("the members disagree about ca.pem, so nothing was written. %s: far into a rotation to "+
 		"SHA-256 %s; %s: SHA-256 %s alone. Move the certificate directory aside on those that are wrong, and run again",
-		abridge(ahead), pki.Fingerprint(p.next.cert), behind[0], pki.Fingerprint(p.Hosts[behind[0]].Files.trusted()[0]))
+		list(ahead), pki.Fingerprint(p.next.cert), behind[0], pki.Fingerprint(p.Hosts[behind[0]].Files.trusted()[0]))
 }
 
 // prepareRotation begins a rotation, or checks that the one under way may go on to the goal.
@@ -53,7 +53,7 @@ func (p *planner) prepareRotation(given *ca) (err error) {
 	switch {
 	case len(p.Absent) > 0:
 		return fmt.Errorf("a rotation needs every host that has a certificate, or it would cut some off: "+
-			"run without --limit, with these hosts reachable: %s", abridge(p.Absent))
+			"run without --limit, with these hosts reachable: %s", list(p.Absent))
 	case p.next == nil && p.Goal != Trust:
 		return errors.New("the rotation's files are gone from the members, perhaps because another run finished it: " +
 			"check the cluster with keelson.kube.etcd_certs_report")
@@ -74,7 +74,7 @@ func (p *planner) prepareRotation(given *ca) (err error) {
 	behind := slices.DeleteFunc(p.hostNames(), func(host string) bool { return p.hasReached(host, p.Goal-1) })
 	if len(behind) > 0 {
 		return fmt.Errorf("the stage %q cannot begin, as these hosts have not finished the one before: %s. "+
-			"Run the rotation again", p.Goal, abridge(behind))
+			"Run the rotation again", p.Goal, list(behind))
 	}
 	return nil
 }

@@ -20,7 +20,8 @@
 // The target is the host that the task connects to. "of" lists parts of the [Inventory], or "target", or
 // "target in PART". The structs settings and parameters have the tags of a module's arguments, so
 // `arg:"etcd_certs_days"` reads that variable. A bool tagged `arg:"NAME is set"` tells whether the user set
-// the variable NAME, without evaluating it.
+// the variable NAME, without evaluating it. `from:"known endpoints"` is like "endpoints", but leaves out any
+// host whose variables can be read only in a task of its own.
 //
 // A message is any named type, and that name is its topic. [Run.Send] files one under a host, and it
 // lives until the role's run ends. An operation that needs a message, in a field that is no pointer,
@@ -91,11 +92,12 @@ type envelope struct {
 
 // response is what the plugin gets back.
 type response struct {
-	Result    any       `json:"result,omitempty"`
-	Mail      []message `json:"mail,omitempty"`
-	NeedsHost bool      `json:"needs_host,omitempty"`
-	Route     any       `json:"route,omitempty"`
-	Publish   any       `json:"publish,omitempty"`
+	Result    any            `json:"result,omitempty"`
+	Mail      []message      `json:"mail,omitempty"`
+	NeedsHost bool           `json:"needs_host,omitempty"`
+	Route     any            `json:"route,omitempty"`
+	Publish   map[string]any `json:"publish,omitempty"` // by host
+	Statistic *statistic     `json:"ansible_stats,omitempty"`
 }
 
 // Define makes an operation. When perform returns an error the task fails, but its reply and mail still count.

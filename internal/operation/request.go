@@ -18,6 +18,7 @@ const (
 	fromInventory = "inventory"
 	fromVariables = "variables"
 	fromEndpoints = "endpoints"
+	fromKnown     = "known endpoints"
 	fromMail      = "mail"
 	fromAllMail   = "all mail"
 )
@@ -53,7 +54,7 @@ func fieldsOf(request reflect.Type) []field {
 			f.Topic, f.required = topicOf(content), content == declared.Type
 		case fromVariables:
 			f.Values, f.Presences = variablesOf(content)
-		case fromTask, fromInventory, fromEndpoints:
+		case fromTask, fromInventory, fromEndpoints, fromKnown:
 		default:
 			panic(fmt.Sprintf("%s.%s comes from %q, which is no source", request, f.Name, f.From))
 		}
@@ -142,7 +143,7 @@ func (o *Operation) fill(task *ansible.Task, sent *envelope, request reflect.Val
 }
 
 func (f field) decode(task *ansible.Task, text json.RawMessage, into reflect.Value) error {
-	if f.From == fromVariables || f.From == fromEndpoints {
+	if f.From == fromVariables || f.From == fromEndpoints || f.From == fromKnown {
 		return decodeByHost(task, text, into)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))

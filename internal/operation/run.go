@@ -50,8 +50,31 @@ func (r *Run) Answer(operationName, host string, result any) {
 // RememberRoute keeps the target's default route for the rest of the play, so that it is asked only once.
 func (r *Run) RememberRoute(route endpoints.Route) { r.response.Route = route }
 
-// Publish has the plugin write variables to a file for include_vars, and name that in the result's "file".
-func (r *Run) Publish(variables any) { r.response.Publish = variables }
+// Publish has the plugin write a host's variables to a file for include_vars. The result's "folder" says where,
+// and the file's name is the SHA-256 of the host's.
+func (r *Run) Publish(host string, variables any) {
+	if r.response.Publish == nil {
+		r.response.Publish = map[string]any{}
+	}
+	r.response.Publish[host] = variables
+}
+
+// statistic is what a set_stats task returns. An operation that returns it spares the role that task.
+type statistic struct {
+	Data      map[string]any `json:"data"`
+	PerHost   bool           `json:"per_host"`
+	Aggregate bool           `json:"aggregate"`
+}
+
+// SetStatistic publishes a custom statistic, which AWX keeps as an artifact of the job.
+func (r *Run) SetStatistic(name string, value any) {
+	r.response.Statistic = &statistic{Data: map[string]any{name: value}}
+}
+
+// AddToStatistic adds hosts to a custom statistic that is a list. Ansible joins the lists of all tasks.
+func (r *Run) AddToStatistic(name string, hosts ...string) {
+	r.response.Statistic = &statistic{Data: map[string]any{name: append([]string{}, hosts...)}, Aggregate: true}
+}
 
 // Refusal is an answer that fails the host's task.
 type Refusal struct {

@@ -2,6 +2,7 @@ package endpointfacts
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
 	"keelson/internal/endpoints"
@@ -10,7 +11,7 @@ import (
 )
 
 // Operations are in the order in which the role runs them. The last serves the module's plugin.
-var Operations = []*operation.Operation{locate, publish, explain, route}
+var Operations = []*operation.Operation{locate, publishAll, publish, explain, route}
 
 // locate makes sure that a member's or a control-plane host's address is known, since every host needs it.
 // Only a host that does need it fails for its lack, so this warns.
@@ -55,6 +56,68 @@ func askingIfNeeded(run *operation.Run, hosts map[string]endpoints.Host, apply f
 	return apply()
 }
 
+// publishAll works out the facts of the whole batch in one task, which spares Ansible a fork for each host.
+// It gives up if any host has to be asked, or is in error. Then each host runs publish, and fails by itself.
+var publishAll = operation.Define(operation.Spec{
+	Name: "endpoint_facts.publish_all", Place: operation.OnController, Order: operation.StandsAlone, HandlesLoss: true,
+}, runPublishAll)
+
+type publishAllRequest struct {
+	Inventory operation.Inventory       `from:"inventory"`
+	Hosts     map[string]endpoints.Host `from:"endpoints" of:"etcd,control_plane"`
+	Batch     map[string]endpoints.Host `from:"known endpoints" of:"batch"`
+	Settings  map[string]settings       `from:"variables" of:"batch"`
+}
+
+type settings struct {
+	Rules string `arg:"endpoint_facts_rules" default:"auto" choices:"auto,current,legacy"`
+}
+
+type publishAllReply struct {
+	IsComplete bool `json:"is_complete"`
+}
+
+func runPublishAll(task *operation.Run, r *publishAllRequest) (publishAllReply, error) {
+	if task.Loss != "" || len(r.Batch) < len(r.Inventory.Batch) {
+		return publishAllReply{}, nil
+	}
+	maps.Copy(r.Hosts, r.Batch)
+	results := map[string]result{}
+	for _, host := range r.Inventory.Batch {
+		var err error
+		if results[host], err = run(task.Task, argumentsFor(host, r.Settings[host], r.Hosts, r.Inventory)); err != nil {
+			return publishAllReply{}, nil //nolint:nilerr // the host's own task reports it
+		}
+	}
+	for host, computed := range results {
+		announce(task, host, computed)
+	}
+	return publishAllReply{IsComplete: true}, nil
+}
+
+func argumentsFor(host string, own settings, hosts map[string]endpoints.Host, inventory operation.Inventory) *args {
+	return &args{Rules: own.Rules, Host: host, Hosts: hosts, Groups: inventory.Groups(), LegacyNames: inventory.LegacyNames}
+}
+
+// explanation is a message: where each of a host's values came from.
+type explanation struct {
+	Reasons []endpoints.Reason
+	Summary summary
+}
+
+// summary is the statistic endpoint_facts.
+type summary struct {
+	Rules      endpoints.Rules `json:"rules"`
+	Endpoint   string          `json:"kube_apiserver_global_endpoint"`
+	ClientURLs string          `json:"etcd_access_addresses"`
+}
+
+func announce(task *operation.Run, host string, computed result) {
+	facts := computed.Facts
+	task.Publish(host, facts)
+	task.Send(host, explanation{computed.Explanation, summary{computed.Rules, facts.GlobalEndpoint, facts.ClientURLs}})
+}
+
 // publish works out one host's facts, for the role to set as variables.
 var publish = operation.Define(operation.Spec{
 	Name: "endpoint_facts.publish", Place: operation.OnController, Order: operation.StandsAlone,
@@ -63,29 +126,19 @@ var publish = operation.Define(operation.Spec{
 type publishRequest struct {
 	Inventory operation.Inventory       `from:"inventory"`
 	Hosts     map[string]endpoints.Host `from:"endpoints" of:"etcd,control_plane,target"`
-	Own       struct {
-		Rules string `arg:"endpoint_facts_rules" default:"auto" choices:"auto,current,legacy"`
-	} `from:"variables" of:"target"`
+	Own       settings                  `from:"variables" of:"target"`
 }
 
-// explanation is a message: where each of a host's values came from.
-type explanation []endpoints.Reason
-
-func runPublish(task *operation.Run, r *publishRequest) (computed result, err error) {
-	arguments := &args{
-		Rules: r.Own.Rules, Host: task.Host, Hosts: r.Hosts,
-		Groups: r.Inventory.Groups(), LegacyNames: r.Inventory.LegacyNames,
-	}
-	err = askingIfNeeded(task, r.Hosts, func() (err error) {
-		computed, err = run(task.Task, arguments)
+func runPublish(task *operation.Run, r *publishRequest) (operation.Reply, error) {
+	var computed result
+	err := askingIfNeeded(task, r.Hosts, func() (err error) {
+		computed, err = run(task.Task, argumentsFor(task.Host, r.Own, r.Hosts, r.Inventory))
 		return err
 	})
-	if err != nil {
-		return result{}, err
+	if err == nil {
+		announce(task, task.Host, computed)
 	}
-	task.Publish(computed.Facts)
-	task.Send(task.Host, explanation(computed.Explanation))
-	return result{Rules: computed.Rules}, nil
+	return operation.Reply{}, err
 }
 
 // explain lays the batch's explanations out as a table.
@@ -103,10 +156,11 @@ type explainReply struct {
 }
 
 // runExplain leaves out the addresses that only repeat a host's main ones.
-func runExplain(_ *operation.Run, r *explainRequest) (explainReply, error) {
+func runExplain(run *operation.Run, r *explainRequest) (explainReply, error) {
+	run.SetStatistic("endpoint_facts", r.Explanations[run.Host].Summary)
 	rows := [][]string{{"HOST", "FACT", "VALUE", "FROM"}}
 	for _, host := range r.Inventory.Batch {
-		reasons := r.Explanations[host]
+		reasons := r.Explanations[host].Reasons
 		for i, reason := range reasons {
 			repeats := slices.ContainsFunc(reasons[:i], func(earlier endpoints.Reason) bool {
 				return earlier.Value == reason.Value && earlier.Source == reason.Source

@@ -1,6 +1,7 @@
 package endpointfacts
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -19,15 +20,33 @@ func newPlay(t *testing.T) *operationtest.Play {
 	return play
 }
 
+func factsIn(result operationtest.Result) operationtest.Object {
+	return result["publish"].(operationtest.Object)["w"].(operationtest.Object)
+}
+
+func TestOneHostWithNoAddressLeavesEveryHostToItsOwnTask(t *testing.T) {
+	play := newPlay(t)
+	delete(play.Endpoints, "w")
+	if all := play.Run(publishAll, "cp", nil); all["is_complete"] != false || all["publish"] != nil || all.Failure() != "" {
+		t.Errorf("got %v", all)
+	}
+}
+
 func TestAddressesInTheInventoryNeedNoSession(t *testing.T) {
 	play := newPlay(t)
 	play.Run(locate, "cp", nil)
-	facts := play.Run(publish, "w", nil)["publish"].(operationtest.Object)
+	all := play.Run(publishAll, "cp", nil)
+	if own := play.Run(publish, "w", nil); all["is_complete"] != true || !reflect.DeepEqual(factsIn(all), factsIn(own)) {
+		t.Fatalf("all at once gave %v, and the host's own task %v", all, own)
+	}
+	facts := factsIn(all)
 	if facts["kubeadm_discovery_address"] != "192.0.2.1:6443" || len(play.Sessions) > 0 {
 		t.Errorf("got %v, with the sessions %v", facts, play.Sessions)
 	}
 	rows := play.Run(explain, "cp", nil).Strings("table")
-	if want := []string{"w", "main_ip", "192.0.2.2", "ip"}; !slices.Equal(strings.Fields(rows[1]), want) {
+	if want := []string{"w", "main_ip", "192.0.2.2", "ip"}; !slices.ContainsFunc(rows, func(row string) bool {
+		return slices.Equal(strings.Fields(row), want)
+	}) {
 		t.Errorf("got %q", rows)
 	}
 }

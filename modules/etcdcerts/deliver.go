@@ -30,7 +30,7 @@ type delivery struct {
 	Serial string `json:"serial,omitempty"` // of the host's node certificate, when that is new
 }
 
-var collect = operation.Define(operation.Spec{Name: "etcd_certs.collect", Place: operation.OnHost}, runCollect)
+var collect = defineTurn(collectName, runCollect)
 
 type collectRequest struct {
 	Assignment assignment `from:"mail"`
@@ -47,7 +47,7 @@ func runCollect(run *operation.Run, r *collectRequest) (operation.Reply, error) 
 	return operation.Reply{}, err
 }
 
-var issue = operation.Define(operation.Spec{Name: "etcd_certs.issue", Place: operation.OnHost}, runIssue)
+var issue = defineTurn(issueName, runIssue)
 
 type issueRequest struct {
 	Assignment assignment        `from:"mail"`
@@ -91,6 +91,8 @@ func runIssue(run *operation.Run, r *issueRequest) (operation.Reply, error) {
 
 // install begins on the controller, since the issuer needs no further session.
 var install = operation.Define(operation.Spec{Name: installName, Place: operation.OnController}, runInstall)
+
+var installOutside = defineTurn(installOutsideName, runInstall)
 
 type installRequest struct {
 	Assignment assignment  `from:"mail"`

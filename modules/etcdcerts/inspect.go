@@ -29,7 +29,7 @@ type apiServer struct {
 	Problem  string // why we could not restart it ourselves
 }
 
-var inspect = operation.Define(operation.Spec{Name: "etcd_certs.inspect", Place: operation.OnHost}, runInspect)
+var inspect = operation.Define(operation.Spec{Name: inspectName, Place: operation.OnHost}, runInspect)
 
 type inspectRequest struct {
 	Assignment assignment `from:"mail"`
@@ -37,7 +37,8 @@ type inspectRequest struct {
 	Addresses map[string]endpoints.Host `from:"endpoints" of:"target in etcd"`
 }
 
-func runInspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) {
+// runInspect replies with the host's outcome if the plan turns out to have nothing for it.
+func runInspect(run *operation.Run, r *inspectRequest) (outcome, error) {
 	task, directory := r.Assignment, expanded(r.Assignment.Directory)
 	found := finding{Force: task.Force, History: task.History}
 	var unprepared error
@@ -46,7 +47,7 @@ func runInspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) 
 	}
 	var err error
 	if found.Inspection, err = inspectDirectory(directory); err != nil {
-		return operation.Reply{}, err
+		return outcome{}, err
 	}
 	// A host that cannot be written to is still heard. It fails only if it needs a change.
 	if unprepared != nil && found.Unwritable == "" {
@@ -58,12 +59,12 @@ func runInspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) 
 			found.APIServer = inspectAPIServer(task.Manifest)
 		}
 	} else if !errors.Is(err, os.ErrNotExist) && task.Kind == rotating {
-		return operation.Reply{}, err
+		return outcome{}, err
 	}
 	// Without a route the host's address stays unknown, which matters only if the inventory has none.
 	found.Route, _ = endpoints.DefaultRoute()
 	run.Send(run.Host, found)
-	return operation.Reply{}, nil
+	return outcome{Serial: found.Files.NodeSerial(run.Host)}.after(task.History), nil
 }
 
 // prepareDirectory readies the directory for a bundle, and returns the key to seal that to.

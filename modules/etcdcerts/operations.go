@@ -1,6 +1,9 @@
 package etcdcerts
 
-import "keelson/internal/operation"
+import (
+	"keelson/internal/operation"
+	"keelson/modules/steps"
+)
 
 // Operations are those of the role etcd_certs, in the order in which it runs them.
 var Operations = []*operation.Operation{
@@ -12,15 +15,57 @@ var Operations = []*operation.Operation{
 	collect,        // deliver.go: seals keys for the issuer
 	issue,          //             signs, and seals each host's bundle
 	install,        //             installs one host's bundle
+	installOutside, //             the same, for a member that is not in the play
+	sumUp,          // summary.go: says what changed
 
 	report, // report.go: takes the place of plan and what follows it
 
-	prepareRotation, // rotate.go:   reads the variables that only a rotation needs
-	checkMembers,    // restart.go:  holds etcd's member list against the inventory
-	takeSnapshot,    // snapshot.go: saves etcd's data before the first stage
-	restartMember,   // restart.go:  restarts etcd on one host
-	restartClients,  //              restarts kube-apiserver, or runs the user's command
+	prepareRotation, // rotate.go:  takes the place of prepare, and also reads the restart commands
+	checkMembers,    // restart.go: holds etcd's member list against the inventory, and takes a snapshot
+	restartMember,   //             restarts etcd on one host
+	restartClients,  //             restarts kube-apiserver, or runs the user's command
+	restartWorker,   //             runs the user's command on the hosts that need not take turns
+	countChanges,    // summary.go: gives each restart to the host where it happened
+	sumUpRotation,   //             says what the rotation did
 }
 
-// installName is for the operations that answer in install's place.
-const installName = "etcd_certs.install"
+// These names are for the operations that answer in another's place.
+const (
+	inspectName        = "etcd_certs.inspect"
+	collectName        = "etcd_certs.collect"
+	issueName          = "etcd_certs.issue"
+	installName        = "etcd_certs.install"
+	installOutsideName = "etcd_certs.install_outside"
+	restartMemberName  = "etcd_certs.restart_member"
+	restartClientsName = "etcd_certs.restart_clients"
+)
+
+// turn is one item of a task's loop, which runs operations one after another, each on its own host.
+type turn struct {
+	Operation string `json:"operation"`
+	Host      string `json:"host"`
+	Label     string `json:"label"`
+}
+
+func turnsOf(operationName, label string, hosts []string) []turn {
+	turns := []turn{}
+	for _, host := range hosts {
+		turns = append(turns, turn{operationName, host, label + " " + host})
+	}
+	return turns
+}
+
+// defineTurn defines an operation for such a loop. Ansible goes on with a loop after a failure, so this does not.
+func defineTurn[Request, Reply any](name string, perform func(*operation.Run, *Request) (Reply, error),
+) *operation.Operation {
+	spec := operation.Spec{Name: name, Place: operation.OnHost, HandlesLoss: true}
+	return operation.Define(spec, func(run *operation.Run, r *Request) (reply Reply, err error) {
+		if err = steps.Lost(run); err == nil {
+			reply, err = perform(run, r)
+		}
+		if err != nil {
+			steps.Skip(run, collectName, issueName, restartMemberName, restartClientsName)
+		}
+		return reply, err
+	})
+}

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"keelson/internal/ansible"
 	"keelson/internal/etcdcerts"
@@ -24,22 +23,12 @@ type planRequest struct {
 
 // planReply tells the role's tasks which hosts to go to.
 type planReply struct {
+	HasWork        bool          `json:"has_work"`      // if not, what each host's inspection said is its outcome
 	InspectLater   []string      `json:"inspect_later"` // when there are any, the plan has to be made again
-	CollectFrom    []string      `json:"collect_from"`
-	Issuer         string        `json:"issuer"`
-	InstallOutside []string      `json:"install_outside"`
-	Announce       []string      `json:"announce"` // those of them whose secrets change
-	Summary        summary       `json:"summary"`
+	Issuing        []turn        `json:"issuing"`
+	InstallOutside []turn        `json:"install_outside"`
+	Announce       []string      `json:"announce"` // the members outside the play whose secrets change
 	Rotation       *rotationStep `json:"rotation,omitempty"`
-}
-
-// summary is the statistic etcd_certs.
-type summary struct {
-	Issued   int      `json:"issued"`
-	NewCA    bool     `json:"created_ca"`
-	Changed  []string `json:"changed_hosts"`
-	Departed []string `json:"departed_files"`
-	Expiry   string   `json:"soonest_expiry"`
 }
 
 // outcome is what one host's task reports. It is a message where the host first has to install something.
@@ -62,10 +51,7 @@ func (o outcome) after(earlier history) outcome {
 }
 
 func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
-	reply := planReply{
-		InspectLater: []string{}, CollectFrom: []string{}, InstallOutside: []string{}, Announce: []string{},
-		Summary: summary{Changed: []string{}, Departed: []string{}},
-	}
+	reply := planReply{InspectLater: []string{}, Issuing: []turn{}, InstallOutside: []turn{}, Announce: []string{}}
 	if r.Job.NotOurs != "" {
 		return reply, nil
 	}
@@ -78,7 +64,7 @@ func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
 	if uninspected, ok := errors.AsType[*etcdcerts.UninspectedError](err); ok {
 		later := operation.Without(r.Inventory.Play, slices.Concat(r.Inventory.Batch, r.Job.Outside))
 		if len(operation.Without(uninspected.Hosts, later)) == 0 {
-			reply.InspectLater = uninspected.Hosts
+			reply.HasWork, reply.InspectLater = true, uninspected.Hosts
 			return reply, nil
 		}
 	}
@@ -90,14 +76,15 @@ func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
 			return reply, err
 		}
 	}
-	reply.Summary = summarize(planned)
-	if departed := reply.Summary.Departed; len(departed) > 0 {
-		run.Warnf("%d files belong to no host that should have them there, such as %s: "+
-			"set etcd_certs_prune to remove them", len(departed), departed[0])
+	overview := overviewOf(run, planned)
+	run.Send(operation.Everyone, overview)
+	if departed := overview.Statistic.Departed; len(departed) > 0 {
+		run.Warnf("%d files belong to no host that should have them there: set etcd_certs_prune to remove %s",
+			len(departed), strings.Join(departed, ", "))
 	}
 	r.tellHosts(run, planned, &reply)
 	if planned.Issuer != "" && !run.Check {
-		reply.Issuer, reply.CollectFrom = planned.Issuer, r.tellIssuer(run, planned)
+		reply.Issuing = r.tellIssuer(run, planned)
 	}
 	return reply, nil
 }
@@ -127,22 +114,27 @@ func (r *planRequest) makePlan(run *operation.Run, request *etcdcerts.Request) (
 
 func (r *planRequest) tellHosts(run *operation.Run, planned *etcdcerts.Plan, reply *planReply) {
 	for _, host := range slices.Sorted(maps.Keys(r.Findings)) {
-		result := outcomeOf(run, host, planned, r.Findings[host])
+		found, installer := r.Findings[host], installName
+		result := outcomeOf(run, host, planned, found)
+		if result.Changed || result.Failed || result.Serial != found.Files.NodeSerial(host) {
+			reply.HasWork = true
+		}
 		if slices.Contains(r.Job.Outside, host) {
+			installer = installOutsideName
 			result.Refusal = operation.Refusal{} // it would fail the whole batch, and was warned of
 			if result.Changed && r.Job.isMember(host) {
-				reply.InstallOutside = append(reply.InstallOutside, host)
+				reply.InstallOutside = append(reply.InstallOutside, turn{installer, host, "install on " + host})
 			}
 			if result.SecretChanged && r.Job.isMember(host) {
 				reply.Announce = append(reply.Announce, host)
 			}
 		}
-		result = result.after(r.Findings[host].History)
+		result = result.after(found.History)
 		if result.Changed && !run.Check {
 			run.Send(host, result)
-			run.Answer(installName, host, nil)
+			run.Answer(installer, host, nil)
 		} else {
-			run.Answer(installName, host, result)
+			run.Answer(installer, host, result)
 		}
 	}
 }
@@ -165,8 +157,8 @@ func outcomeOf(run *operation.Run, host string, planned *etcdcerts.Plan, found f
 	return result
 }
 
-// tellIssuer returns the hosts from which the issuer needs keys.
-func (r *planRequest) tellIssuer(run *operation.Run, planned *etcdcerts.Plan) []string {
+// tellIssuer returns the turns in which other hosts send it the keys that it lacks, and then its own.
+func (r *planRequest) tellIssuer(run *operation.Run, planned *etcdcerts.Plan) []turn {
 	order := workOrder{Plan: planned, SealingKeys: map[string]string{}}
 	for host := range planned.Changes {
 		order.SealingKeys[host] = r.Findings[host].SealingKey
@@ -176,15 +168,6 @@ func (r *planRequest) tellIssuer(run *operation.Run, planned *etcdcerts.Plan) []
 	for _, host := range sources {
 		run.Send(host, collection{planned.Keys[host], planned.Issuer, r.Findings[planned.Issuer].SealingKey})
 	}
-	return sources
-}
-
-func summarize(planned *etcdcerts.Plan) summary {
-	departed := slices.Concat(slices.Collect(maps.Values(planned.Departed))...)
-	slices.Sort(departed)
-	return summary{
-		Issued: len(planned.Orders), NewCA: planned.NewCA != nil, Expiry: planned.Expiry.UTC().Format(time.RFC3339),
-		Changed:  append([]string{}, slices.Sorted(maps.Keys(planned.Changes))...),
-		Departed: append([]string{}, slices.Compact(departed)...),
-	}
+	issuing := turn{issueName, planned.Issuer, "issue on " + planned.Issuer}
+	return append(turnsOf(collectName, "collect keys from", sources), issuing)
 }

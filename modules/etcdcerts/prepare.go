@@ -24,6 +24,7 @@ type job struct {
 	Policy  policy
 	Members []string
 	Clients []string // the hosts that need a node pair
+	Batch   []string // the hosts with which the role began
 	Outside []string // the hosts that are inspected by delegation, since they are not in the batch
 	NotOurs string   // why the role leaves the certificates alone, if it does
 
@@ -32,6 +33,10 @@ type job struct {
 }
 
 func (j *job) isMember(host string) bool { return slices.Contains(j.Members, host) }
+
+func (j *job) serves(host string) bool {
+	return j.NotOurs == "" && (j.isMember(host) || slices.Contains(j.Clients, host))
+}
 
 // assignment is a message for each host that is to be inspected. Other hosts are never contacted.
 type assignment struct {
@@ -80,9 +85,13 @@ func runPrepare(run *operation.Run, r *prepareRequest) (prepareReply, error) {
 	run.Send(operation.Everyone, job)
 	for _, host := range slices.Concat(r.Inventory.Batch, job.Outside) {
 		settings := r.Hosts[host]
-		run.Answer(installName, host, outcome{}.after(history{settings.ChangedEarlier, settings.Unannounced}))
+		untouched := outcome{}.after(history{settings.ChangedEarlier, settings.Unannounced})
+		if !job.serves(host) {
+			run.Answer(inspectName, host, untouched)
+			run.Answer(installName, host, untouched)
+		}
 		if settings.groupSettings != r.Hosts[run.Host].groupSettings && slices.Contains(r.Inventory.Batch, host) {
-			run.Answer("etcd_certs.inspect", host, operation.Refuse(fmt.Errorf("%s names other keelson_*_group groups "+
+			run.Answer(inspectName, host, operation.Refuse(fmt.Errorf("%s names other keelson_*_group groups "+
 				"than %s, and one run of the role serves one cluster: give each cluster its own play", host, run.Host)))
 		} else if err := assign(run, host, settings, job, r.Inventory); err != nil {
 			return prepareReply{}, err
@@ -98,7 +107,7 @@ func (r *prepareRequest) job() (*job, error) {
 			"put hosts in the group etcd, or name your group in keelson_etcd_group")
 	}
 	j := &job{Kind: r.Given.Kind, Policy: r.Members[members[0]].policy, Members: members, Outside: []string{}}
-	j.MayReplaceCA = j.Policy.CreateCA
+	j.Batch, j.MayReplaceCA = r.Inventory.Batch, j.Policy.CreateCA
 	for _, member := range members {
 		if j.NotOurs = r.Members[member].whyNotOurs(); j.NotOurs != "" {
 			return j, nil
@@ -116,7 +125,7 @@ func (r *prepareRequest) job() (*job, error) {
 }
 
 func assign(run *operation.Run, host string, settings hostSettings, job *job, inventory operation.Inventory) error {
-	if job.NotOurs != "" || !job.isMember(host) && !slices.Contains(job.Clients, host) {
+	if !job.serves(host) {
 		return nil
 	}
 	task := assignment{

@@ -1,6 +1,7 @@
 package etcdcerts
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -16,9 +17,8 @@ import (
 var report = operation.Define(operation.Spec{Name: "etcd_certs.report", Place: operation.OnController}, runReport)
 
 type reportReply struct {
-	Table   []string      `json:"table"`
-	Summary reportSummary `json:"summary"`
-	Alarm   string        `json:"alarm"` // why the role is to fail, once it has shown the table
+	Table []string `json:"table"`
+	Alarm string   `json:"alarm"` // why the role is to fail, once it has shown the table
 }
 
 // reportSummary is the statistic etcd_certs_report.
@@ -32,7 +32,8 @@ type reportSummary struct {
 
 func runReport(run *operation.Run, s *survey) (reportReply, error) {
 	if s.Job.NotOurs != "" {
-		return reportReply{Table: []string{s.Job.NotOurs}, Summary: reportSummary{Unanswered: []string{}}}, nil
+		run.SetStatistic("etcd_certs_report", reportSummary{Unanswered: []string{}})
+		return reportReply{Table: []string{s.Job.NotOurs}}, nil
 	}
 	request, err := s.request(run)
 	if err != nil {
@@ -42,7 +43,7 @@ func runReport(run *operation.Run, s *survey) (reportReply, error) {
 	totals := reportSummary{
 		Expiry: described.expiry, Unanswered: append([]string{}, request.Absent...), Refusal: described.refusal,
 	}
-	rows := [][]string{{"FILE", "EXPIRES", "DAYS", "KEY", "ON", "PROBLEMS"}}
+	rows := [][]string{{"FILE", "EXPIRES", "DAYS", "KEY", "PROBLEMS", "ON"}}
 	for _, cert := range described.certificates {
 		rows = append(rows, rowOf(cert))
 		if cert.Due {
@@ -52,7 +53,8 @@ func runReport(run *operation.Run, s *survey) (reportReply, error) {
 			totals.Problems++
 		}
 	}
-	reply := reportReply{Table: table.Lines(rows), Summary: totals, Alarm: totals.Refusal}
+	run.SetStatistic("etcd_certs_report", totals)
+	reply := reportReply{Table: table.Lines(rows), Alarm: totals.Refusal}
 	if reply.Alarm == "" && totals.Due > 0 {
 		reply.Alarm = fmt.Sprintf("%d certificates expire within %d days. keelson.kube.etcd_certs renews certificates, "+
 			"and keelson.kube.etcd_rotate_ca the CA.", totals.Due, s.Job.Policy.WarnDays)
@@ -61,15 +63,11 @@ func runReport(run *operation.Run, s *survey) (reportReply, error) {
 }
 
 func rowOf(cert etcdcerts.Certificate) []string {
-	on := strings.Join(cert.Hosts, ",")
-	if len(cert.Hosts) > 4 {
-		on = fmt.Sprintf("%s and %d more", strings.Join(cert.Hosts[:3], ","), len(cert.Hosts)-3)
-	}
-	problems := strings.Join(cert.Problems, ", ")
+	on, problems := strings.Join(cert.Hosts, ","), cmp.Or(strings.Join(cert.Problems, ", "), "-")
 	if cert.Expires == "" {
-		return []string{cert.File, "-", "-", "-", on, problems}
+		return []string{cert.File, "-", "-", "-", problems, on}
 	}
-	return []string{cert.File, cert.Expires[:len(time.DateOnly)], strconv.Itoa(cert.DaysLeft), cert.Key, on, problems}
+	return []string{cert.File, cert.Expires[:len(time.DateOnly)], strconv.Itoa(cert.DaysLeft), cert.Key, problems, on}
 }
 
 type description struct {

@@ -43,7 +43,11 @@ type clientRestart struct {
 	Limit   time.Duration
 }
 
+// isWorker is a message for each host whose clients need not wait for their turn.
+type isWorker struct{}
+
 type memberRequest struct {
+	record
 	Assignment assignment    `from:"mail"`
 	Restart    memberRestart `from:"mail"`
 	Hold       *holdNotice   `from:"mail"`
@@ -52,13 +56,19 @@ type memberRequest struct {
 var checkMembers = operation.Define(
 	operation.Spec{Name: "etcd_certs.check_members", Place: operation.OnHost}, runCheckMembers)
 
+type checkMembersRequest struct {
+	memberRequest
+	Snapshot snapshotSettings `from:"variables" of:"target"`
+}
+
 type checkMembersReply struct {
-	Order []string `json:"order"` // in which to restart them
+	operation.Reply
+	Restarts []turn `json:"restarts"`
 }
 
 // runCheckMembers refuses to begin on an unhealthy cluster. A rotation that was killed may
 // have left a member stopped, so one that resumes restarts such members first.
-func runCheckMembers(run *operation.Run, r *memberRequest) (checkMembersReply, error) {
+func runCheckMembers(run *operation.Run, r *checkMembersRequest) (checkMembersReply, error) {
 	config, err := expanded(r.Assignment.Directory).ClientTLS(run.Host)
 	if err != nil {
 		return checkMembersReply{}, err
@@ -85,7 +95,8 @@ func runCheckMembers(run *operation.Run, r *memberRequest) (checkMembersReply, e
 	}
 	first := slices.Sorted(maps.Keys(down))
 	slices.Sort(members)
-	return checkMembersReply{Order: append(first, operation.Without(members, first)...)}, nil
+	order := append(first, operation.Without(members, first)...)
+	return checkMembersReply{r.takeSnapshot(run), turnsOf(restartMemberName, "restart etcd on", order)}, nil
 }
 
 func (u unit) checkServesHTTP(faults etcd.Faults) error {
@@ -97,8 +108,7 @@ func (u unit) checkServesHTTP(faults etcd.Faults) error {
 	return nil
 }
 
-var restartMember = operation.Define(
-	operation.Spec{Name: "etcd_certs.restart_member", Place: operation.OnHost}, runRestartMember)
+var restartMember = defineTurn(restartMemberName, runRestartMember)
 
 func runRestartMember(run *operation.Run, r *memberRequest) (reply operation.Reply, err error) {
 	ctx, directory, units := context.Background(), expanded(r.Assignment.Directory), r.Restart.Units
@@ -125,7 +135,7 @@ func runRestartMember(run *operation.Run, r *memberRequest) (reply operation.Rep
 			if i > 0 && before[i].IsGone(ctx) {
 				u.Command = ""
 			}
-			reply.Changed = true
+			reply = r.note(run, func(d *deeds) { d.MemberRestarts++ })
 			if err := u.restart(ctx, run.Host, before[i], r.Restart.Limit); err != nil {
 				return err
 			}
@@ -155,10 +165,10 @@ func runCommand(ctx context.Context, variable, command string, limit time.Durati
 	return nil
 }
 
-var restartClients = operation.Define(
-	operation.Spec{Name: "etcd_certs.restart_clients", Place: operation.OnHost}, runRestartClients)
+var restartClients = defineTurn(restartClientsName, runRestartClients)
 
 type restartClientsRequest struct {
+	record
 	Assignment assignment    `from:"mail"`
 	Restart    clientRestart `from:"mail"`
 	Hold       *holdNotice   `from:"mail"`
@@ -176,5 +186,20 @@ func runRestartClients(run *operation.Run, r *restartClientsRequest) (operation.
 		}
 		return server.Restart(ctx, order.Others, order.Limit)
 	})
-	return operation.Reply{Changed: err == nil}, err
+	if err != nil {
+		return operation.Reply{}, err
+	}
+	return r.note(run, func(d *deeds) { d.ClientRestarts++ }), nil
+}
+
+var restartWorker = operation.Define(
+	operation.Spec{Name: "etcd_certs.restart_worker", Place: operation.OnHost}, runRestartWorker)
+
+type restartWorkerRequest struct {
+	restartClientsRequest
+	IsWorker isWorker `from:"mail"`
+}
+
+func runRestartWorker(run *operation.Run, r *restartWorkerRequest) (operation.Reply, error) {
+	return runRestartClients(run, &r.restartClientsRequest)
 }

@@ -49,6 +49,7 @@ func (r *role) files() []string {
 type recap struct {
 	changed            []string
 	failures, warnings []string
+	summary            []string
 	hosts              map[string]operationtest.Result
 }
 
@@ -72,11 +73,33 @@ func (r *role) each(into *recap, op *operation.Operation, hosts []string) {
 
 func (r *role) begin(job string) (*recap, []string) {
 	ran := &recap{hosts: map[string]operationtest.Result{}}
-	return ran, r.task(ran, prepare, r.Inventory.Batch[0], object{"job": job}).Strings("outside")
+	first := prepare
+	if job == "rotate" {
+		first = prepareRotation
+	}
+	return ran, r.task(ran, first, r.Inventory.Batch[0], object{"job": job}).Strings("outside")
 }
 
-// stage inspects, plans and applies, and returns the plan.
-func (r *role) stage(ran *recap, outside []string, goal string) operationtest.Result {
+func objectsIn(list any) (objects []object) {
+	items, _ := list.([]any)
+	for _, item := range items {
+		objects = append(objects, item.(object))
+	}
+	return objects
+}
+
+// loop goes on after a failure, as Ansible's does.
+func (r *role) loop(into *recap, turns ...any) {
+	for _, list := range turns {
+		for _, item := range objectsIn(list) {
+			i := slices.IndexFunc(Operations, func(op *operation.Operation) bool { return op.Name == item["operation"] })
+			r.task(into, Operations[i], item["host"].(string), nil)
+		}
+	}
+}
+
+// plan inspects the hosts, and returns the plan.
+func (r *role) plan(ran *recap, outside []string, goal string) operationtest.Result {
 	first := r.Inventory.Batch[0]
 	r.each(ran, inspect, r.Inventory.Batch)
 	r.each(ran, inspectOutside, outside)
@@ -86,20 +109,22 @@ func (r *role) stage(ran *recap, outside []string, goal string) operationtest.Re
 		r.each(ran, inspectOutside, later)
 		planned = r.task(ran, plan, first, nil)
 	}
-	if planned.Failure() == "" {
-		r.each(ran, collect, planned.Strings("collect_from"))
-		if issuer := planned["issuer"].(string); issuer != "" {
-			r.task(ran, issue, issuer, nil)
-		}
-		r.each(ran, install, slices.Concat(r.Inventory.Batch, planned.Strings("install_outside")))
-	}
 	return planned
 }
 
 func (r *role) converge() *recap {
 	ran, outside := r.begin("converge")
-	if len(ran.failures) == 0 {
-		r.stage(ran, outside, "steady")
+	if len(ran.failures) > 0 {
+		return ran
+	}
+	planned := r.plan(ran, outside, "steady")
+	if planned["has_work"] == true {
+		r.loop(ran, planned["issuing"])
+		r.each(ran, install, r.Inventory.Batch)
+		r.loop(ran, planned["install_outside"])
+	}
+	if planned.Failure() == "" {
+		ran.summary = r.task(ran, sumUp, r.Inventory.Batch[0], nil).Strings("lines")
 	}
 	return ran
 }
@@ -133,6 +158,19 @@ func TestCheckApplyCheckApply(t *testing.T) {
 		}
 	}
 	expect(t, map[string]int{"e1": 1, "e2": 1, "e3": 1, "cp": 1, "w1": 1}, r.Sessions)
+}
+
+func TestTheSummarySaysWhatChangedWhereAndWhy(t *testing.T) {
+	r := newRole(t)
+	r.Check = true
+	expect(t, []string{
+		"e1, e2, e3: would write 18 files (missing)", "cp, w1: would write 3 files (missing)", operation.OnlyPredicted,
+	}, r.converge().summary)
+	r.Check = false
+	expectWords(t, r.converge().summary, "The CA is new")
+	expectWords(t, r.converge().summary, "Nothing to change. The soonest certificate ends on 21")
+	_ = os.Remove(r.path("w1/ssl/ca.pem"))
+	expect(t, "w1: wrote 1 file (missing)", r.converge().summary[0])
 }
 
 func TestALimitedRunCollectsKeysAndUpdatesTheMembersThatAnswer(t *testing.T) {

@@ -45,29 +45,47 @@ func (n *holdNotice) use(run *operation.Run, limit time.Duration, change func() 
 }
 
 var prepareRotation = operation.Define(
-	operation.Spec{Name: "etcd_certs.prepare_rotation", Place: operation.OnController}, runPrepareRotation)
+	operation.Spec{Name: "etcd_certs.prepare_rotation", Place: operation.OnController, Order: operation.Begins},
+	runPrepareRotation)
 
 type prepareRotationRequest struct {
-	Inventory operation.Inventory        `from:"inventory"`
-	Hosts     map[string]restartSettings `from:"variables" of:"etcd,control_plane,batch"`
+	prepareRequest
+	Restarts map[string]restartSettings `from:"variables" of:"etcd,control_plane,batch"`
 }
 
-func runPrepareRotation(run *operation.Run, r *prepareRotationRequest) (operation.Reply, error) {
-	run.Send(operation.Everyone, restartPlan{r.Hosts})
+func runPrepareRotation(run *operation.Run, r *prepareRotationRequest) (prepareReply, error) {
+	run.Send(operation.Everyone, restartPlan{r.Restarts})
 	for _, host := range slices.Concat(r.Inventory.Etcd, r.Inventory.ControlPlane) {
-		run.Send(host, holdNotice{r.Hosts[host].HoldDir})
+		run.Send(host, holdNotice{r.Restarts[host].HoldDir})
 	}
-	return operation.Reply{}, nil
+	return runPrepare(run, &r.prepareRequest)
 }
 
 // rotationStep tells the role what follows the files of a stage.
 type rotationStep struct {
-	Resumed         bool     `json:"resumed"`
-	Stages          []string `json:"stages"` // this one, and those to come
-	Plan            []string `json:"plan"`   // a line for each
-	RestartsMembers bool     `json:"restarts_members"`
-	ClientsInTurn   []string `json:"clients_in_turn"`
-	ClientsTogether []string `json:"clients_together"`
+	RestartsMembers bool   `json:"restarts_members"`
+	ClientRestarts  []turn `json:"client_restarts"`
+	Parts           []part `json:"parts"` // the rest of the rotation
+
+	resumed, restartsWorkers bool
+}
+
+// part is a file of the role's tasks. A skipped task still prints three lines, so only those with work are listed.
+type part struct {
+	File  string `json:"file"`
+	Stage string `json:"stage"`
+	Title string `json:"title"`
+}
+
+// rotationStart is a message for everyone: what the run set out to do.
+type rotationStart struct {
+	Resumed bool
+	Stages  []string
+	Plan    []string // a line for each
+}
+
+func titleOf(stage etcdcerts.Stage) string {
+	return fmt.Sprintf("stage %d of %d, %s", int(stage), int(etcdcerts.Finish), stage)
 }
 
 func (r *planRequest) planRotation(run *operation.Run, p *etcdcerts.Plan, goal etcdcerts.Stage) (*rotationStep, error) {
@@ -79,8 +97,8 @@ func (r *planRequest) planRotation(run *operation.Run, p *etcdcerts.Plan, goal e
 	}
 	stage := max(p.Stage, goal)
 	step := &rotationStep{
-		Resumed: p.Stage != etcdcerts.Steady, RestartsMembers: stage.Rule().RestartsMembers,
-		ClientsInTurn: []string{}, ClientsTogether: []string{},
+		RestartsMembers: stage.Rule().RestartsMembers, ClientRestarts: []turn{}, Parts: []part{},
+		resumed: p.Stage != etcdcerts.Steady,
 	}
 	if err := r.tellMembers(run, step); err != nil {
 		return nil, err
@@ -90,10 +108,27 @@ func (r *planRequest) planRotation(run *operation.Run, p *etcdcerts.Plan, goal e
 			return nil, err
 		}
 	}
-	for ; stage <= etcdcerts.Finish; stage++ {
-		step.Stages, step.Plan = append(step.Stages, stage.String()), append(step.Plan, r.describeStage(stage.Rule()))
+	if goal == etcdcerts.Trust { // only a run's first plan has this goal
+		r.setOut(run, stage, step)
 	}
 	return step, nil
+}
+
+func (r *planRequest) setOut(run *operation.Run, first etcdcerts.Stage, step *rotationStep) {
+	start := rotationStart{Resumed: step.resumed}
+	for stage := first; stage <= etcdcerts.Finish; stage++ {
+		start.Stages, start.Plan = append(start.Stages, stage.String()), append(start.Plan, r.describeStage(stage.Rule()))
+		add := func(file string, isNeeded bool) {
+			if isNeeded && !run.Check {
+				step.Parts = append(step.Parts, part{file, stage.String(), titleOf(stage)})
+			}
+		}
+		add("rotate_apply.yml", stage == first) // it has been planned already
+		add("inspect_outside.yml", stage > first && len(r.Job.Outside) > 0)
+		add("rotate_stage.yml", stage > first)
+		add("rotate_workers.yml", stage.Rule().RestartsClients && step.restartsWorkers)
+	}
+	run.Send(operation.Everyone, start)
 }
 
 func (r *planRequest) describeStage(rule etcdcerts.StageRule) string {
@@ -129,7 +164,7 @@ func (r *planRequest) tellMembers(run *operation.Run, step *rotationStep) error 
 	first := r.Restarts.Hosts[r.Job.Members[0]]
 	for _, host := range r.Job.Members {
 		own := r.Restarts.Hosts[host]
-		order := memberRestart{Resumed: step.Resumed, Limit: own.limit()}
+		order := memberRestart{Resumed: step.resumed, Limit: own.limit()}
 		order.Units = []unit{{"etcd", rolePrefix, own.Command, main, first.HTTPPort}}
 		if first.HasEvents {
 			order.Units = append(order.Units,
@@ -153,14 +188,17 @@ func (r *planRequest) tellClients(run *operation.Run, step *rotationStep) error 
 				return err
 			}
 		}
-		run.Send(host, clientRestart{Command: own.ClientCommand, Others: r.otherAPIServers(host), Limit: own.limit()})
+		order := clientRestart{Command: own.ClientCommand, Others: r.otherAPIServers(host), Limit: own.limit()}
+		run.Send(host, order)
+		itsTurn := turn{restartClientsName, host, "restart the clients on " + host}
 		switch {
 		case server != nil && !server.IsReady: // the others wait for it
-			step.ClientsInTurn = slices.Insert(step.ClientsInTurn, 0, host)
+			step.ClientRestarts = slices.Insert(step.ClientRestarts, 0, itsTurn)
 		case server != nil || slices.Contains(r.Inventory.ControlPlane, host) || slices.Contains(r.Job.Outside, host):
-			step.ClientsInTurn = append(step.ClientsInTurn, host)
+			step.ClientRestarts = append(step.ClientRestarts, itsTurn)
 		default:
-			step.ClientsTogether = append(step.ClientsTogether, host)
+			step.restartsWorkers = true
+			run.Send(host, isWorker{})
 		}
 	}
 	return nil
@@ -168,7 +206,7 @@ func (r *planRequest) tellClients(run *operation.Run, step *rotationStep) error 
 
 func checkRestartable(host string, server *apiServer, step *rotationStep) error {
 	problem := server.Problem
-	if problem == "" && !server.IsReady && !step.Resumed {
+	if problem == "" && !server.IsReady && !step.resumed {
 		problem = server.ReadyURL + " does not say that it is ready"
 	}
 	if problem == "" {

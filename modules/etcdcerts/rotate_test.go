@@ -52,53 +52,69 @@ func rotationOf(planned operationtest.Result) operationtest.Result {
 // rotate stops at the first failure, as the playbook does.
 func (r *role) rotate() *recap {
 	ran, _ := r.begin("rotate")
-	r.task(ran, prepareRotation, "e1", nil)
-	r.each(ran, inspect, r.Inventory.Batch)
-	start := r.task(ran, plan, "e1", object{"goal": "trust"})
+	planned := r.plan(ran, nil, "trust")
 	if len(ran.failures) > 0 {
 		return ran
 	}
-	order := r.task(ran, checkMembers, "e1", nil).Strings("order")
-	for _, goal := range rotationOf(start).Strings("stages") {
-		if len(ran.failures) > 0 {
-			break
+	members := r.task(ran, checkMembers, "e1", nil)
+	for _, part := range objectsIn(rotationOf(planned)["parts"]) {
+		switch {
+		case len(ran.failures) > 0:
+			return ran
+		case part["file"] == "rotate_workers.yml":
+			r.each(ran, restartWorker, r.Inventory.Batch)
+			continue
+		case part["file"] == "rotate_stage.yml":
+			planned = r.plan(ran, nil, part["stage"].(string))
 		}
-		step := rotationOf(r.stage(ran, nil, goal))
-		for _, host := range order {
-			if step["restarts_members"] == true && len(ran.failures) == 0 {
-				r.task(ran, restartMember, host, nil)
-			}
+		if r.loop(ran, planned["issuing"]); len(ran.failures) > 0 {
+			return ran
 		}
-		if len(ran.failures) == 0 {
-			r.each(ran, restartClients, append(step.Strings("clients_in_turn"), step.Strings("clients_together")...))
+		r.each(ran, install, r.Inventory.Batch)
+		if rotationOf(planned)["restarts_members"] == true {
+			r.loop(ran, members["restarts"])
 		}
+		r.loop(ran, rotationOf(planned)["client_restarts"])
 	}
+	ran.changed = nil
+	r.each(ran, countChanges, r.Inventory.Batch)
+	ran.summary = r.task(ran, sumUpRotation, "e1", nil).Strings("lines")
 	return ran
 }
 
 func TestARotationRestartsWhatEachStageNeeds(t *testing.T) {
 	r, _ := liveRole(t)
-	expect(t, []string(nil), r.rotate().failures)
+	ran := r.rotate()
+	expect(t, []string(nil), ran.failures)
 	expect(t, "e1 e2 e3 cp w1 "+"cp w1 "+"e1 e2 e3 cp w1 ", r.log())
+	expect(t, []string{"e1", "e2", "e3", "cp", "w1"}, ran.changed)
+	expect(t, []string{"cp, w1: 3 restarts of its clients", "e1, e2, e3: 2 restarts of etcd"}, ran.summary[1:3])
 	expect(t, []string(nil), r.converge().changed)
 }
 
 func TestARotationTakesASnapshotOrWarns(t *testing.T) {
 	r, _ := liveRole(t)
-	ran, _ := r.begin("rotate")
-	r.task(ran, prepareRotation, "e1", nil)
-	r.each(ran, inspect, r.Inventory.Batch)
-	r.task(ran, plan, "e1", object{"goal": "trust"})
-
-	r.Variables["e1"]["etcd_certs_snapshot_dir"] = r.path("backups")
-	taken := r.Run(takeSnapshot, "e1", nil)
-	_, err := etcdsnapshot.Verify(taken["path"].(string))
+	r.Variables["e1"]["etcd_certs_snapshot"], r.Variables["e1"]["etcd_certs_snapshot_dir"] = true, r.path("backups")
+	_, path, _ := strings.Cut(r.rotate().summary[2], "a snapshot in ")
+	_, err := etcdsnapshot.Verify(path)
 	expect(t, nil, err)
 
 	r.Variables["e1"]["etcd_certs_snapshot_dir"] = r.path("e1/ssl/ca.pem")
-	failed := r.Run(takeSnapshot, "e1", nil)
-	expect(t, []any{"", false}, []any{failed.Failure(), failed["changed"]})
-	expectWords(t, failed.Strings("warnings"), "goes on without a snapshot")
+	ran := r.rotate()
+	expect(t, []string(nil), ran.failures)
+	expectWords(t, ran.warnings, "goes on without a snapshot")
+}
+
+func TestAMemberThatIsLostInItsTurnStopsTheRestartsAfterIt(t *testing.T) {
+	r, _ := liveRole(t)
+	ran, _ := r.begin("rotate")
+	planned := r.plan(ran, nil, "trust")
+	members := r.task(ran, checkMembers, "e1", nil)
+	r.loop(ran, planned["issuing"])
+	r.each(ran, install, r.Inventory.Batch)
+	r.Lost["e2"] = true
+	r.loop(ran, members["restarts"], rotationOf(planned)["client_restarts"])
+	expect(t, []any{1, "e1 "}, []any{len(ran.failures), r.log()})
 }
 
 func TestARotationRefusesBeforeItWrites(t *testing.T) {
@@ -134,6 +150,6 @@ func TestACommandThatRestartsNothingStopsTheRotation(t *testing.T) {
 func TestAMistypedStageIsAnError(t *testing.T) {
 	r := newRole(t)
 	ran, _ := r.begin("converge")
-	r.stage(ran, nil, "turst")
+	r.plan(ran, nil, "turst")
 	expectWords(t, ran.failures, `"turst" is no stage`)
 }

@@ -8,33 +8,26 @@ import (
 	"keelson/internal/operation"
 )
 
-var takeSnapshot = operation.Define(
-	operation.Spec{Name: "etcd_certs.take_snapshot", Place: operation.OnHost}, runTakeSnapshot)
-
-type takeSnapshotRequest struct {
-	Assignment assignment    `from:"mail"`
-	Restart    memberRestart `from:"mail"`
-	Own        struct {
-		Dir ansible.Path `arg:"etcd_certs_snapshot_dir,required"`
-	} `from:"variables" of:"target"`
+type snapshotSettings struct {
+	IsWanted bool         `arg:"etcd_certs_snapshot"`
+	Dir      ansible.Path `arg:"etcd_certs_snapshot_dir" default:"/var/backups/etcd"`
 }
 
-type takeSnapshotReply struct {
-	Changed bool   `json:"changed"`
-	Path    string `json:"path"`
-}
-
-// runTakeSnapshot only warns when it fails, since a rotation touches no data and may be urgent.
-func runTakeSnapshot(run *operation.Run, r *takeSnapshotRequest) (takeSnapshotReply, error) {
-	taken, err := r.take(context.Background(), run.Host)
+// takeSnapshot only warns when it fails, since a rotation touches no data and may be urgent.
+func (r *checkMembersRequest) takeSnapshot(run *operation.Run) operation.Reply {
+	if !r.Snapshot.IsWanted || run.Check || r.Restart.Resumed {
+		return operation.Reply{}
+	}
+	taken, err := r.saveSnapshot(context.Background(), run.Host)
 	if err != nil {
 		run.Warnf("The rotation goes on without a snapshot. Set etcd_certs_snapshot_dir, or etcd_certs_snapshot=false: %s",
 			ansible.Explain(err))
+		return operation.Reply{}
 	}
-	return takeSnapshotReply{Changed: err == nil, Path: taken.Path}, nil
+	return r.note(run, func(d *deeds) { d.Snapshot = taken.Path })
 }
 
-func (r *takeSnapshotRequest) take(ctx context.Context, host string) (etcdsnapshot.File, error) {
+func (r *checkMembersRequest) saveSnapshot(ctx context.Context, host string) (etcdsnapshot.File, error) {
 	config, err := expanded(r.Assignment.Directory).ClientTLS(host)
 	if err != nil {
 		return etcdsnapshot.File{}, err
@@ -48,5 +41,5 @@ func (r *takeSnapshotRequest) take(ctx context.Context, host string) (etcdsnapsh
 	if err != nil {
 		return etcdsnapshot.File{}, err
 	}
-	return etcdsnapshot.Shelf{Dir: string(r.Own.Dir), Occasion: "before-rotation"}.Take(ctx, source.Client)
+	return etcdsnapshot.Shelf{Dir: string(r.Snapshot.Dir), Occasion: "before-rotation"}.Take(ctx, source.Client)
 }

@@ -22,8 +22,7 @@ type joinRequest struct {
 
 type joinReply struct {
 	result
-	StopsOthers bool       `json:"stops_others,omitempty"` // no later control plane is to be tried
-	Statistic   *statistic `json:"ansible_stats,omitempty"`
+	StopsOthers bool `json:"stops_others,omitempty"` // no later control plane is to be tried
 }
 
 // failedControlPlane is a message: that host did not finish its join, and may have left an etcd member half added.
@@ -77,7 +76,8 @@ func (m machines) joinHost(run *operation.Run, r *joinRequest) (joinReply, error
 	if missing := marks.MissingFrom(report.Node); !missing.IsEmpty() {
 		run.Send(run.Host, markOrder{Node: report.NodeName, Marks: missing})
 	}
-	reply.Statistic = joinedStatistic(run.Host)
+	run.AddToStatistic(joinedStatistic, run.Host)
+	run.Send(run.Host, joined{report.State, options.ControlPlane})
 	return reply, nil
 }
 

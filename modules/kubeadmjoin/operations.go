@@ -30,6 +30,7 @@ func (m machines) operations() []*operation.Operation {
 		operation.Define(
 			operation.Spec{Name: "kubeadm_join.begin", Place: operation.OnController, Order: operation.Begins}, begin),
 		operation.Define(operation.Spec{Name: "kubeadm_join.inspect", Place: operation.OnHost}, m.inspect),
+		operation.Define(onController("find_work"), findWork),
 		operation.Define(onController("read_settings"), readSettings),
 		operation.Define(onController("plan"), plan),
 		operation.Define(onHostIfNeeded("grant"), m.grant),
@@ -39,24 +40,24 @@ func (m machines) operations() []*operation.Operation {
 		operation.Define(onHostIfNeeded("revoke"), m.revoke),
 		operation.Define(onHostIfNeeded("mark"), m.mark),
 		operation.Define(onController("report_marks"), reportMarks),
+		operation.Define(onController("sum_up"), sumUp),
 	}
 }
 
-func begin(*operation.Run, *struct{}) (operation.Reply, error) { return operation.Reply{}, nil }
+// joinedStatistic lists the hosts that the run joined.
+const joinedStatistic = "kubeadm_join_joined"
 
-// statistic is what set_stats would return. Ansible adds up the hosts' lists, which spares a task and a hostvars scan.
-type statistic struct {
-	Data struct {
-		Joined []string `json:"kubeadm_join_joined"`
-	} `json:"data"`
-	PerHost   bool `json:"per_host"`
-	Aggregate bool `json:"aggregate"`
+// batch is a message for everyone: the hosts with which the role began.
+type batch []string
+
+type beginRequest struct {
+	Inventory operation.Inventory `from:"inventory"`
 }
 
-func joinedStatistic(hosts ...string) *statistic {
-	s := &statistic{Aggregate: true}
-	s.Data.Joined = append([]string{}, hosts...)
-	return s
+func begin(run *operation.Run, r *beginRequest) (operation.Reply, error) {
+	run.Send(operation.Everyone, batch(r.Inventory.Batch))
+	run.AddToStatistic(joinedStatistic)
+	return operation.Reply{}, nil
 }
 
 type inspectRequest struct {
@@ -66,10 +67,9 @@ type inspectRequest struct {
 
 type inspectReply struct {
 	result
-	HasWork      bool       `json:"has_work"`
-	Needs        string     `json:"needs,omitempty"` // the work, in a sentence
-	ControlPlane bool       `json:"control_plane"`
-	Statistic    *statistic `json:"ansible_stats"`
+	HasWork      bool   `json:"has_work"`
+	Needs        string `json:"needs,omitempty"` // the work, in a sentence
+	ControlPlane bool   `json:"control_plane"`
 }
 
 // pending is a message: the host has to join, or to be repaired.
@@ -80,7 +80,7 @@ type pending struct {
 // inspect finds the host's state. It is all that a host needs that has joined, and has its labels and taints.
 func (m machines) inspect(run *operation.Run, r *inspectRequest) (inspectReply, error) {
 	arguments := r.Own.args(run.Host, r.Inventory)
-	reply := inspectReply{ControlPlane: arguments.ControlPlane, Statistic: joinedStatistic()}
+	reply := inspectReply{ControlPlane: arguments.ControlPlane}
 	options, err := r.Own.options(run, arguments, m(run.Host, kubeadm.Command{}))
 	if err != nil {
 		return reply, err
@@ -93,6 +93,9 @@ func (m machines) inspect(run *operation.Run, r *inspectRequest) (inspectReply, 
 	report.Warnings = append(report.Warnings, warnings...)
 	if reply.result = present(run.Task, report); err != nil {
 		return reply, err
+	}
+	if reply.Changed {
+		run.Send(run.Host, upkeep(reply.Actions))
 	}
 	if report.State == join.Joined {
 		if missing := marks.MissingFrom(report.Node); !missing.IsEmpty() {
@@ -113,6 +116,19 @@ func (m machines) inspect(run *operation.Run, r *inspectRequest) (inspectReply, 
 	work := map[join.State]string{join.NotJoined: "join", join.HalfJoined: "be repaired"}[report.State]
 	reply.HasWork, reply.Needs = true, fmt.Sprintf("%s is to %s: %s", run.Host, work, report.Reason)
 	return reply, nil
+}
+
+type findWorkRequest struct {
+	Pending map[string]pending   `from:"all mail"`
+	Marks   map[string]markOrder `from:"all mail"`
+}
+
+type findWorkReply struct {
+	HasWork bool `json:"has_work"` // on any host
+}
+
+func findWork(_ *operation.Run, r *findWorkRequest) (findWorkReply, error) {
+	return findWorkReply{len(r.Pending)+len(r.Marks) > 0}, nil
 }
 
 type settingsRequest struct {

@@ -51,10 +51,15 @@ func Done(run *operation.Run, role string, err error) (operation.Reply, error) {
 	if err == nil {
 		return operation.Reply{}, nil
 	}
-	for _, verb := range []string{"step", "send", "receive"} {
-		run.Answer(role+"."+verb, operation.Everyone, map[string]bool{"skipped": true})
-	}
+	Skip(run, role+".step", role+".send", role+".receive")
 	return operation.Reply{}, err
+}
+
+// Skip keeps some operations from running in the rest of the role's run.
+func Skip(run *operation.Run, operationNames ...string) {
+	for _, name := range operationNames {
+		run.Answer(name, operation.Everyone, map[string]bool{"skipped": true})
+	}
 }
 
 // Lost returns the error of a step whose host could not be reached, and otherwise nil.

@@ -167,12 +167,9 @@ def test_a_second_run_stops_at_once_and_a_run_that_lost_the_hold_changes_no_more
 
 
 def test_a_rotation_killed_in_each_stage_resumes(lab, etcd):
-    def kill_after(stage, task):
+    def kill_after(stage, text):
         play = lab.start(ROTATE, variables=own_ca)
-        play.wait_for(f"Plan the stage {stage}")
-        while task not in play.output.split(f"Plan the stage {stage}")[1]:
-            assert play.process.poll() is None, play.output
-            time.sleep(0.01)
+        play.wait_for(text)
         play.kill()
         assert f'stopped in its stage "{stage}"' in " ".join(lab.play(CONVERGE).output.split())
 
@@ -180,13 +177,13 @@ def test_a_rotation_killed_in_each_stage_resumes(lab, etcd):
     with a_whole_rotation(lab, etcd):
         no_restart = {**own_ca, "etcd_certs_restart_command": "true", "etcd_certs_restart_timeout": "1"}
         assert "e1 has not restarted and served a client" in lab.play(ROTATE, variables=no_restart, check=False).output
-        kill_after("trust", "Restart the member e2")
-        kill_after("reissue", "Install what differs")
+        kill_after("trust", "restart etcd on e1")
+        kill_after("reissue", "Install the files of stage 2 of 4, reissue")
         with lab["w1"].unreachable(ssh_only=True):
             refusal(lab, variables=own_ca)
-        kill_after("drop", "Install what differs")
+        kill_after("drop", "Install the files of stage 3 of 4, drop")
         assert "the same process is still running" in lab.play(ROTATE, variables=no_restart, check=False).output
         etcd.stop(lab["e3"])  # as when a restart is cut short
-        assert "Plan the stage reissue" not in lab.play(ROTATE, variables=own_ca).output
+        assert "stage 2 of 4" not in lab.play(ROTATE, variables=own_ca).output
     assert lab["w1"].read(f"{DIR}/ca.pem") == lab["e2"].read("/root/ca/issuing.pem")
     assert "is your own, and a self-signed one would replace it" in refusal(lab)

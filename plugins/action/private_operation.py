@@ -19,11 +19,14 @@ from ..plugin_utils.groups import group_variables
 from ..plugin_utils.host_variables import Inventory
 from ..plugin_utils.mailbox import Mailbox
 
+# Ansible imports this file before it forks, so no task has to read these again.
+OPERATIONS = binaries.declarations()["operations"]
+
 
 class ActionModule(BinaryAction):
     def carry(self, args: Data) -> Data:
         name = args.pop("name", None)
-        operation = binaries.declarations()["operations"].get(name)
+        operation = OPERATIONS.get(name)
         if not operation:
             raise failure(f"keelson.kube has no operation named {name}.")
         self.inventory = Inventory(self)
@@ -42,15 +45,18 @@ class ActionModule(BinaryAction):
         if route := reply.pop("route", None):
             endpoint_inputs.remember_route(self.inventory, route)
         if facts := reply.pop("publish", None):
-            reply["file"] = endpoint_inputs.publish(self.inventory, facts)
+            reply["folder"] = endpoint_inputs.publish(self.inventory, facts)
         if operation["order"] == "begins":
             reply["warnings"] = reply.get("warnings", []) + self._unloaded_connection_settings()
         result = reply.pop("result", None) or {}
         return {**reply, **result}
 
+    def _moves_in_step(self) -> bool:
+        return not self.strategy().endswith(("free", "host_pinned"))
+
     def _check_order(self, operation: Data) -> None:
         if operation["order"] == "begins":
-            if self.strategy().endswith(("free", "host_pinned")):
+            if not self._moves_in_step():
                 raise failure(
                     f"This role needs its hosts to move in step, which the strategy {self.strategy()} prevents, "
                     "so nothing was changed. Put `strategy: linear` on the play."
@@ -89,6 +95,8 @@ class ActionModule(BinaryAction):
         hosts = self.inventory.hosts(*field["of"])
         if source == "endpoints":
             return {host: self._endpoint_inputs(host) for host in hosts}
+        if source == "known endpoints":  # hosts that do not move in step may have yet to set their variables
+            return endpoint_inputs.read_without_asking(self.inventory, hosts if self._moves_in_step() else [])
         return {host: self.inventory.host(host).read(field["values"], field["presences"]) for host in hosts}
 
     def _endpoint_inputs(self, host: str) -> Data:

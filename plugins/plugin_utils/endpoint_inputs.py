@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from . import binaries, spool
 from .ansible_internals import Data, untrusted
@@ -30,25 +31,45 @@ def read(inventory: Inventory, host: str) -> Data:
     return _inputs(inventory, host, _before_our_facts(inventory, host))
 
 
+def read_without_asking(inventory: Inventory, hosts: Sequence[str]) -> Data:
+    """Return the same for each of the hosts, but for one whose variables need facts that nobody has gathered."""
+    found = {}
+    for host in hosts:
+        variables = _before_our_facts(inventory, host)
+        if spool.get("network facts", host) is not None or not _mention_ungathered_facts(variables):
+            found[host] = _inputs(inventory, host, variables)
+    return found
+
+
 def remember_route(inventory: Inventory, route: Data) -> None:
     """Keep the target's default route for the rest of the play, as gathered facts are kept."""
     spool.put("route", inventory.action.play_id(), inventory.action.target, value=route)
 
 
-def publish(inventory: Inventory, facts: Data) -> str:
-    """Write facts to a file for include_vars, which unlike set_fact keeps integers on every Ansible."""
-    host = inventory.action.host
-    theirs = _included_by_the_user(inventory, host)
-    spool.put("published", host, value={name: value for name, value in facts.items() if name not in theirs})
-    texts = {name: json.dumps(value, ensure_ascii=False) for name, value in facts.items()}
-    # include_vars trusts its file, so anything that looks like a template is marked as text.
-    lines = [f"{name}: {'!unsafe' if _TEMPLATE.search(text) else ''} {text}\n" for name, text in texts.items()]
-    return str(spool.write(spool.path_of(("facts", host)), "".join(lines)))
+def publish(inventory: Inventory, facts_by_host: Data) -> str:
+    """Write facts to files for include_vars, which unlike set_fact keeps integers on every Ansible."""
+    folder = spool.path_of(("facts",))
+    folder.mkdir(exist_ok=True)
+    for host, facts in facts_by_host.items():
+        theirs = _included_by_the_user(inventory, host)
+        ours = {name: value for name, value in facts.items() if name not in theirs}
+        # A `when` may keep a host from including these, so what it was given earlier is remembered too.
+        earlier = [one for one in spool.get("published", host) or [] if one != ours]
+        spool.put("published", host, value=[*earlier, ours])
+        texts = {name: json.dumps(value, ensure_ascii=False) for name, value in facts.items()}
+        # include_vars trusts its file, so anything that looks like a template is marked as text.
+        lines = [f"{name}: {'!unsafe' if _TEMPLATE.search(text) else ''} {text}\n" for name, text in texts.items()]
+        spool.write(folder / hashlib.sha256(host.encode()).hexdigest(), "".join(lines))
+    return str(folder)
 
 
 def _included_by_the_user(inventory: Inventory, host: str) -> Data:
-    ours, included = spool.get("published", host) or {}, inventory.variables.included(host)
-    return {name: value for name, value in included.items() if name not in ours or ours[name] != value}
+    published = spool.get("published", host) or []
+    return {
+        name: value
+        for name, value in inventory.variables.included(host).items()
+        if not any(name in ours and ours[name] == value for ours in published)
+    }
 
 
 def _before_our_facts(inventory: Inventory, host: str) -> HostVariables:

@@ -91,7 +91,7 @@ func (p *Play) Run(op *operation.Operation, target string, given Object) Result 
 			fields[field.Name] = p.message(field.Topic, target)
 		case "all mail":
 			fields[field.Name] = merged(p.mail[field.Topic])
-		case "endpoints":
+		case "endpoints", "known endpoints":
 			fields[field.Name] = p.byHost(field.Of, target, func(host string) Object { return merged(p.Endpoints[host]) })
 		default:
 			read := func(host string) Object { return p.read(host, field.Values, field.Presences) }

@@ -27,15 +27,15 @@
         warn: "{{ __cluster_status_warn }}"
       register: __cluster_status_report
 
-    - name: Show the cluster
-      ansible.builtin.debug:
-        msg: "{{ __cluster_status_report.lines }}"
-
     - name: Publish the findings
       ansible.builtin.set_stats:
         aggregate: false
         data:
           cluster_status: "{{ __cluster_status_report.statistic }}"
+
+    - name: Show the cluster
+      ansible.builtin.debug:
+        msg: "{{ __cluster_status_report.lines }}"
 
     - name: Write the report as JSON
       ansible.builtin.copy:

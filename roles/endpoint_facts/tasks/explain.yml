@@ -14,12 +14,3 @@
     - name: Show where each value came from
       ansible.builtin.debug:
         msg: "{{ __endpoint_facts_table.table }}"
-
-    - name: Publish the summary
-      ansible.builtin.set_stats:
-        aggregate: false
-        data:
-          endpoint_facts:
-            rules: "{{ __endpoint_facts_result.rules }}"
-            kube_apiserver_global_endpoint: "{{ kube_apiserver_global_endpoint }}"
-            etcd_access_addresses: "{{ etcd_access_addresses }}"

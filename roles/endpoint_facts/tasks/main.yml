@@ -9,11 +9,18 @@
       delegate_to: "{{ item }}"
       run_once: true
 
-    - name: Apply the rules
+    - name: Apply the rules to every host at once
       keelson.kube.private_operation:
-        name: endpoint_facts.publish
-      register: __endpoint_facts_result
+        name: endpoint_facts.publish_all
+      register: __endpoint_facts_all
+      run_once: true
+
+    # A skipped task costs a fork for each host, unless it has run_once.
+    - name: Go host by host where that was not enough
+      ansible.builtin.include_tasks: host_by_host.yml
+      when: not __endpoint_facts_all.is_complete | default(false)
+      run_once: "{{ __endpoint_facts_all.is_complete | default(false) }}"
 
     - name: Set the facts as variables
       ansible.builtin.include_vars:
-        file: "{{ __endpoint_facts_result.file }}"
+        file: "{{ __endpoint_facts_all.folder | default(__endpoint_facts_own.folder) }}/{{ inventory_hostname | hash('sha256') }}"

@@ -2,10 +2,7 @@
 - name: Inspect the certificate directory
   keelson.kube.private_operation:
     name: etcd_certs.inspect
+  register: __etcd_certs_host
 
 - name: Inspect the members outside the play
-  keelson.kube.private_operation:
-    name: etcd_certs.inspect_outside
-  loop: "{{ __etcd_certs_job.outside }}"
-  delegate_to: "{{ item | default(inventory_hostname) }}"
-  run_once: true
+  ansible.builtin.import_tasks: inspect_outside.yml

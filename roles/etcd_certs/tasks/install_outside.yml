@@ -1,8 +1,8 @@
 ---
 - name: Install on the members outside the play
   keelson.kube.private_operation:
-    name: etcd_certs.install
-  loop: "{{ __etcd_certs_plan.install_outside }}"
+    name: etcd_certs.install_outside
+  loop: "{{ __etcd_certs_plan.install_outside | map(attribute='host') }}"
   delegate_to: "{{ item }}"
   run_once: true
 

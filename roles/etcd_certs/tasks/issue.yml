@@ -1,13 +1,9 @@
 ---
-- name: Collect the keys that the issuer lacks
-  keelson.kube.private_operation:
-    name: etcd_certs.collect
-  loop: "{{ __etcd_certs_plan.collect_from }}"
-  delegate_to: "{{ item | default(inventory_hostname) }}"
-  run_once: true
-
 - name: Issue, and seal each host's files
   keelson.kube.private_operation:
-    name: etcd_certs.issue
-  delegate_to: "{{ __etcd_certs_plan.issuer }}"
+    name: "{{ item.operation }}"
+  loop: "{{ __etcd_certs_plan.issuing }}"
+  loop_control:
+    label: "{{ item.label }}"
+  delegate_to: "{{ item.host | default(inventory_hostname) }}"
   run_once: true

@@ -18,13 +18,11 @@
       register: __etcd_certs_plan
       run_once: true
 
-    - name: Look at later batches before making a CA
-      ansible.builtin.include_tasks: plan_again.yml
-      when: __etcd_certs_plan.inspect_later != []
-      run_once: true
-
-    - name: Apply
-      ansible.builtin.import_tasks: apply.yml
+    # A skipped task costs a fork for each host, unless it has run_once.
+    - name: Change what differs
+      ansible.builtin.include_tasks: change.yml
+      when: __etcd_certs_plan.has_work
+      run_once: "{{ not __etcd_certs_plan.has_work }}"
 
     - name: Set the facts that other roles read  # noqa: var-naming[no-role-prefix]
       ansible.builtin.set_fact:
@@ -33,3 +31,14 @@
         __etcd_certs_unannounced: false
       changed_when: __etcd_certs_host.secret_changed
       notify: Set etcd_secret_changed
+
+    - name: Sum up the changes
+      keelson.kube.private_operation:
+        name: etcd_certs.sum_up
+      register: __etcd_certs_summary
+      run_once: true
+
+    - name: Summary
+      ansible.builtin.debug:
+        msg: "{{ __etcd_certs_summary.lines }}"
+      run_once: true

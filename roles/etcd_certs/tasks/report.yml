@@ -21,12 +21,6 @@
       ansible.builtin.debug:
         msg: "{{ __etcd_certs_report.table }}"
 
-    - name: Publish the summary
-      ansible.builtin.set_stats:
-        aggregate: false
-        data:
-          etcd_certs_report: "{{ __etcd_certs_report.summary }}"
-
     - name: Fail when a certificate is due, or the CA is in doubt
       ansible.builtin.fail:
         msg: "{{ __etcd_certs_report.alarm }}"

@@ -1,14 +1,9 @@
 ---
 - name: Read the settings
   keelson.kube.private_operation:
-    name: etcd_certs.prepare
+    name: etcd_certs.prepare_rotation
     job: rotate
   register: __etcd_certs_job
-  run_once: true
-
-- name: Read the restart commands
-  keelson.kube.private_operation:
-    name: etcd_certs.prepare_rotation
   run_once: true
 
 - name: Rotate under the cluster's hold
@@ -27,34 +22,23 @@
       keelson.kube.private_operation:
         name: etcd_certs.plan
         goal: trust
-      register: __etcd_certs_start
+      register: __etcd_certs_plan
       run_once: true
 
-    - name: Check etcd's members
+    - name: Check etcd's members, and take a snapshot
       keelson.kube.private_operation:
         name: etcd_certs.check_members
       delegate_to: "{{ query('keelson.kube.hosts', 'etcd') | first }}"
       register: __etcd_certs_members
       run_once: true
 
-    - name: Show the plan
-      ansible.builtin.debug:
-        msg: "{{ __etcd_certs_start.rotation.plan }}"
-      changed_when: ansible_check_mode
-      run_once: true
-
-    - name: Take a snapshot
-      keelson.kube.private_operation:
-        name: etcd_certs.take_snapshot
-      delegate_to: "{{ query('keelson.kube.hosts', 'etcd') | first }}"
-      when: etcd_certs_snapshot | bool and not (ansible_check_mode or __etcd_certs_start.rotation.resumed)
-      run_once: true
-
+    # setOut in modules/etcdcerts/rotate.go lists the files.
     - name: Run each stage
-      ansible.builtin.include_tasks: rotate_stage.yml
-      loop: "{{ [] if ansible_check_mode else __etcd_certs_start.rotation.stages }}"
+      ansible.builtin.include_tasks: "{{ __etcd_certs_part.file }}"
+      loop: "{{ __etcd_certs_plan.rotation.parts }}"
       loop_control:
-        loop_var: __etcd_certs_goal
+        loop_var: __etcd_certs_part
+        label: "{{ __etcd_certs_part.title }}"
 
   always:
     - name: Release the hold
@@ -62,12 +46,18 @@
         name: keelson.kube.private_hold
         tasks_from: release
 
-- name: Publish the summary
-  ansible.builtin.set_stats:
-    aggregate: false
-    data:
-      etcd_rotate_ca:
-        stages: "{{ __etcd_certs_start.rotation.stages }}"
-        resumed: "{{ __etcd_certs_start.rotation.resumed }}"
-        soonest_expiry: "{{ (__etcd_certs_plan | default(__etcd_certs_start)).summary.soonest_expiry }}"
+    - name: Count each restart against its host
+      keelson.kube.private_operation:
+        name: etcd_certs.count_changes
+
+- name: Sum up the rotation
+  keelson.kube.private_operation:
+    name: etcd_certs.sum_up_rotation
+  register: __etcd_certs_summary
+  run_once: true
+
+- name: Summary
+  ansible.builtin.debug:
+    msg: "{{ __etcd_certs_summary.lines }}"
+  changed_when: ansible_check_mode
   run_once: true

@@ -37,15 +37,15 @@
   register: __etcd_snapshot_summary
   run_once: true
 
-- name: Show what changed on each host
-  ansible.builtin.debug:
-    msg: "{{ __etcd_snapshot_summary.changes[inventory_hostname] }}"
-  when: inventory_hostname in __etcd_snapshot_summary.changes
-  changed_when: true
-
 - name: Publish the summary
   ansible.builtin.set_stats:
     aggregate: false
     data:
       etcd_snapshot: "{{ __etcd_snapshot_taken.snapshot }}"
   run_once: true
+
+- name: Show what changed on each host
+  ansible.builtin.debug:
+    msg: "{{ __etcd_snapshot_summary.changes[inventory_hostname] }}"
+  when: inventory_hostname in __etcd_snapshot_summary.changes
+  changed_when: true

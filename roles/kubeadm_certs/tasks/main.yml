@@ -35,15 +35,15 @@
         name: kubeadm_certs.report
       register: __kubeadm_certs_report
 
-    - name: Show the summary
-      ansible.builtin.debug:
-        msg: "{{ __kubeadm_certs_report.lines }}"
-
     - name: Publish the summary
       ansible.builtin.set_stats:
         aggregate: false
         data:
           kubeadm_certs: "{{ __kubeadm_certs_report.statistic }}"
+
+    - name: Show the summary
+      ansible.builtin.debug:
+        msg: "{{ __kubeadm_certs_report.lines }}"
 
 - name: Fail for a host that could not be looked after
   ansible.builtin.fail:

@@ -55,14 +55,14 @@
   register: __kubeadm_endpoints_report
   run_once: true
 
-- name: Show what changed
-  ansible.builtin.debug:
-    msg: "{{ __kubeadm_endpoints_report.lines }}"
-  run_once: true
-
 - name: Publish the summary
   ansible.builtin.set_stats:
     aggregate: false
     data:
       kubeadm_endpoints: "{{ __kubeadm_endpoints_report.statistic }}"
+  run_once: true
+
+- name: Show what changed
+  ansible.builtin.debug:
+    msg: "{{ __kubeadm_endpoints_report.lines }}"
   run_once: true

@@ -47,14 +47,14 @@
   register: __kubeadm_leave_report
   run_once: true
 
-- name: Show who has left
-  ansible.builtin.debug:
-    msg: "{{ __kubeadm_leave_report.lines }}"
-  run_once: true
-
 - name: Publish who has left
   ansible.builtin.set_stats:
     aggregate: false
     data:
       kubeadm_leave: "{{ __kubeadm_leave_report.statistic }}"
+  run_once: true
+
+- name: Show who has left
+  ansible.builtin.debug:
+    msg: "{{ __kubeadm_leave_report.lines }}"
   run_once: true

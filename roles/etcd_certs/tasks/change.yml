@@ -1,9 +1,11 @@
 ---
-# A skipped task still costs a fork, so the tasks that a converged run does not need are behind includes.
-- name: Issue what is needed
-  ansible.builtin.include_tasks: issue.yml
-  when: __etcd_certs_plan.issuer != ''
+- name: Look at later batches before making a CA
+  ansible.builtin.include_tasks: plan_again.yml
+  when: __etcd_certs_plan.inspect_later != []
   run_once: true
+
+- name: Issue what is needed
+  ansible.builtin.import_tasks: issue.yml
 
 - name: Install what differs
   keelson.kube.private_operation:
