@@ -96,7 +96,9 @@ func runPublishAll(task *operation.Run, r *publishAllRequest) (publishAllReply, 
 }
 
 func argumentsFor(host string, own settings, hosts map[string]endpoints.Host, inventory operation.Inventory) *args {
-	return &args{Rules: own.Rules, Host: host, Hosts: hosts, Groups: inventory.Groups(), LegacyNames: inventory.LegacyNames}
+	return &args{
+		Rules: own.Rules, Host: host, Hosts: hosts, Groups: inventory.Groups(), LegacyNames: inventory.LegacyNames,
+	}
 }
 
 // explanation is a message: where each of a host's values came from.

@@ -27,7 +27,8 @@ func factsIn(result operationtest.Result) operationtest.Object {
 func TestOneHostWithNoAddressLeavesEveryHostToItsOwnTask(t *testing.T) {
 	play := newPlay(t)
 	delete(play.Endpoints, "w")
-	if all := play.Run(publishAll, "cp", nil); all["is_complete"] != false || all["publish"] != nil || all.Failure() != "" {
+	all := play.Run(publishAll, "cp", nil)
+	if all["is_complete"] != false || all["publish"] != nil || all.Failure() != "" {
 		t.Errorf("got %v", all)
 	}
 }

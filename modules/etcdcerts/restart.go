@@ -95,7 +95,7 @@ func runCheckMembers(run *operation.Run, r *checkMembersRequest) (checkMembersRe
 	}
 	first := slices.Sorted(maps.Keys(down))
 	slices.Sort(members)
-	order := append(first, operation.Without(members, first)...)
+	order := slices.Concat(first, operation.Without(members, first))
 	return checkMembersReply{r.takeSnapshot(run), turnsOf(restartMemberName, "restart etcd on", order)}, nil
 }
 
