@@ -11,3 +11,5 @@
       ansible.builtin.import_role:
         name: keelson.kube.endpoint_facts
         tasks_from: explain
+        # The binary checks the same values, and this would cost every host one more task.
+        rolespec_validate: false

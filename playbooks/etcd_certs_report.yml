@@ -11,3 +11,5 @@
       ansible.builtin.import_role:
         name: keelson.kube.etcd_certs
         tasks_from: report
+        # The binary checks the same values, and this would cost every host one more task.
+        rolespec_validate: false

@@ -50,8 +50,7 @@ func (r *Run) Answer(operationName, host string, result any) {
 // RememberRoute keeps the target's default route for the rest of the play, so that it is asked only once.
 func (r *Run) RememberRoute(route endpoints.Route) { r.response.Route = route }
 
-// Publish has the plugin write a host's variables to a file for include_vars. The result's "folder" says where,
-// and the file's name is the SHA-256 of the host's.
+// Publish has the plugin write a host's variables to the file that the lookup private_facts_file names.
 func (r *Run) Publish(host string, variables any) {
 	if r.response.Publish == nil {
 		r.response.Publish = map[string]any{}

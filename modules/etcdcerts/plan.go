@@ -116,7 +116,7 @@ func (r *planRequest) tellHosts(run *operation.Run, planned *etcdcerts.Plan, rep
 	for _, host := range slices.Sorted(maps.Keys(r.Findings)) {
 		found, installer := r.Findings[host], installName
 		result := outcomeOf(run, host, planned, found)
-		if result.Changed || result.Failed || result.Serial != found.Files.NodeSerial(host) {
+		if result.Changed || result.Failed || found.History.Unannounced || result.Serial != found.Files.NodeSerial(host) {
 			reply.HasWork = true
 		}
 		if slices.Contains(r.Job.Outside, host) {

@@ -11,7 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from . import machine, programs, ssh
+from . import delay, machine, programs, ssh
 from .cgroup import Cgroup
 from .host import Host
 from .inventory import Inventory, Platform
@@ -103,6 +103,10 @@ class Lab:
         """Wipe the named hosts, or all of them."""
         with ThreadPoolExecutor() as pool:
             list(pool.map(Host.wipe, [self[name] for name in names] or self.hosts))
+
+    def delayed(self, round_trip_ms: int) -> contextlib.AbstractContextManager[None]:
+        """Delay all that passes between the controller and the hosts. The hosts still reach each other at once."""
+        return delay.delayed(self._bridge, [host.port for host in self.hosts], round_trip_ms)
 
     def sessions(self) -> int:
         return sum(host.sessions() for host in self.hosts)

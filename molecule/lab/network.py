@@ -67,30 +67,31 @@ class Bridge:
         name = Path(f"/proc/{holder.pid}/comm")
         wait_until(lambda: name.read_text() == "catatonit\n", "the bridge's namespace", timeout=10, every=0.01)
         self.pid_file.write_text(str(holder.pid))
-        _ip(self.pid, "link add bridge0 type bridge mcast_snooping 0", *GATEWAY.configure("bridge0"))
+        ip(self.pid, "link add bridge0 type bridge mcast_snooping 0", *GATEWAY.configure("bridge0"))
 
     def attach(self, port: Port, host_pid: int) -> None:
-        _ip(
+        ip(
             self.pid,
             f"link add {port.link} type veth peer name eth0 netns {host_pid}",
             f"link set {port.link} addrgenmode none",
             f"link set {port.link} master bridge0 up",
         )
         routes = (f"route add default via {gateway}" for gateway in (GATEWAY.address, GATEWAY.address6))
-        _ip(host_pid, *port.configure("eth0"), *routes)
+        ip(host_pid, *port.configure("eth0"), *routes)
 
     def detach(self, port: Port) -> None:
-        _ip(self.pid, f"link delete {port.link}")
+        ip(self.pid, f"link delete {port.link}")
 
     def cut(self, port: Port, *, ssh_only: bool) -> None:
         # The route makes SSH fail at once, where a silent host would cost a timeout.
-        _ip(self.pid, f"route replace unreachable {port.address}")
+        ip(self.pid, f"route replace unreachable {port.address}")
         if not ssh_only:
-            _ip(self.pid, f"link set {port.link} nomaster")
+            ip(self.pid, f"link set {port.link} nomaster")
 
     def mend(self, port: Port) -> None:
-        _ip(self.pid, f"route flush exact {port.address}/32", f"link set {port.link} master bridge0")
+        ip(self.pid, f"route flush exact {port.address}/32", f"link set {port.link} master bridge0")
 
 
-def _ip(pid: int, *commands: str) -> None:
+def ip(pid: int, *commands: str) -> None:
+    """Run commands of ip(8) in a process's network namespace."""
     run("nsenter", f"--target={pid}", "--net", "ip", "-batch", "-", stdin="\n".join(commands) + "\n")

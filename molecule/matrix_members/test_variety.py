@@ -45,4 +45,5 @@ def test_a_cluster_of_one_follows_its_host_to_a_new_address(lab, found):
     members.play(MEMBERS)
     members.assert_match()
     assert members.ctl("get", "kept") == "kept\nyes\n"
-    assert lab["e3"].address + ":" not in lab["e3"].read(ENV_FILE)
+    stale = [line for line in lab["e3"].read(ENV_FILE).splitlines() if lab["e3"].address + ":" in line]
+    assert [line.split("=")[0] for line in stale] == ["ETCD_INITIAL_CLUSTER"]  # a member with data never reads it

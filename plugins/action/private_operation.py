@@ -45,7 +45,7 @@ class ActionModule(BinaryAction):
         if route := reply.pop("route", None):
             endpoint_inputs.remember_route(self.inventory, route)
         if facts := reply.pop("publish", None):
-            reply["folder"] = endpoint_inputs.publish(self.inventory, facts)
+            endpoint_inputs.publish(self.inventory, facts)
         if operation["order"] == "begins":
             reply["warnings"] = reply.get("warnings", []) + self._unloaded_connection_settings()
         result = reply.pop("result", None) or {}

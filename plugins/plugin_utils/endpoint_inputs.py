@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -46,10 +45,8 @@ def remember_route(inventory: Inventory, route: Data) -> None:
     spool.put("route", inventory.action.play_id(), inventory.action.target, value=route)
 
 
-def publish(inventory: Inventory, facts_by_host: Data) -> str:
+def publish(inventory: Inventory, facts_by_host: Data) -> None:
     """Write facts to files for include_vars, which unlike set_fact keeps integers on every Ansible."""
-    folder = spool.path_of(("facts",))
-    folder.mkdir(exist_ok=True)
     for host, facts in facts_by_host.items():
         theirs = _included_by_the_user(inventory, host)
         ours = {name: value for name, value in facts.items() if name not in theirs}
@@ -59,8 +56,7 @@ def publish(inventory: Inventory, facts_by_host: Data) -> str:
         texts = {name: json.dumps(value, ensure_ascii=False) for name, value in facts.items()}
         # include_vars trusts its file, so anything that looks like a template is marked as text.
         lines = [f"{name}: {'!unsafe' if _TEMPLATE.search(text) else ''} {text}\n" for name, text in texts.items()]
-        spool.write(folder / hashlib.sha256(host.encode()).hexdigest(), "".join(lines))
-    return str(folder)
+        spool.write(spool.path_of(("facts", host)), "".join(lines))
 
 
 def _included_by_the_user(inventory: Inventory, host: str) -> Data:

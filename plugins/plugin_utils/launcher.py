@@ -21,18 +21,30 @@ PROBLEMS = {
 }
 
 
+def _octal(text: str) -> str:
+    """The command passes through a login shell, which may be tcsh or one that `sudo -i` starts.
+
+    Those act on newlines, "$" and "!" even inside quotes, so such characters travel in octal.
+    """
+    return "".join(
+        chr(byte) if 32 <= byte < 127 and byte not in b"$!'\"`\\%" else f"\\{byte:03o}" for byte in text.encode()
+    )
+
+
+def _read_script() -> str:
+    lines = (line.strip() for line in Path(__file__).with_suffix(".sh").read_text().splitlines())
+    return _octal("\n".join(line for line in lines if line and not line.startswith("#")))
+
+
+# Ansible imports this file before it forks, so no task has to do this again.
+_SCRIPT = _read_script()
+
+
 def command(cache_dir: str, verb: str, operand: str = "") -> str:
     """Return the command to "run" a module, to "verify" the binary, or to "install" what has a digest."""
     words = {**binaries.digests(), "base": cache_dir, "verb": verb, "operand": operand}
-    lines = (line.strip() for line in Path(__file__).with_suffix(".sh").read_text().splitlines())
-    script = "\n".join(line for line in lines if line and not line.startswith("#"))
-    filled = re.sub(r"@(\w+)@", lambda blank: quote(words[blank[1]]), script)
-    # The command passes through a login shell, which may be tcsh or one that `sudo -i` starts. Those act on
-    # newlines, "$" and "!" even inside quotes, so such characters travel in octal.
-    octal = "".join(
-        chr(byte) if 32 <= byte < 127 and byte not in b"$!'\"`\\%" else f"\\{byte:03o}" for byte in filled.encode()
-    )
-    return "/bin/sh -c " + quote(f"eval \"`printf '{octal}'`\"")
+    filled = re.sub(r"@(\w+)@", lambda blank: _octal(quote(words[blank[1]])), _SCRIPT)
+    return "/bin/sh -c " + quote(f"eval \"`printf '{filled}'`\"")
 
 
 def signal(stdout: str) -> tuple[str, str]:

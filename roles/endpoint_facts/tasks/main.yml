@@ -16,11 +16,12 @@
       run_once: true
 
     # A skipped task costs a fork for each host, unless it has run_once.
-    - name: Go host by host where that was not enough
-      ansible.builtin.include_tasks: host_by_host.yml
+    - name: Go host by host where that was not enough, and ask a host with no address for it
+      keelson.kube.private_operation:
+        name: endpoint_facts.publish
       when: not __endpoint_facts_all.is_complete | default(false)
       run_once: "{{ __endpoint_facts_all.is_complete | default(false) }}"
 
     - name: Set the facts as variables
       ansible.builtin.include_vars:
-        file: "{{ __endpoint_facts_all.folder | default(__endpoint_facts_own.folder) }}/{{ inventory_hostname | hash('sha256') }}"
+        file: "{{ lookup('keelson.kube.private_facts_file', inventory_hostname) }}"

@@ -16,3 +16,11 @@
   ansible.builtin.include_tasks: install_outside.yml
   when: __etcd_certs_plan.install_outside != []
   run_once: true
+
+- name: Set the facts that other roles read  # noqa: var-naming[no-role-prefix]
+  ansible.builtin.set_fact:
+    etcd_client_cert_serial: "{{ __etcd_certs_host.serial }}"
+    etcd_secret_changed: "{{ __etcd_certs_host.ever_changed }}"
+    __etcd_certs_unannounced: false
+  changed_when: __etcd_certs_host.secret_changed
+  notify: Set etcd_secret_changed

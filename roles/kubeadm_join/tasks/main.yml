@@ -2,7 +2,6 @@
 - name: Work out the endpoints
   ansible.builtin.import_role:
     name: keelson.kube.endpoint_facts
-    rolespec_validate: false
 
 - name: Converge the nodes
   ansible.builtin.import_tasks: converge.yml
