@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import modules, playbooks, status
+from . import kubespray, modules, playbooks, status
 from .measure import own_cgroup
 
 MEASUREMENTS = {
@@ -15,7 +15,7 @@ MEASUREMENTS = {
         playbooks.task,
         playbooks.certs,
         playbooks.endpoints,
-        playbooks.join,
+        playbooks.converged,
         status.status,
         modules.issue,
         modules.check,
@@ -25,21 +25,22 @@ MEASUREMENTS = {
         playbooks.fleet,
     )
 }
+PEERS = {measurement.__name__: measurement for measurement in (kubespray.kubespray_certs, kubespray.kubespray_join)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="make bench")
-    parser.add_argument("only", nargs="*", help=f"some of: {', '.join(MEASUREMENTS)}, kubespray")
+    parser.add_argument("only", nargs="*", help=f"some of: {', '.join(MEASUREMENTS | PEERS)}")
     parser.add_argument("--kubespray", type=Path, help="a checkout, to measure as a peer")
     options = parser.parse_args()
-    known = [*MEASUREMENTS, *(["kubespray"] if options.kubespray else [])]
+    known = MEASUREMENTS | PEERS if options.kubespray else MEASUREMENTS
     if not set(options.only) <= set(known):
         parser.error(f"choose from: {', '.join(known)}")
     if os.geteuid() != 0:
         sys.exit("The benchmark uses the lab and cgroups, so it needs root.")
     with own_cgroup():
         for name in options.only or known:
-            measurement = MEASUREMENTS.get(name, playbooks.kubespray)
+            measurement = known[name]
             print(f"\n{name}: {measurement.__doc__}", flush=True)
             with tempfile.TemporaryDirectory() as folder:
                 measurement(Path(folder) if name in MEASUREMENTS else options.kubespray.resolve())

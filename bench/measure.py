@@ -75,7 +75,7 @@ def medians(work: dict[str, Callable[[], Cost]], rounds: int = 3) -> list[Cost]:
     samples = [[astuple(run()) for run in work.values()] for _ in range(rounds)]
     costs = [Cost(*map(statistics.median, zip(*column, strict=True))) for column in zip(*samples, strict=True)]
     for name, cost in zip(work, costs, strict=True):
-        print(f"  {name:44}{cost}")
+        print(f"  {name:48}{cost}")
     return costs
 
 
@@ -85,4 +85,4 @@ def judge(what: str, value: float, *, at_most: float | None = None, at_least: fl
         verdict = f"at most {at_most:g}: {'met' if value <= at_most else 'MISSED'}"
     if at_least is not None:
         verdict = f"at least {at_least:g}: {'met' if value >= at_least else 'MISSED'}"
-    print(f"  => {what:52}{value:8.2f}   {verdict}")
+    print(f"  => {what:68}{value:8.2f}   {verdict}")

@@ -6,12 +6,14 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from lab import ROOT, Cluster, Inventory, Lab, Platform
+from lab import Cluster, Etcd, Inventory, Lab, Platform
 
 from .measure import Cost, judge, medians, play
 
 CERTS = "keelson.kube.etcd_certs"
 JOIN = "keelson.kube.kubeadm_join"
+SITE = "keelson.kube.site"
+ROUND_TRIP_MS = 50
 # Key generation has a measurement of its own, and would drown what grows with the inventory.
 QUICK_KEYS = {"etcd_certs_key_type": "ecdsa"}
 
@@ -24,7 +26,7 @@ FLOOR = _play_of({"raw": "true"})
 ENDPOINTS = _play_of({"import_role": {"name": "keelson.kube.endpoint_facts"}})
 
 
-def _inventory(size: int) -> tuple[list[Platform], Inventory]:
+def certs_cluster(size: int) -> tuple[list[Platform], Inventory]:
     """Three members, two of them control-plane hosts, and workers that talk to etcd."""
     parts = [["etcd", "kube_control_plane"]] * 2 + [["etcd"]] + [["kube_node"]] * (size - 3)
     platforms = [Platform(f"h{number}", groups, init="sshd") for number, groups in enumerate(parts, 1)]
@@ -34,16 +36,16 @@ def _inventory(size: int) -> tuple[list[Platform], Inventory]:
 
 
 def _lab(size: int) -> AbstractContextManager[Lab]:
-    return Lab.temporary("bench", *_inventory(size))
+    return Lab.temporary("bench", *certs_cluster(size))
 
 
 def _with_addresses(size: int) -> Inventory:
-    platforms, inventory = _inventory(size)
+    platforms, inventory = certs_cluster(size)
     inventory.host_vars = {host.name: {"ip": f"10.0.{n // 250}.{n % 250 + 1}"} for n, host in enumerate(platforms)}
     return inventory
 
 
-def _first_run(lab: Lab, playbook: str, *args: str, **options: Any) -> Callable[[], Cost]:
+def first_run(lab: Lab, playbook: str, *args: str, **options: Any) -> Callable[[], Cost]:
     def run() -> Cost:
         for host in lab.hosts:
             host.run("rm -rf /etc/ssl/etcd /root/.ansible")
@@ -82,7 +84,7 @@ def task(_folder: Path) -> None:
         costs = medians(work, rounds=5)
     ours, python, raw = (many.seconds - one.seconds for many, one in zip(costs[::2], costs[1::2], strict=True))
     judge("times faster than lineinfile", python / ours, at_least=5)
-    judge("times the time of raw", ours / raw)
+    judge("times the time of raw", ours / raw, at_most=1.2)
     judge("sessions a task", costs[0].sessions / 51, at_most=1)
 
 
@@ -91,17 +93,22 @@ def certs(_folder: Path) -> None:
     with _lab(30) as lab:
         work = {
             "the floor": lambda: play(lab, FLOOR),
-            "first run, cold binary cache": _first_run(lab, CERTS),
+            "first run, cold binary cache": first_run(lab, CERTS),
             "converged": lambda: play(lab, CERTS),
         }
-        for connections in ("made in the run", "left open by an earlier run"):
-            print(f"  With SSH connections {connections}:")
-            fresh = {name: _hanging_up_first(lab, run) for name, run in work.items()}
-            floor, first, again = medians(fresh if connections == "made in the run" else work, rounds=5)
-            judge("first run, times the floor's CPU", first.cpu / floor.cpu, at_most=10)
-            judge("converged, times the floor's CPU", again.cpu / floor.cpu, at_most=4)
-    judge("first run, sessions", first.sessions, at_most=150)
-    judge("converged, sessions", again.sessions, at_most=36)
+        lab.play(FLOOR)
+        floor, first, again = medians(work, rounds=5)
+        judge("first run, times the floor's CPU", first.cpu / floor.cpu, at_most=7)
+        judge("converged, times the floor's CPU", again.cpu / floor.cpu, at_most=2)
+        judge("first run, sessions", first.sessions, at_most=150)
+        judge("converged, sessions", again.sessions, at_most=30)
+        with lab.delayed(ROUND_TRIP_MS):
+            for connections in ("left open by an earlier run", "made in the run"):
+                print(f"  With a round trip of {ROUND_TRIP_MS} ms, and SSH connections {connections}:")
+                fresh = {name: _hanging_up_first(lab, run) for name, run in work.items()}
+                floor, first, again = medians(fresh if connections == "made in the run" else work)
+                judge("first run, times the floor's time", first.seconds / floor.seconds, at_most=6)
+                judge("converged, times the floor's time", again.seconds / floor.seconds, at_most=1.5)
 
 
 def endpoints(_folder: Path) -> None:
@@ -116,30 +123,37 @@ def endpoints(_folder: Path) -> None:
                 "the role": lambda: play(lab, ENDPOINTS, inventory=inventory),
             }
         )
-    judge("times its CPU", ours.cpu / floor.cpu, at_most=5)
+    judge("times its CPU", ours.cpu / floor.cpu, at_most=2.5)
 
 
-def join(_folder: Path) -> None:
-    """The kubeadm_join playbook on a converged cluster of one control-plane host and 29 workers"""
+def converged(_folder: Path) -> None:
+    """kubeadm_join and site on a converged cluster: one host with the control plane and etcd, and 29 workers"""
     workers = [Platform(f"w{n}", ["kube_node"], "1.34") for n in range(1, 30)]
-    variables = {"loadbalancer_apiserver_localhost": False}
-    with Lab.temporary("bench", [Platform("cp1", ["kube_control_plane"], "1.34"), *workers]) as lab:
-        Cluster(lab["cp1"]).init()
+    variables = {"loadbalancer_apiserver_localhost": False, "kube_network_plugin": "flannel", **QUICK_KEYS}
+    with Lab.temporary("bench", [Platform("cp1", ["etcd", "kube_control_plane"], "1.34"), *workers]) as lab:
+        lab.play(CERTS, variables=variables)
+        etcd = Etcd([lab["cp1"]])
+        etcd.start()
+        Cluster(lab["cp1"]).init(etcd)
         lab.play(JOIN, variables=variables)
-        for host in lab.group("kube_node"):  # their idling would count as the work of both rivals
+        for host in lab.group("kube_node"):  # their idling would count as the work of every rival
             host.run("systemctl stop kubelet; systemctl stop containerd")
         addressed = lab.inventory()
         addressed.host_vars = {host.name: {"ip": host.address} for host in lab.hosts}
-        floor, given, asked = medians(
-            {
-                "the floor": lambda: play(lab, FLOOR),
-                "addresses in the inventory": lambda: play(lab, JOIN, variables=variables, inventory=addressed),
-                "each host asked for its address": lambda: play(lab, JOIN, variables=variables),
-            },
-            rounds=5,
-        )
-    judge("addresses given, times the floor's CPU", given.cpu / floor.cpu, at_most=4)
-    judge("addresses asked, times the floor's CPU", asked.cpu / floor.cpu, at_most=4)
+
+        def runs(playbook: str, inventory: Inventory) -> Callable[[], Cost]:
+            return lambda: play(lab, playbook, variables=variables, inventory=inventory)
+
+        work = {
+            f"{playbook}, addresses {how}": runs(playbook, inventory)
+            for playbook in (JOIN, SITE)
+            for how, inventory in (("given", addressed), ("asked", lab.inventory()))
+        }
+        floor, *costs = medians({"the floor": lambda: play(lab, FLOOR), **work})
+    for name, cost in zip(work, costs, strict=True):
+        times, sessions = (3, 1) if name.startswith(JOIN) else (5, 3)
+        judge(f"{name}, times the floor's CPU", cost.cpu / floor.cpu, at_most=times)
+        judge(f"{name}, sessions a host", cost.sessions / 30, at_most=sessions)
 
 
 def _per_host(sizes: tuple[int, int], costs: list[list[Cost]], names: list[str]) -> None:
@@ -154,7 +168,7 @@ def growth(_folder: Path) -> None:
     for size in (30, 300):
         with _lab(size) as lab:
             lab.play(FLOOR)
-            work = [_first_run(lab, playbook, variables=QUICK_KEYS) for playbook in (FLOOR, CERTS)]
+            work = [first_run(lab, playbook, variables=QUICK_KEYS) for playbook in (FLOOR, CERTS)]
             work += [lambda: play(lab, CERTS, variables=QUICK_KEYS), lambda: play(lab, ENDPOINTS)]
             costs.append(medians({f"{size}: {name}": run for name, run in zip(names, work, strict=True)}, rounds=1))
     _per_host((30, 300), costs, names)
@@ -184,38 +198,3 @@ def fleet(folder: Path) -> None:
             sessions += medians({f"{size}: add a worker": runs(CERTS, "--limit=new")}, rounds=1)
     _per_host((30, 1000), costs, names)
     judge("more sessions to add a worker to 1,000 than to 30", sessions[1].sessions - sessions[0].sessions, at_most=0)
-
-
-def kubespray(checkout: Path) -> None:
-    """kubespray's own certificate tasks on 30 hosts"""
-    tasks = [{"import_role": {"name": "etcd", "tasks_from": name}} for name in ("check_certs", "gen_certs_script")]
-    # What its earlier plays and its role's dependencies would have left.
-    scripts = {"file": {"path": "/etc/ssl/etcd", "state": "directory"}, "when": "inventory_hostname == 'h1'"}
-    playbook = json.dumps(
-        [{"hosts": "all", "gather_facts": False, "roles": ["kubespray_defaults"], "tasks": [scripts, *tasks]}]
-    )
-    platforms, inventory = _inventory(30)
-    inventory.groups["k8s_cluster"] = inventory.groups["kube_control_plane"] + inventory.groups["kube_node"]
-    with Lab.temporary("bench", platforms, inventory) as lab:
-        inventory.host_vars = {
-            host.name: {"main_ips": [host.address], "main_access_ips": [host.address]} for host in lab.hosts
-        }
-        inventory.group_vars["all"] |= {"etcd_owner": "root", "ansible_os_family": "Flatcar", "is_fedora_coreos": False}
-        # Its tasks fail from ansible-core 2.19 on, and need ansible.utils, which the peers' bundle has.
-        [bundle] = ROOT.glob(".tools/peers/lib/python3.??/site-packages")
-        env = {"ANSIBLE_ROLES_PATH": str(checkout / "roles"), "ANSIBLE_COLLECTIONS_PATH": str(bundle)}
-        theirs = {"inventory": inventory, "executable": ROOT / ".tools/kubespray/bin/ansible-playbook", "env": env}
-        lab.play(FLOOR)
-        floor, their_first, their_again, first, again = medians(
-            {
-                "the floor": lambda: play(lab, FLOOR),
-                "kubespray, first run": _first_run(lab, playbook + "\n", **theirs),
-                "kubespray, again": lambda: play(lab, playbook + "\n", **theirs),
-                "etcd_certs, first run": _first_run(lab, CERTS),
-                "etcd_certs, again": lambda: play(lab, CERTS),
-            },
-            rounds=1,
-        )
-    judge("first run, times less CPU", their_first.cpu / first.cpu)
-    judge("again, times less CPU", their_again.cpu / again.cpu)
-    judge("kubespray again, times the floor's CPU", their_again.cpu / floor.cpu)
