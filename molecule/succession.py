@@ -6,6 +6,7 @@ import time
 import yaml
 
 from expiring import shorten
+from guides import Guide
 from joining import assert_joined, members
 from lab import Cluster, Etcd, Host, Lab, Result
 from lab.inventory import Inventory
@@ -14,9 +15,9 @@ from upkeep import QUICK_NOTICE, flag, server_in, stored, url_of, wait_not_ready
 DEAD = {"kubeadm_leave_hosts": "cp1", "kubeadm_leave_dead": True}
 
 
-def run(lab: Lab, playbook: str, inventory: Inventory, variables: object = None, check: bool = True) -> Result:
+def run(lab: Lab, playbook: str, inventory: Inventory) -> Result:
     began = time.monotonic()
-    result = lab.play(f"keelson.kube.{playbook}", inventory=inventory, variables=variables, check=check)
+    result = lab.play(f"keelson.kube.{playbook}", inventory=inventory)
     print(f"{playbook} took {time.monotonic() - began:.0f} s, and changed {sorted(result.changed)}.")
     return result
 
@@ -57,30 +58,22 @@ def assert_everything_follows(lab: Lab, external: Etcd | None) -> None:
 
 def tell_the_story(lab: Lab, external: Etcd | None) -> None:
     before, after = lab.inventory().without("cp4", "w2"), lab.inventory().without("cp1")
-    cluster = Cluster(lab["cp2"])
+    cluster, guide = Cluster(lab["cp2"]), Guide(lab, "dead-control-plane-host")
     build(lab, before, external)
     shorten(lab["cp3"], "72h", "apiserver")
 
     with writing(lab["w1"], lab.group("kube_control_plane")) as writes:
         lab["cp1"].destroy()
-        status = run(lab, "cluster_status", before, check=False)
-        print(status.output)
-        assert status.returncode != 0
-        assert "keelson.kube.kubeadm_leave -e kubeadm_leave_hosts=cp1 -e kubeadm_leave_dead=true" in status.output
-        assert "keelson.kube.kubeadm_certs" in status.output
-
+        assert "keelson.kube.kubeadm_certs" in guide.follow("See what is wrong", before).output
         wait_not_ready(cluster, "cp1")
-        left = run(lab, "kubeadm_leave", after.without("cp4", "w2") if external else before, DEAD)
-        assert "CA keys are still out there" in left.output
-
+        guide.follow("Let it leave", after.without("cp4", "w2") if external else before)
         if external:
-            run(lab, "etcd_certs", after)
-            run(lab, "etcd_members", after, {"etcd_members_remove": ["cp1"]})
-        run(lab, "kubeadm_join", after)
+            guide.follow("With an external etcd", after)
+        guide.follow("Join the new host", after)
         assert run(lab, "kubeadm_certs", after).changed == {"cp3"}
         assert serves_for_a_month(lab["cp3"])
         assert_everything_follows(lab, external)
-        run(lab, "cluster_status", after)
+        guide.follow("Check", after)
 
     print(f"{len(writes.moments)} writes were acknowledged, and the longest pause was {writes.longest_pause:.1f} s.")
     assert not writes.lost_from(cluster)

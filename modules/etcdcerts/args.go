@@ -12,20 +12,20 @@ import (
 
 type args struct {
 	Dir       ansible.Path  `arg:"dir" aliases:"path" default:"/etc/ssl/etcd/ssl" doc:"The certificate directory."`
-	State     string        `arg:"state" default:"present" choices:"present,report" doc:"C(report) changes nothing, and describes each certificate."`
+	State     string        `arg:"state" default:"present" choices:"present,report" doc:"C(present) issues what is needed. C(report) changes nothing, and describes each certificate."`
 	Members   []member      `arg:"members" doc:"The etcd members. Each is a name, or a mapping of C(name) and C(names), its addresses and further DNS names. Each gets a member and an admin pair."`
 	Nodes     []string      `arg:"nodes" doc:"The hosts that get a client pair."`
 	AltNames  []string      `arg:"alt_names" doc:"DNS names and addresses for every member's certificate, besides localhost and the loopback addresses."`
-	KeyType   string        `arg:"key_type" choices:"rsa,ecdsa" doc:"Replace keys of any other type. When not set, existing keys stay and new ones are RSA."`
-	KeySize   int           `arg:"key_size" doc:"Bits: 2048 (the default) to 8192 for RSA; 256 (the default), 384 or 521 for ECDSA. With C(key_type), keys of any other size are replaced; without, only smaller RSA keys."`
-	Days      int           `arg:"days" default:"36500" doc:"How long a new certificate lasts. It never outlives its CA."`
-	CADays    int           `arg:"ca_days" default:"36500" doc:"How long a new CA lasts."`
+	KeyType   string        `arg:"key_type" choices:"rsa,ecdsa" doc:"The type of the private keys. Keys of any other type are replaced. When not set, existing keys are kept and new ones are RSA."`
+	KeySize   int           `arg:"key_size" doc:"The size of a key in bits: 2048 (the default) to 8192 for RSA; 256 (the default), 384 or 521 for ECDSA. With C(key_type), keys of any other size are replaced; without, only smaller RSA keys."`
+	Days      int           `arg:"days" default:"36500" doc:"How many days a new certificate lasts. It never outlives its CA."`
+	CADays    int           `arg:"ca_days" default:"36500" doc:"How many days a new CA lasts."`
 	RenewDays *int          `arg:"renew_days" doc:"Renew a certificate this many days before it expires. By default 30, or a third of C(days) if that is less."`
 	WarnDays  int           `arg:"warn_days" default:"30" doc:"A report marks as due what expires within this many days."`
 	Force     bool          `arg:"force" default:"false" doc:"Replace every certificate and key, but never the CA."`
 	CreateCA  bool          `arg:"create_ca" default:"true" doc:"Allow making a CA, where there is no trace of one."`
 	CAFile    ansible.Path  `arg:"ca_file" doc:"Your own CA, on the host, as PEM or DER. Of a chain, only the issuing CA goes into C(ca.pem). It never replaces another CA."`
-	CAKeyFile ansible.Path  `arg:"ca_key_file" doc:"That CA's key, on the host, with no passphrase."`
+	CAKeyFile ansible.Path  `arg:"ca_key_file" doc:"The key of the CA in C(ca_file), on the host, with no passphrase."`
 	Prune     bool          `arg:"prune" default:"false" doc:"Remove the pairs that this CA issued for hosts that are not listed. This does not revoke them."`
 	Owner     string        `arg:"owner" doc:"The owner of the directory and its files. When not set, files keep theirs and new ones follow the directory."`
 	Group     string        `arg:"group" doc:"The group of the directory and its files. When not set, files keep theirs and new ones follow the directory."`

@@ -28,8 +28,8 @@ type args struct {
 	CACertHashes   []string     `arg:"ca_cert_hashes" doc:"Hashes of the CA to trust, each C(sha256:) and 64 hexadecimal digits."`
 	ClusterInfo    string       `arg:"cluster_info" doc:"The kubeconfig in the ConfigMap C(kube-public/cluster-info). Its CA is pinned when O(ca_cert_hashes) is not given."`
 	DiscoveryFile  ansible.Path `arg:"discovery_file" doc:"Use file discovery, with the kubeconfig at this path. O(cluster_info), if given, is written there."`
-	SkipCAPin      bool         `arg:"unsafe_skip_ca_verification" default:"false" excludes:"ca_cert_hashes,cluster_info,discovery_file" doc:"Trust any server that knows the token."`
-	ExternalCA     bool         `arg:"external_ca" default:"false" doc:"The certificates and kubeconfig files were placed beforehand. Nothing is downloaded."`
+	SkipCAPin      bool         `arg:"unsafe_skip_ca_verification" default:"false" excludes:"ca_cert_hashes,cluster_info,discovery_file" doc:"Trust any server that knows the token, without checking the cluster's CA."`
+	ExternalCA     bool         `arg:"external_ca" default:"false" doc:"Whether you have placed the certificates and kubeconfig files yourself, as kubeadm's external CA mode asks. Then nothing is downloaded."`
 
 	BinDir          ansible.Path      `arg:"bin_dir" default:"/usr/local/bin" doc:"The folder that holds kubeadm."`
 	ConfigPath      ansible.Path      `arg:"config_path" doc:"Where to write the JoinConfiguration. The default is C(kubeadm-controlplane.yaml) or C(kubeadm-client.conf) in C(/etc/kubernetes)."`
@@ -43,20 +43,20 @@ type args struct {
 	IgnorePreflight []string          `arg:"ignore_preflight_errors" doc:"Preflight checks whose errors are only warnings, or C(all)."`
 	RemoveStale     bool              `arg:"remove_stale_etcd_member" default:"false" doc:"With stacked etcd, remove a dead member that has this node's name, if the quorum survives."`
 
-	Retries          int                         `arg:"retries" default:"3" doc:"How many more attempts follow a failure that can pass."`
-	RetryDelay       ansible.Duration            `arg:"retry_delay" default:"5s" doc:"The pause between attempts. Every duration is a number of seconds, or text such as C(5m0s)."`
-	Timeout          ansible.Limit               `arg:"timeout" default:"10m" doc:"When to end a run of kubeadm, with its children."`
-	APITimeout       ansible.Duration            `arg:"api_timeout" default:"180s" doc:"How long to wait for an API server, for an old Node of this name to stop being Ready, for the new one to register, and for the pods of a resumed control plane."`
-	DiscoveryTimeout ansible.Duration            `arg:"discovery_timeout" default:"5m0s" doc:"kubeadm's own discovery timeout."`
-	Timeouts         map[string]ansible.Duration `arg:"kubeadm_timeouts" doc:"kubeadm's other timeouts, such as C(tlsBootstrap). They need a kubeadm that takes v1beta4."`
+	Retries          int                         `arg:"retries" default:"3" doc:"How many more times to try a join after a failure that may go away, such as a timeout."`
+	RetryDelay       ansible.Duration            `arg:"retry_delay" default:"5s" doc:"The pause between attempts to join, in seconds or as text such as C(5s)."`
+	Timeout          ansible.Limit               `arg:"timeout" default:"10m" doc:"How long one run of kubeadm may take before it is ended with its children, in seconds or as text such as C(10m)."`
+	APITimeout       ansible.Duration            `arg:"api_timeout" default:"180s" doc:"How long to wait for an API server, for an old Node of this name to stop being Ready, for the new one to register, and for the pods of a resumed control plane. Give seconds, or text such as C(3m)."`
+	DiscoveryTimeout ansible.Duration            `arg:"discovery_timeout" default:"5m0s" doc:"How long kubeadm may take to find and verify the cluster, in seconds or as text such as C(5m)."`
+	Timeouts         map[string]ansible.Duration `arg:"kubeadm_timeouts" doc:"The timeouts of kubeadm's JoinConfiguration, by name, such as C(tlsBootstrap). They need a kubeadm that takes v1beta4."`
 	WaitReady        bool                        `arg:"wait_ready" default:"false" doc:"Wait until the Node is Ready, which needs a pod network."`
-	ReadyTimeout     ansible.Duration            `arg:"ready_timeout" default:"5m" doc:"How long to wait for that."`
+	ReadyTimeout     ansible.Duration            `arg:"ready_timeout" default:"5m" doc:"With C(wait_ready), how long to wait for the Node to be Ready, in seconds or as text such as C(5m)."`
 }
 
 type taint struct {
 	Key    string `arg:"key,required" doc:"The taint's key."`
-	Value  string `arg:"value" doc:"Its value."`
-	Effect string `arg:"effect,required" choices:"NoSchedule,PreferNoSchedule,NoExecute" doc:"Its effect."`
+	Value  string `arg:"value" doc:"The taint's value."`
+	Effect string `arg:"effect,required" choices:"NoSchedule,PreferNoSchedule,NoExecute" doc:"What the taint does to pods that do not tolerate it."`
 }
 
 func kubeTaints(given []taint) []kube.Taint {

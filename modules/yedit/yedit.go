@@ -31,9 +31,9 @@ type args struct {
 	Src         ansible.Path    `arg:"src" aliases:"path" doc:"The file. One of C(src) and C(content) is required."`
 	Content     json.RawMessage `arg:"content" doc:"Text or data that stands for the document. With C(src) it is written there; without, the edit is only returned."`
 	ContentType string          `arg:"content_type" choices:"yaml,json" doc:"C(json) demands strict JSON, which is the default for a name that ends in C(.json). A file that is JSON always stays JSON."`
-	State       string          `arg:"state" default:"present" choices:"present,absent,list" doc:"Set, remove or read."`
+	State       string          `arg:"state" default:"present" choices:"present,absent,list" doc:"C(present) sets the value at the key, C(absent) removes it, and C(list) reads it."`
 	target
-	Separator      string          `arg:"separator" default:"." doc:"What divides the keys of a path."`
+	Separator      string          `arg:"separator" default:"." doc:"The character that divides the keys of a path."`
 	Update         bool            `arg:"update" excludes:"append,insert" doc:"Merge into the map at the key, or replace or add an item of the list there. With C(absent), remove the value from that map or list."`
 	Append         bool            `arg:"append" excludes:"insert" doc:"Add the value to the end of the list at the key, creating the list."`
 	Insert         bool            `arg:"insert" doc:"Add the value to the list at the key, at C(index) or first."`
@@ -46,8 +46,8 @@ type args struct {
 	Validate       string          `arg:"validate" doc:"A command that must accept the new text, whose path is C(%s), before it is put in place. No shell runs it."`
 	UnsafeWrites   bool            `arg:"unsafe_writes" doc:"Overwrite in place if the file cannot be replaced atomically, as when it is a mount point."`
 	Backup         bool            `arg:"backup" doc:"Keep a copy of the file before changing it. The copy of a Pod's manifest gets a leading dot, so that kubelet does not run it."`
-	BackupDir      ansible.Path    `arg:"backup_dir" doc:"Where C(backup) puts the copy, if not beside the file. It is made if it is missing."`
-	BackupExt      string          `arg:"backup_ext" doc:"The end of the copy's name. The default is a dot and the time, as C(.20260131T235959)."`
+	BackupDir      ansible.Path    `arg:"backup_dir" doc:"The directory for the copy that C(backup) keeps, if not beside the file. It is made if it is missing."`
+	BackupExt      string          `arg:"backup_ext" doc:"The end of the name of the copy that C(backup) keeps. The default is a dot and the time, as C(.20260131T235959)."`
 	ReturnDocument bool            `arg:"return_document" default:"true" doc:"Set to false to leave the document out of the result and the diff, for a large or secret file. C(list) still returns what it reads."`
 	Debug          bool            `arg:"debug" doc:"Accepted for the sake of old playbooks. It has no effect."`
 }

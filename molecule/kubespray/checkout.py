@@ -3,15 +3,14 @@
 import os
 import re
 import shutil
-import sys
 from pathlib import Path
 
 import yaml
 
-from lab import ROOT, Host, Lab, Result
+from guides import blocks, section
+from lab import Host, Lab, Result
 from lab.system import TOOLS, run
 
-PATCH = ROOT / "examples/kubespray/patch.py"
 SOURCE = os.environ.get("KEELSON_ANSIBLE_SOURCE")
 # None is our default or kubespray's, so a run that misses group_vars/k8s_cluster/ cannot pass.
 CHANGED = {"kube_apiserver_port": 8443, "kube_network_plugin": "flannel", "cluster_name": "keelson.test"}
@@ -37,7 +36,10 @@ class Checkout:
 
     def create(self) -> None:
         shutil.copytree(original(), self.tree, symlinks=True, ignore=shutil.ignore_patterns(".git"))
-        run(sys.executable, PATCH, self.tree)
+        (self.lab.folder / ".ansible").mkdir()
+        (self.lab.folder / ".ansible/collections").symlink_to(TOOLS / "collections")
+        [patch] = blocks(section("first-steps", "Swap the roles into kubespray"), "sh")
+        run("env", f"HOME={self.lab.folder}", "sh", "-c", patch)
         folder = self.inventory.parent / "group_vars/k8s_cluster"
         for name, value in CHANGED.items():
             _substitute(folder / "k8s-cluster.yml", rf"^{name}: .*", f"{name}: {value}")

@@ -55,7 +55,7 @@ options:
       - legacy
     default: auto
     description:
-      - Which rules apply. C(auto) means legacy for an inventory that has C(kube-master) and no C(kube_control_plane), and current otherwise.
+      - Which of kubespray's rules give the endpoints, those of today or those of 2016. C(auto) means legacy for an inventory that has C(kube-master) and no C(kube_control_plane), and current otherwise.
     type: str
 short_description: Work out a cluster's API server and etcd endpoints from its inventory
 """
@@ -102,7 +102,7 @@ ansible_facts:
       returned: success
       type: dict
     etcd_access_address:
-      description: Its access address.
+      description: The address at which other hosts reach this host's etcd.
       returned: success
       type: str
     etcd_access_addresses:
@@ -110,16 +110,16 @@ ansible_facts:
       returned: success
       type: str
     etcd_access_addresses_list:
-      description: The same as a list.
+      description: C(etcd_access_addresses) as a list.
       elements: str
       returned: success
       type: list
     etcd_access_endpoint:
-      description: Those URLs with C(etcd_multiaccess), else C(etcd_endpoint).
+      description: The members' client URLs with C(etcd_multiaccess), else C(etcd_endpoint).
       returned: success
       type: str
     etcd_access_endpoint_list:
-      description: The same as a list.
+      description: C(etcd_access_endpoint) as a list.
       elements: str
       returned: success
       type: list
@@ -136,19 +136,19 @@ ansible_facts:
       returned: success
       type: str
     etcd_client_url:
-      description: This host's client URL.
+      description: The URL at which clients reach this host's etcd.
       returned: success
       type: str
     etcd_container_bin_dir:
-      description: Where that version's image keeps its programs.
+      description: Where the image of C(etcd_version) keeps its programs.
       returned: success
       type: str
     etcd_endpoint:
-      description: The same as a URL.
+      description: C(etcd_authority) as a URL.
       returned: success
       type: str
     etcd_events_access_address:
-      description: The access address in the events cluster.
+      description: The address at which other hosts reach this host's etcd-events.
       returned: success
       type: str
     etcd_events_access_addresses:
@@ -156,25 +156,25 @@ ansible_facts:
       returned: success
       type: str
     etcd_events_access_addresses_list:
-      description: The same as a list.
+      description: C(etcd_events_access_addresses) as a list.
       elements: str
       returned: success
       type: list
     etcd_events_client_url:
-      description: The client URL in the events cluster.
+      description: The URL at which clients reach this host's etcd-events.
       returned: success
       type: str
     etcd_events_peer_addresses:
-      description: Likewise for the events cluster.
+      description: NAME=URL for each member of etcd-events, joined by commas.
       returned: success
       type: str
     etcd_events_peer_addresses_list:
-      description: The same as a list.
+      description: C(etcd_events_peer_addresses) as a list.
       elements: str
       returned: success
       type: list
     etcd_events_peer_url:
-      description: The peer URL in the events cluster.
+      description: The URL at which other members reach this host's etcd-events.
       returned: success
       type: str
     etcd_member_name:
@@ -186,7 +186,7 @@ ansible_facts:
       returned: success
       type: str
     etcd_metrics_addresses_list:
-      description: The same as a list.
+      description: C(etcd_metrics_addresses) as a list.
       elements: str
       returned: success
       type: list
@@ -195,12 +195,12 @@ ansible_facts:
       returned: success
       type: str
     etcd_peer_addresses_list:
-      description: The same as a list.
+      description: C(etcd_peer_addresses) as a list.
       elements: str
       returned: success
       type: list
     etcd_peer_url:
-      description: This host's peer URL.
+      description: The URL at which other members reach this host's etcd.
       returned: success
       type: str
     etcd_proxy_member_name:
@@ -220,7 +220,7 @@ ansible_facts:
       returned: success
       type: bool
     kube_apiserver_access_address:
-      description: Its access address.
+      description: The address at which other hosts reach this host's API server.
       returned: success
       type: str
     kube_apiserver_access_endpoint:
@@ -228,7 +228,7 @@ ansible_facts:
       returned: success
       type: str
     kube_apiserver_access_endpoint_list:
-      description: The same as a list.
+      description: C(kube_apiserver_access_endpoint) as a list.
       elements: str
       returned: success
       type: list
@@ -245,24 +245,24 @@ ansible_facts:
       returned: success
       type: str
     kube_apiserver_global_endpoint:
-      description: The URL that works from any host.
+      description: The API's URL that works from any host.
       returned: success
       type: str
     kube_apiserver_insecure_access_endpoint:
-      description: Likewise for the plain HTTP port.
+      description: The plain HTTP URL of every API server, joined by commas; without multiaccess, only this host's.
       returned: success
       type: str
     kube_apiserver_insecure_access_endpoint_list:
-      description: The same as a list.
+      description: C(kube_apiserver_insecure_access_endpoint) as a list.
       elements: str
       returned: success
       type: list
     kube_apiserver_insecure_bind_address:
-      description: Where its plain HTTP port listens.
+      description: Where the API server's plain HTTP port listens.
       returned: success
       type: str
     kube_apiserver_insecure_endpoint:
-      description: The URL of the plain HTTP port.
+      description: The URL of the API server's plain HTTP port.
       returned: success
       type: str
     kubeadm_discovery_address:
@@ -274,7 +274,7 @@ ansible_facts:
       returned: success
       type: str
     main_access_ips:
-      description: The access address in each family.
+      description: The address that other hosts use, in each family.
       elements: str
       returned: success
       type: list
@@ -297,11 +297,11 @@ explanation:
       returned: success
       type: str
     source:
-      description: The variable or rule that gave it.
+      description: The variable or rule that gave the fact.
       returned: success
       type: str
     value:
-      description: Its value.
+      description: The fact's value.
       returned: success
       type: str
   description: Where each address came from, and which rule chose each endpoint.

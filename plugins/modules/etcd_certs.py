@@ -28,7 +28,7 @@ options:
   ca_days:
     default: 36500
     description:
-      - How long a new CA lasts.
+      - How many days a new CA lasts.
     type: int
   ca_file:
     description:
@@ -36,7 +36,7 @@ options:
     type: path
   ca_key_file:
     description:
-      - That CA's key, on the host, with no passphrase.
+      - The key of the CA in C(ca_file), on the host, with no passphrase.
     type: path
   create_ca:
     default: true
@@ -46,7 +46,7 @@ options:
   days:
     default: 36500
     description:
-      - How long a new certificate lasts. It never outlives its CA.
+      - How many days a new certificate lasts. It never outlives its CA.
     type: int
   dir:
     aliases:
@@ -70,14 +70,14 @@ options:
     type: str
   key_size:
     description:
-      - 'Bits: 2048 (the default) to 8192 for RSA; 256 (the default), 384 or 521 for ECDSA. With C(key_type), keys of any other size are replaced; without, only smaller RSA keys.'
+      - 'The size of a key in bits: 2048 (the default) to 8192 for RSA; 256 (the default), 384 or 521 for ECDSA. With C(key_type), keys of any other size are replaced; without, only smaller RSA keys.'
     type: int
   key_type:
     choices:
       - rsa
       - ecdsa
     description:
-      - Replace keys of any other type. When not set, existing keys stay and new ones are RSA.
+      - The type of the private keys. Keys of any other type are replaced. When not set, existing keys are kept and new ones are RSA.
     type: str
   members:
     description:
@@ -112,7 +112,7 @@ options:
       - report
     default: present
     description:
-      - C(report) changes nothing, and describes each certificate.
+      - C(present) issues what is needed. C(report) changes nothing, and describes each certificate.
     type: str
   warn_days:
     default: 30

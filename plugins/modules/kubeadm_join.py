@@ -38,7 +38,7 @@ options:
   api_timeout:
     default: 180s
     description:
-      - How long to wait for an API server, for an old Node of this name to stop being Ready, for the new one to register, and for the pods of a resumed control plane.
+      - How long to wait for an API server, for an old Node of this name to stop being Ready, for the new one to register, and for the pods of a resumed control plane. Give seconds, or text such as C(3m).
     type: raw
   bin_dir:
     default: /usr/local/bin
@@ -87,12 +87,12 @@ options:
   discovery_timeout:
     default: 5m0s
     description:
-      - kubeadm's own discovery timeout.
+      - How long kubeadm may take to find and verify the cluster, in seconds or as text such as C(5m).
     type: raw
   external_ca:
     default: false
     description:
-      - The certificates and kubeconfig files were placed beforehand. Nothing is downloaded.
+      - Whether you have placed the certificates and kubeconfig files yourself, as kubeadm's external CA mode asks. Then nothing is downloaded.
     type: bool
   ignore_preflight_errors:
     description:
@@ -101,7 +101,7 @@ options:
     type: list
   kubeadm_timeouts:
     description:
-      - kubeadm's other timeouts, such as C(tlsBootstrap). They need a kubeadm that takes v1beta4.
+      - The timeouts of kubeadm's JoinConfiguration, by name, such as C(tlsBootstrap). They need a kubeadm that takes v1beta4.
     type: dict
   kubelet_api_server:
     description:
@@ -122,7 +122,7 @@ options:
   ready_timeout:
     default: 5m
     description:
-      - How long to wait for that.
+      - With C(wait_ready), how long to wait for the Node to be Ready, in seconds or as text such as C(5m).
     type: raw
   remove_stale_etcd_member:
     default: false
@@ -132,12 +132,12 @@ options:
   retries:
     default: 3
     description:
-      - How many more attempts follow a failure that can pass.
+      - How many more times to try a join after a failure that may go away, such as a timeout.
     type: int
   retry_delay:
     default: 5s
     description:
-      - The pause between attempts. Every duration is a number of seconds, or text such as C(5m0s).
+      - The pause between attempts to join, in seconds or as text such as C(5s).
     type: raw
   skip_phases:
     description:
@@ -155,7 +155,7 @@ options:
           - PreferNoSchedule
           - NoExecute
         description:
-          - Its effect.
+          - What the taint does to pods that do not tolerate it.
         required: true
         type: str
       key:
@@ -165,13 +165,13 @@ options:
         type: str
       value:
         description:
-          - Its value.
+          - The taint's value.
         type: str
     type: list
   timeout:
     default: 10m
     description:
-      - When to end a run of kubeadm, with its children.
+      - How long one run of kubeadm may take before it is ended with its children, in seconds or as text such as C(10m).
     type: raw
   token:
     description:
@@ -180,7 +180,7 @@ options:
   unsafe_skip_ca_verification:
     default: false
     description:
-      - Trust any server that knows the token.
+      - Trust any server that knows the token, without checking the cluster's CA.
       - Excludes C(ca_cert_hashes).
       - Excludes C(cluster_info).
       - Excludes C(discovery_file).

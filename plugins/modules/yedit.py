@@ -32,11 +32,11 @@ options:
     type: bool
   backup_dir:
     description:
-      - Where C(backup) puts the copy, if not beside the file. It is made if it is missing.
+      - The directory for the copy that C(backup) keeps, if not beside the file. It is made if it is missing.
     type: path
   backup_ext:
     description:
-      - The end of the copy's name. The default is a dot and the time, as C(.20260131T235959).
+      - The end of the name of the copy that C(backup) keeps. The default is a dot and the time, as C(.20260131T235959).
     type: str
   content:
     description:
@@ -174,7 +174,7 @@ options:
   separator:
     default: .
     description:
-      - What divides the keys of a path.
+      - The character that divides the keys of a path.
     type: str
   src:
     aliases:
@@ -189,7 +189,7 @@ options:
       - list
     default: present
     description:
-      - Set, remove or read.
+      - C(present) sets the value at the key, C(absent) removes it, and C(list) reads it.
     type: str
   unique:
     description:

@@ -11,17 +11,17 @@ argument_specs:
         description: The certificate directory. By default C(etcd_cert_dir), else C(/etc/ssl/etcd/ssl).
         type: str
       etcd_certs_owner:
-        description: The owner of the directory and its files. By default C(etcd_owner), else what is there is kept.
+        description: The owner of the certificate directory and its files. By default C(etcd_owner), else what is there is kept.
         type: str
       etcd_certs_group:
-        description: Their group. By default C(etcd_cert_group), else what is there is kept.
+        description: The group of the certificate directory and its files. By default C(etcd_cert_group), else what is there is kept.
         type: str
       etcd_certs_dir_mode:
-        description: The directory's mode. By default C(etcd_cert_dir_mode), else it is kept, and a new one gets 0700.
+        description: The mode of the certificate directory. By default C(etcd_cert_dir_mode), else it is kept, and a new one gets 0700.
         type: raw
       etcd_certs_mode:
         description:
-          - The files' mode. By default C(etcd_cert_dir_mode), else it is kept, and new files follow the directory.
+          - The mode of the certificates and keys. By default C(etcd_cert_dir_mode), else it is kept, and new files follow the directory.
           - A key gets no access for others unless you set this variable to give it.
         type: raw
       etcd_certs_link_dirs:
@@ -40,20 +40,20 @@ argument_specs:
         type: list
         elements: str
       etcd_certs_key_type: &key_type
-        description: Replace keys of any other type. When empty, existing keys stay and new ones are RSA.
+        description: The type of the private keys. Keys of any other type are replaced. When empty, existing keys are kept and new ones are RSA.
         type: str
         choices: ["", rsa, ecdsa]
       etcd_certs_key_size:
-        description: Bits. By default C(certificates_key_size) for RSA, else 2048; 256 for ECDSA.
+        description: The size of a new key, in bits. By default C(certificates_key_size) for RSA, else 2048; 256 for ECDSA.
         type: int
       etcd_certs_days: &days
-        description: How long a new certificate lasts. By default C(certificates_duration), else 36500.
+        description: How many days a new certificate lasts. By default C(certificates_duration), else 36500.
         type: int
       etcd_certs_ca_days: &ca_days
-        description: How long a new CA lasts. By default C(certificates_duration), else 36500.
+        description: How many days a new CA lasts. By default C(certificates_duration), else 36500.
         type: int
       etcd_certs_renew_days:
-        description: Renew this many days before expiry. By default 30, or a third of the lifetime if that is less.
+        description: Renew a certificate this many days before it expires. By default 30, or a third of the lifetime if that is less.
         type: int
       etcd_certs_create_ca:
         description: Allow making a CA, when every host answers and none has a trace of one.
@@ -63,7 +63,7 @@ argument_specs:
         description: Your own CA's certificate or chain, in PEM or DER, as a path on any member.
         type: str
       etcd_certs_ca_key_file:
-        description: Its key, as a path on any member.
+        description: The key of the CA in C(etcd_certs_ca_file), as a path on any member.
         type: str
       etcd_certs_force:
         description: Replace the certificates and keys of the hosts in the play. C(force_etcd_cert_refresh) is not inherited.
@@ -102,7 +102,7 @@ argument_specs:
         description: The new CA's certificate or chain, as a path on any member. When empty, a CA is made, but never in place of your own.
         type: str
       etcd_certs_new_ca_key_file:
-        description: Its key, as a path on any member.
+        description: The key of the CA in C(etcd_certs_new_ca_file), as a path on any member.
         type: str
       etcd_certs_restart_command:
         description: The shell command that restarts etcd on a member.
@@ -137,6 +137,6 @@ argument_specs:
         type: bool
         default: true
       etcd_certs_snapshot_dir:
-        description: The directory for that snapshot, on the first member. By default C(etcd_snapshot_dir), else C(/var/backups/etcd).
+        description: The directory for the snapshot before a rotation, on the first member. By default C(etcd_snapshot_dir), else C(/var/backups/etcd).
         type: str
       etcd_certs_apiserver_manifest: *manifest

@@ -37,6 +37,6 @@ argument_specs:
         type: int
       kubeadm_endpoints_etcd_events_http_port:
         description: >-
-          The port of that flag for the unit C(etcd-events), or 0 when it has none. Defaults to
+          The port of C(--listen-client-http-urls) for etcd-events, or 0 when it has no such flag. Defaults to
           C(etcd_certs_events_http_port), or 0.
         type: int

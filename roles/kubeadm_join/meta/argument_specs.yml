@@ -24,15 +24,15 @@ argument_specs:
         description: The container runtime's socket. Defaults to C(cri_socket), that of C(container_manager), or what kubeadm detects.
         type: str
       kubeadm_join_token:
-        description: A token to use as it is, and not revoke. Defaults to C(kubeadm_token). When empty, one is made.
+        description: A bootstrap token to use as it is, and not revoke. Defaults to C(kubeadm_token). When empty, one is made.
         type: raw
         no_log: true
       kubeadm_join_token_ttl:
-        description: When a token that was made expires, should the run die before revoking it.
+        description: How long the run's bootstrap token lasts, should the run die before revoking it. Give seconds, or text such as C(1h).
         type: raw
         default: 1h
       kubeadm_join_api_servers:
-        description: API servers to try. When empty, C(kubeadm_discovery_address) and every control-plane host.
+        description: The API servers to try, as HOST:PORT or URLs. When empty, C(kubeadm_discovery_address) and every control-plane host.
         type: list
         elements: str
         default: []
@@ -40,10 +40,10 @@ argument_specs:
         description: The port of the control-plane hosts' API servers. Defaults to C(kube_apiserver_port), or 6443.
         type: int
       kubeadm_join_file_discovery:
-        description: Use file discovery. Defaults to C(kubeadm_use_file_discovery), or C(remove_anonymous_access).
+        description: Whether kubeadm finds the cluster through a kubeconfig file, with no anonymous access. Defaults to C(kubeadm_use_file_discovery), or C(remove_anonymous_access).
         type: bool
       kubeadm_join_external_ca:
-        description: The certificates were placed beforehand. Defaults to C(kube_external_ca_mode).
+        description: Whether you have placed each host's certificates yourself, for kubeadm's external CA mode. Defaults to C(kube_external_ca_mode).
         type: bool
       kubeadm_join_validate:
         description: Have kubeadm validate the configuration. Defaults to C(kubeadm_config_validate_enabled), or true.
@@ -54,7 +54,7 @@ argument_specs:
         elements: str
         default: []
       kubeadm_join_ignore_preflight_errors:
-        description: Preflight checks to ignore. Defaults to C(kubeadm_ignore_preflight_errors).
+        description: kubeadm's preflight checks whose errors are only warnings. Defaults to C(kubeadm_ignore_preflight_errors).
         type: list
         elements: str
       kubeadm_join_patches_dir:
@@ -70,7 +70,7 @@ argument_specs:
         description: Labels that the Node gets and keeps. When not set, C(node_labels). No other label is removed.
         type: dict
       kubeadm_join_node_taints:
-        description: Likewise for taints, each as C(KEY=VALUE:EFFECT). When not set, C(node_taints).
+        description: Taints that the Node gets and keeps, each as C(KEY=VALUE:EFFECT). When not set, C(node_taints). No other taint is removed.
         type: list
         elements: str
       kubeadm_join_kubelet_extra_args:
@@ -82,22 +82,24 @@ argument_specs:
         type: bool
         default: false
       kubeadm_join_retries:
-        description: How many more attempts follow a failure that can pass.
+        description: How many more times to try a join after a failure that may go away, such as a timeout.
         type: int
         default: 3
       kubeadm_join_timeout:
-        description: When to end a run of kubeadm. Every duration is a number of seconds, or text such as C(5m0s).
+        description: How long one run of kubeadm may take before it is ended, in seconds or as text such as C(10m).
         type: raw
         default: 10m
       kubeadm_join_api_timeout:
-        description: How long to wait for an API server, for the Node's name to be free, for the Node to register, and for a resumed control plane.
+        description:
+          - How long to wait for an API server, for the Node's name to be free, for the Node to register, and for a resumed control plane.
+          - Give seconds, or text such as C(3m).
         type: raw
         default: 180s
       kubeadm_join_discovery_timeout:
-        description: kubeadm's discovery timeout. Defaults to C(discovery_timeout), or C(5m0s).
+        description: How long kubeadm may take to find and verify the cluster. Defaults to C(discovery_timeout), or C(5m0s).
         type: raw
       kubeadm_join_kubeadm_timeouts:
-        description: kubeadm's other timeouts, such as C(tlsBootstrap). They need a kubeadm that takes v1beta4.
+        description: The timeouts of kubeadm's JoinConfiguration, by name, such as C(tlsBootstrap). They need a kubeadm that takes v1beta4.
         type: dict
         default: {}
       kubeadm_join_wait_ready:
@@ -105,6 +107,6 @@ argument_specs:
         type: bool
         default: false
       kubeadm_join_ready_timeout:
-        description: How long to wait for that.
+        description: With C(kubeadm_join_wait_ready), how long to wait for each Node to be Ready, in seconds or as text such as C(5m).
         type: raw
         default: 5m

@@ -16,15 +16,15 @@ argument_specs:
           or else C(/etc/origin).
       node_bootstrap_service_type:
         type: str
-        description: Names the service's environment file. The default is C(openshift_service_type), or else C(origin).
+        description: The TYPE in the name of the node service's environment file. The default is C(openshift_service_type), or else C(origin).
       node_bootstrap_masters_group:
         type: str
         default: oo_masters_to_config
         description: The group whose hosts bootstrap with C(master/admin.kubeconfig).
       node_bootstrap_sysconfig:
         type: path
-        description: The service's environment file, which must exist. The default is C(/etc/sysconfig/TYPE-node).
+        description: The node service's environment file, which must exist. The default is C(/etc/sysconfig/TYPE-node).
       node_bootstrap_registry_certs_dir:
         type: path
         default: /etc/docker/certs.d/docker-registry.default.svc:5000
-        description: Where the link to C(client-ca.crt) goes.
+        description: The registry's certificate directory, which gets a link to the node's C(client-ca.crt).
