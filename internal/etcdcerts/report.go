@@ -19,11 +19,11 @@ type Certificate struct {
 	Names    []string `json:"names" doc:"The DNS names and IP addresses."`
 	Serial   string   `json:"serial" doc:"The serial number, in hex."`
 	Key      string   `json:"key" doc:"The key's type and size."`
-	Expires  string   `json:"expires" doc:"When it expires, in RFC 3339."`
-	DaysLeft int      `json:"days_left" doc:"Whole days until then."`
-	Problems []string `json:"problems" doc:"What is wrong with it."`
+	Expires  string   `json:"expires" doc:"When the certificate expires, in RFC 3339."`
+	DaysLeft int      `json:"days_left" doc:"The whole days until the certificate expires."`
+	Problems []string `json:"problems" doc:"What is wrong with the certificate, such as a missing name."`
 	Hosts    []string `json:"hosts"`
-	Due      bool     `json:"due" doc:"Whether it is wanted, and expires inside the warning window."`
+	Due      bool     `json:"due" doc:"Whether the certificate is wanted, and expires within C(warn_days)."`
 	Unwanted bool     `json:"-"` // no run would renew it
 }
 

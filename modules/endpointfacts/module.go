@@ -46,7 +46,7 @@ type args struct {
 
 type facts struct {
 	endpoints.Facts
-	Cluster cluster `json:"endpoint_facts_cluster" doc:"The lists C(etcd) and C(control_plane), and in C(addresses) the C(address) and C(access_address) of each of those hosts."`
+	Cluster cluster `json:"endpoint_facts_cluster" doc:"The cluster's hosts. Its C(addresses) has the C(address) and C(access_address) of each member and control-plane host."`
 }
 
 type cluster struct {

@@ -45,14 +45,14 @@ var Module = ansible.Define(ansible.Spec{
 
 type issued struct {
 	File    string `json:"file" doc:"The certificate's file."`
-	Reason  string `json:"reason" doc:"One of: missing, unreadable, wrong issuer, key mismatch, name missing, expired, expiring, not yet valid, key type, forced."`
-	KeyKept bool   `json:"key_kept" doc:"Whether it keeps its key."`
+	Reason  string `json:"reason" doc:"Why the certificate was issued. One of: missing, unreadable, wrong issuer, key mismatch, name missing, expired, expiring, not yet valid, key type, forced."`
+	KeyKept bool   `json:"key_kept" doc:"Whether the new certificate keeps the old one's key."`
 }
 
 type change struct {
 	File   string `json:"file" doc:"The file, or C(.) for the directory."`
-	Action string `json:"action" doc:"One of: write, link, remove, attributes."`
-	Reason string `json:"reason" doc:"Why."`
+	Action string `json:"action" doc:"What was done to the file. One of: write, link, remove, attributes."`
+	Reason string `json:"reason" doc:"Why the file changed."`
 }
 
 type result struct {

@@ -59,7 +59,7 @@ type result struct {
 	Checksum string   `json:"checksum,omitempty" returned:"unless in check mode" doc:"The SHA-256 of the database, which the file also ends in."`
 	Revision int64    `json:"revision,omitempty" doc:"The member's revision just before the snapshot."`
 	Member   string   `json:"member,omitempty" doc:"The URL of the member that gave the snapshot."`
-	Healthy  bool     `json:"healthy" doc:"Whether that member was healthy. If not, the snapshot may lack the last writes."`
+	Healthy  bool     `json:"healthy" doc:"Whether the member that gave the snapshot was healthy. If not, the snapshot may lack the last writes."`
 	Removed  []string `json:"removed" doc:"The older snapshots that C(keep) removed."`
 }
 

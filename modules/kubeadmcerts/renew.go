@@ -11,6 +11,7 @@ import (
 	"keelson/internal/clock"
 	"keelson/internal/kubeadm/certs"
 	"keelson/internal/operation"
+	"keelson/modules/steps"
 )
 
 // outcome is a message from each host: what has been done there so far or, in check mode, would have been.
@@ -48,9 +49,7 @@ func (r role) change(run *operation.Run, s step, do func(certs.Host, *outcome) e
 	}
 	run.Send(run.Host, done)
 	if err != nil {
-		for _, verb := range []string{"revive", "renew", "store_names"} {
-			run.Answer("kubeadm_certs."+verb, operation.Everyone, map[string]bool{"skipped": true})
-		}
+		steps.Skip(run, "kubeadm_certs.revive", "kubeadm_certs.renew", "kubeadm_certs.store_names")
 	}
 	return operation.Reply{Changed: changes() > before}, err
 }

@@ -60,7 +60,7 @@ var spec = ansible.Spec{
 type result struct {
 	Changed  bool       `json:"changed"`
 	State    join.State `json:"state,omitempty" doc:"The state that the host was found in. One of C(not_joined), C(half_joined), C(joined) and C(other_cluster)."`
-	Reason   string     `json:"reason,omitempty" doc:"The evidence for that state."`
+	Reason   string     `json:"reason,omitempty" doc:"What showed the host to be in its C(state)."`
 	Actions  []string   `json:"actions,omitempty" returned:"changed" doc:"Each change, in order."`
 	Attempts []attempt  `json:"join_attempts,omitempty" returned:"when a join was tried" doc:"Each attempt, from the first, with the C(phase) and the C(error) of one that failed."`
 	Backups  []string   `json:"backup_files,omitempty" returned:"when a file was replaced" doc:"The backups that were made."`

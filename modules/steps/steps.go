@@ -56,9 +56,10 @@ func Done(run *operation.Run, role string, err error) (operation.Reply, error) {
 }
 
 // Skip keeps some operations from running in the rest of the role's run.
+// Their tasks are "ok", since ansible-core 2.22 deprecates a result that says "skipped".
 func Skip(run *operation.Run, operationNames ...string) {
 	for _, name := range operationNames {
-		run.Answer(name, operation.Everyone, map[string]bool{"skipped": true})
+		run.Answer(name, operation.Everyone, operation.Reply{})
 	}
 }
 

@@ -145,7 +145,9 @@ def test_a_users_own_molecule_scenario(shell, installed, tmp_path):
 def test_the_demo(shell):
     before = shell("git", "status", "--porcelain")
     output = shell("make", "demo")
-    for shown in ("kube_apiserver_endpoint", "member-cp3.pem", "+maxPods: 250  # kubelet's default"):
-        assert shown in output
-    assert set(re.findall(r"changed=(\d+)", output.split("A second run")[1])) == {"0"}
+    _, first, second, repair, edit, _ = output.split("\n==== ")
+    assert "w2: wrote" in first
+    assert "wrote" not in second
+    assert re.findall(r"(\w+): wrote", repair) == ["cp1"]
+    assert "+maxPods: 250  # kubelet's default" in edit
     assert shell("git", "status", "--porcelain") == before

@@ -98,7 +98,7 @@ ansible_facts:
           elements: str
           returned: success
           type: list
-      description: The lists C(etcd) and C(control_plane), and in C(addresses) the C(address) and C(access_address) of each of those hosts.
+      description: The cluster's hosts. Its C(addresses) has the C(address) and C(access_address) of each member and control-plane host.
       returned: success
       type: dict
     etcd_access_address:

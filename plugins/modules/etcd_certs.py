@@ -145,15 +145,15 @@ RETURN = r"""
 certificates:
   contains:
     days_left:
-      description: Whole days until then.
+      description: The whole days until the certificate expires.
       returned: success
       type: int
     due:
-      description: Whether it is wanted, and expires inside the warning window.
+      description: Whether the certificate is wanted, and expires within C(warn_days).
       returned: success
       type: bool
     expires:
-      description: When it expires, in RFC 3339.
+      description: When the certificate expires, in RFC 3339.
       returned: success
       type: str
     file:
@@ -170,7 +170,7 @@ certificates:
       returned: success
       type: list
     problems:
-      description: What is wrong with it.
+      description: What is wrong with the certificate, such as a missing name.
       elements: str
       returned: success
       type: list
@@ -189,7 +189,7 @@ certificates:
 changes:
   contains:
     action:
-      description: 'One of: write, link, remove, attributes.'
+      description: 'What was done to the file. One of: write, link, remove, attributes.'
       returned: success
       type: str
     file:
@@ -197,7 +197,7 @@ changes:
       returned: success
       type: str
     reason:
-      description: Why.
+      description: Why the file changed.
       returned: success
       type: str
   description: The files that changed.
@@ -216,11 +216,11 @@ issued:
       returned: success
       type: str
     key_kept:
-      description: Whether it keeps its key.
+      description: Whether the new certificate keeps the old one's key.
       returned: success
       type: bool
     reason:
-      description: 'One of: missing, unreadable, wrong issuer, key mismatch, name missing, expired, expiring, not yet valid, key type, forced.'
+      description: 'Why the certificate was issued. One of: missing, unreadable, wrong issuer, key mismatch, name missing, expired, expiring, not yet valid, key type, forced.'
       returned: success
       type: str
   description: The certificates that were issued.

@@ -80,7 +80,7 @@ checksum:
   returned: unless in check mode
   type: str
 healthy:
-  description: Whether that member was healthy. If not, the snapshot may lack the last writes.
+  description: Whether the member that gave the snapshot was healthy. If not, the snapshot may lack the last writes.
   returned: success
   type: bool
 member:

@@ -233,7 +233,7 @@ join_attempts:
   returned: when a join was tried
   type: list
 reason:
-  description: The evidence for that state.
+  description: What showed the host to be in its C(state).
   returned: success
   type: str
 state:

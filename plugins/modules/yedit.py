@@ -262,11 +262,11 @@ EXAMPLES = r"""
 
 RETURN = r"""
 backup_file:
-  description: The path of the copy.
+  description: The path of the backup, when one was made.
   returned: when a backup was made
   type: str
 module_results:
-  description: The same, under the name that openshift-ansible uses.
+  description: A copy of C(result), under the name that openshift-ansible uses.
   returned: on success
   type: raw
 result:

@@ -40,7 +40,9 @@ argument_specs:
         description: The port of the control-plane hosts' API servers. Defaults to C(kube_apiserver_port), or 6443.
         type: int
       kubeadm_join_file_discovery:
-        description: Whether kubeadm finds the cluster through a kubeconfig file, with no anonymous access. Defaults to C(kubeadm_use_file_discovery), or C(remove_anonymous_access).
+        description: >-
+          Whether kubeadm finds the cluster through a kubeconfig file, with no anonymous access. Defaults to
+          C(kubeadm_use_file_discovery), or C(remove_anonymous_access).
         type: bool
       kubeadm_join_external_ca:
         description: Whether you have placed each host's certificates yourself, for kubeadm's external CA mode. Defaults to C(kube_external_ca_mode).
