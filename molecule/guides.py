@@ -24,7 +24,7 @@ def blocks(text: str, language: str) -> list[str]:
 
 def _shape(text: str) -> str:
     """Dates, sizes, IDs and the leader differ from run to run."""
-    return " ".join(re.sub(r"\b[0-9a-f]{12,}\b|\d+", "0", text).split())
+    return " ".join(re.sub(r"\b[0-9a-f]{12,}\b|\d+(\.\d+)*", "0", text).split())
 
 
 @dataclass(frozen=True)

@@ -170,7 +170,14 @@ func TestTheSummarySaysWhatChangedWhereAndWhy(t *testing.T) {
 	expectWords(t, r.converge().summary, "The CA is new")
 	expectWords(t, r.converge().summary, "Nothing to change. The soonest certificate ends on 21")
 	_ = os.Remove(r.path("w1/ssl/ca.pem"))
-	expect(t, "w1: wrote 1 file (missing)", r.converge().summary[0])
+	summary := r.converge().summary
+	expect(t, "w1: wrote 1 file (missing)", summary[0])
+	expectWords(t, summary, "Next: if a host is new or was wiped")
+	r.Defaults["etcd_certs_force"] = true
+	expectWords(t, r.converge().summary, "Next: restart any client")
+	r.Defaults["etcd_certs_force"], r.Defaults["etcd_certs_prune"] = false, true
+	r.Inventory.Cluster, r.Inventory.Batch = []string{"cp"}, []string{"e1", "e2", "e3", "cp"}
+	expectWords(t, r.converge().summary, "Next: nothing has to be restarted")
 }
 
 func TestALimitedRunCollectsKeysAndUpdatesTheMembersThatAnswer(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 type overview struct {
 	Statistic statistic
 	Changes   map[string]string // by host
+	Next      string            // what the user should do after those changes
 }
 
 // statistic is etcd_certs, for AWX.
@@ -43,7 +44,20 @@ func overviewOf(run *operation.Run, planned *etcdcerts.Plan) overview {
 	for host, changes := range planned.Changes {
 		o.Changes[host] = describeChanges(run, changes)
 	}
+	o.Next = nextStep(slices.Concat(slices.Collect(maps.Values(planned.Changes))...))
 	return o
+}
+
+func nextStep(changes []etcdcerts.Change) string {
+	next := "Next: nothing has to be restarted."
+	for _, c := range changes {
+		if c.Reason == etcdcerts.Missing {
+			next = "Next: if a host is new or was wiped, run keelson.kube.etcd_members or keelson.kube.kubeadm_join."
+		} else if c.Action != etcdcerts.Remove && c.Reason != etcdcerts.SharedName {
+			return "Next: restart any client that reads its files only when it starts. etcd reads its own pair by itself."
+		}
+	}
+	return next
 }
 
 // describeChanges counts the files that change in the same way for the same reason.
@@ -98,8 +112,7 @@ func runSumUp(run *operation.Run, r *sumUpRequest) (operation.Summary, error) {
 	case totals.NewCA:
 		lines = append(lines, "The CA is new. "+totals.expiryLine(), "Next: start etcd, or restart it and its clients.")
 	default:
-		lines = append(lines, totals.expiryLine(),
-			"Next: restart any client that reads its files only when it starts. etcd reads its own pair by itself.")
+		lines = append(lines, totals.expiryLine(), r.Overview.Next)
 	}
 	return operation.SumUp(lines, unfinished), nil
 }

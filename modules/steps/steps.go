@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"keelson/internal/operation"
 )
@@ -91,10 +90,7 @@ func SumUp(role string) *operation.Operation {
 			if !slices.Contains(r.Inventory.Batch, change.Host) {
 				change.Host = run.Host
 			}
-			if run.Check {
-				change.Text = "would " + change.Text
-			}
-			text := strings.ToUpper(change.Text[:1]) + change.Text[1:] + "."
+			text := run.Did(change.Text, "done: "+change.Text)
 			summary.Changes[change.Host] = append(summary.Changes[change.Host], text)
 		}
 		return summary, nil

@@ -193,8 +193,8 @@ def test_the_report_changes_nothing_and_fails_on_what_is_due(lab, converged):
     before = snapshot(lab)
     result = lab.play("keelson.kube.etcd_certs_report", check=False)
     rows = [row.split() for row in re.findall(r'^ +"(\S+\.pem .*)"', result.output, re.MULTILINE)]
-    assert rows[0][:1] + rows[0][2:] == ["node-w1.pem", "19", "rsa", "2048", "e1,e2,e3,w1", "expiring"]
-    assert ["e2", "key", "mismatch"] in [row[5:] for row in rows if row[0] == "admin-e3.pem"]
+    assert rows[0][:1] + rows[0][2:] == ["node-w1.pem", "19", "rsa", "2048", "expiring", "e1,e2,e3,w1"]
+    assert ["key", "mismatch", "e2"] in [row[5:] for row in rows if row[0] == "admin-e3.pem"]
     assert (result.returncode, result.changed, snapshot(lab)) == (2, set(), before)
     assert not lab["e2"].exists(f"{DIR}/.keelson-seal")
     lab.play("keelson.kube.etcd_certs_report", variables={"etcd_certs_warn_days": "10"})

@@ -12,7 +12,7 @@ import pytest
 from documented import examples_of
 from lab import ROOT
 
-MODULES = ["endpoint_facts", "etcd_certs", "kubeadm_join", "yedit"]
+MODULES = ["endpoint_facts", "etcd_certs", "etcd_snapshot", "kubeadm_join", "yedit"]
 PLAYBOOK = """
 - hosts: all
   gather_facts: false
@@ -106,10 +106,9 @@ def test_ansible_doc_shows_the_modules_and_the_roles(shell, installed, ansible_d
     names = [f"keelson.kube.{name}" for name in MODULES]
     assert sorted(json.loads(doc("--json", "--list", "keelson.kube"))) == names
     pages = doc(*names)
-    assert [len(re.findall(f"^{part}", pages, re.M)) for part in ("OPTIONS", "ATTRIBUTES", "EXAMPLES", "RETURN")] == [
-        4
-    ] * 4
-    roles = [f"keelson.kube.{name}" for name in ("endpoint_facts", "etcd_certs", "kubeadm_join", "node_bootstrap")]
+    for part in ("OPTIONS", "ATTRIBUTES", "EXAMPLES", "RETURN"):
+        assert len(re.findall(f"^{part}", pages, re.M)) == len(MODULES)
+    roles = sorted(f"keelson.kube.{role.name}" for role in (ROOT / "roles").iterdir() if "private" not in role.name)
     assert re.findall(r'^    "(keelson\S+)": \{', doc("--json", "--type=role", *roles), re.M) == roles
 
 

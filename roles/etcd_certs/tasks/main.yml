@@ -27,15 +27,13 @@
     # One fork sets them for every host.
     - name: Set the facts that other roles read, where nothing changed  # noqa: var-naming[no-role-prefix]
       ansible.builtin.set_fact:
-        etcd_client_cert_serial: "{{ item.1.serial }}"
-        etcd_secret_changed: "{{ item.1.ever_changed }}"
+        etcd_client_cert_serial: "{{ hostvars[item]['__etcd_certs_host'].serial }}"
+        etcd_secret_changed: "{{ hostvars[item]['__etcd_certs_host'].ever_changed }}"
       loop: >-
         {{ [] if __etcd_certs_plan.has_work
-        else ansible_play_batch | zip(ansible_play_batch | map('extract', hostvars, '__etcd_certs_host'))
-        | selectattr('1.serial', 'defined') | list }}
-      loop_control:
-        label: "{{ item.0 }}"
-      delegate_to: "{{ item.0 | default(inventory_hostname) }}"
+        else ansible_play_batch | map('extract', hostvars) | selectattr('__etcd_certs_host.serial', 'defined')
+        | map(attribute='inventory_hostname') | list }}
+      delegate_to: "{{ item | default(inventory_hostname) }}"
       delegate_facts: true
       run_once: true
 
