@@ -132,15 +132,15 @@ func (p *Plan) arrange(request *Request, works []*work) {
 	}
 	p.Last = slices.Concat(p.Last, removals, retirements)
 	for _, host := range keepers {
-		p.Last = append(p.Last, works[0].step(Finish, host, "remove the journal on %s", host))
+		p.Last = append(p.Last, works[0].step(Finish, host, "note on %s that the run is finished", host))
 	}
 }
 
 func (w *work) begin(request *Request, retirements []Step) Step {
-	step := w.step(Begin, w.through.Name, "write the journal on %s", w.through.Name)
+	step := w.step(Begin, w.through.Name, "note on %s that a run has begun", w.through.Name)
 	// A lone member that is down can give none, and its move touches no data.
 	if step.Snapshot = request.Snapshot && w.through.Status != nil; step.Snapshot {
-		step.Label = fmt.Sprintf("take a snapshot on %s, and write the journal", w.through.Name)
+		step.Label = fmt.Sprintf("take a snapshot on %s, and note that a run has begun", w.through.Name)
 	}
 	step.Journal = &Journal{Version: journalVersion}
 	for _, retirement := range retirements {

@@ -221,7 +221,7 @@ func (j *judge) judgeHealth(view Etcd, name string, member Member) {
 	mend := j.etcdLog(view.Name)
 	if !j.isStacked() && !member.IsUp {
 		mend = onHost("systemctl restart " + view.Name).
-			advised("If it has lost its data, run keelson.kube.etcd_members. If not, on that host, run")
+			advised("If it has lost its disk, run keelson.kube.etcd_certs and then etcd_members. If not, on that host, run")
 	}
 	if mend = j.orLeave(name, mend); j.isLost(name) && !j.isStacked() {
 		mend.Command = removeMember(name).Command

@@ -76,7 +76,7 @@ func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
 			return reply, err
 		}
 	}
-	overview := overviewOf(run, planned)
+	overview := overviewOf(run, planned, r.Job.Members)
 	run.Send(operation.Everyone, overview)
 	if departed := overview.Statistic.Departed; len(departed) > 0 {
 		run.Warnf("%d files belong to no host that should have them there: set etcd_certs_prune to remove %s",

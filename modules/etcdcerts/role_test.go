@@ -172,12 +172,14 @@ func TestTheSummarySaysWhatChangedWhereAndWhy(t *testing.T) {
 	_ = os.Remove(r.path("w1/ssl/ca.pem"))
 	summary := r.converge().summary
 	expect(t, "w1: wrote 1 file (missing)", summary[0])
-	expectWords(t, summary, "Next: if a host is new or was wiped")
+	expect(t, []string{"Next: run keelson.kube.kubeadm_join, unless kubelet runs on w1"}, summary[2:])
+	_ = os.RemoveAll(r.path("e2/ssl"))
+	expect(t, []string{"Next: run keelson.kube.etcd_members, unless etcd runs on e2"}, r.converge().summary[2:])
 	r.Defaults["etcd_certs_force"] = true
 	expectWords(t, r.converge().summary, "Next: restart any client")
 	r.Defaults["etcd_certs_force"], r.Defaults["etcd_certs_prune"] = false, true
 	r.Inventory.Cluster, r.Inventory.Batch = []string{"cp"}, []string{"e1", "e2", "e3", "cp"}
-	expectWords(t, r.converge().summary, "Next: nothing has to be restarted")
+	expectWords(t, r.converge().summary, "Pruning revokes nothing")
 }
 
 func TestALimitedRunCollectsKeysAndUpdatesTheMembersThatAnswer(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 type overview struct {
 	Statistic statistic
 	Changes   map[string]string // by host
-	Next      string            // what the user should do after those changes
+	Next      []string          // what the user should do after those changes
 }
 
 // statistic is etcd_certs, for AWX.
@@ -33,7 +33,7 @@ func (s statistic) expiryLine() string {
 	return "The soonest certificate ends on " + day + "."
 }
 
-func overviewOf(run *operation.Run, planned *etcdcerts.Plan) overview {
+func overviewOf(run *operation.Run, planned *etcdcerts.Plan, members []string) overview {
 	departed := slices.Concat(slices.Collect(maps.Values(planned.Departed))...)
 	slices.Sort(departed)
 	o := overview{Changes: map[string]string{}, Statistic: statistic{
@@ -44,20 +44,36 @@ func overviewOf(run *operation.Run, planned *etcdcerts.Plan) overview {
 	for host, changes := range planned.Changes {
 		o.Changes[host] = describeChanges(run, changes)
 	}
-	o.Next = nextStep(slices.Concat(slices.Collect(maps.Values(planned.Changes))...))
+	o.Next = nextSteps(planned, members)
 	return o
 }
 
-func nextStep(changes []etcdcerts.Change) string {
-	next := "Next: nothing has to be restarted."
-	for _, c := range changes {
-		if c.Reason == etcdcerts.Missing {
-			next = "Next: if a host is new or was wiped, run keelson.kube.etcd_members or keelson.kube.kubeadm_join."
-		} else if c.Action != etcdcerts.Remove && c.Reason != etcdcerts.SharedName {
-			return "Next: restart any client that reads its files only when it starts. etcd reads its own pair by itself."
-		}
+func nextSteps(planned *etcdcerts.Plan, members []string) (lines []string) {
+	hostsWith := func(matches func(etcdcerts.Change) bool) []string {
+		return slices.DeleteFunc(slices.Sorted(maps.Keys(planned.Changes)), func(host string) bool {
+			return !slices.ContainsFunc(planned.Changes[host], matches)
+		})
 	}
-	return next
+	pruned := hostsWith(func(c etcdcerts.Change) bool { return c.Reason == etcdcerts.Departed })
+	if len(pruned) > 0 {
+		lines = append(lines, "Pruning revokes nothing: a departed host's copy works until you rotate the CA.")
+	}
+	blank := hostsWith(func(c etcdcerts.Change) bool { return c.Reason == etcdcerts.Missing && c.File == "ca.pem" })
+	clients := operation.Without(blank, members)
+	if blankMembers := operation.Without(blank, clients); len(blankMembers) > 0 {
+		lines = append(lines, "Next: run keelson.kube.etcd_members, unless etcd runs on "+strings.Join(blankMembers, ", "))
+	}
+	if len(clients) > 0 {
+		lines = append(lines, "Next: run keelson.kube.kubeadm_join, unless kubelet runs on "+strings.Join(clients, ", "))
+	}
+	replaced := hostsWith(func(c etcdcerts.Change) bool {
+		return c.Action != etcdcerts.Remove && c.Reason != etcdcerts.Missing && c.Reason != etcdcerts.SharedName
+	})
+	if len(replaced) > 0 {
+		lines = append(lines,
+			"Next: restart any client that reads its files only when it starts. etcd reads its own pair by itself.")
+	}
+	return lines
 }
 
 // describeChanges counts the files that change in the same way for the same reason.
@@ -112,7 +128,7 @@ func runSumUp(run *operation.Run, r *sumUpRequest) (operation.Summary, error) {
 	case totals.NewCA:
 		lines = append(lines, "The CA is new. "+totals.expiryLine(), "Next: start etcd, or restart it and its clients.")
 	default:
-		lines = append(lines, totals.expiryLine(), r.Overview.Next)
+		lines = slices.Concat(lines, []string{totals.expiryLine()}, r.Overview.Next)
 	}
 	return operation.SumUp(lines, unfinished), nil
 }

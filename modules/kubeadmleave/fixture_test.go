@@ -49,8 +49,8 @@ type role struct {
 	operations map[string]*operation.Operation
 
 	// What the last run gave.
-	leaving object
-	lines   string
+	leaving         object
+	lines, warnings string
 }
 
 func newRole(t *testing.T, leavers string) *role {
@@ -172,7 +172,7 @@ func (r *role) run() string {
 	each("retire")
 	task("delete_nodes", admin)
 	summary := task("report", lead)
-	r.lines = strings.Join(summary.Strings("lines"), "\n")
+	r.lines, r.warnings = strings.Join(summary.Strings("lines"), "\n"), strings.Join(summary.Strings("warnings"), "\n")
 	return summary.Failure()
 }
 
@@ -199,7 +199,7 @@ func (r *role) converge() {
 	predicted := r.lines
 	r.Check = false
 	r.same("", r.run())
-	r.same(strings.ReplaceAll(predicted, "would leave", "has left"), r.lines)
+	r.same(strings.ReplaceAll(predicted, "would leave", "has left"), r.lines+"\n"+operation.OnlyPredicted)
 	after, lines, leaving := r.state(), r.lines, r.leaving
 	r.same("", r.run())
 	r.same(after, r.state())

@@ -8,6 +8,7 @@ import (
 
 	"keelson/internal/kubeadm/leave"
 	"keelson/internal/kubeadm/repoint"
+	"keelson/internal/nearest"
 	"keelson/internal/operation"
 )
 
@@ -53,6 +54,7 @@ func report(run *operation.Run, r *reportRequest) (reply reportReply, err error)
 		}
 		if did.Actions == nil {
 			heading = " is not in the cluster, which has no Node and no stacked etcd member for it."
+			warnIfUnknown(run, d.Name, r.Inventory)
 		} else {
 			statistic.Left = append(statistic.Left, d.Name)
 		}
@@ -76,10 +78,24 @@ func report(run *operation.Run, r *reportRequest) (reply reportReply, err error)
 		}
 		reply.Lines = slices.Concat(reply.Lines, warnings, nextSteps(d, r.Inventory))
 	}
+	if run.Check && len(statistic.Left) > 0 {
+		reply.Lines = append(reply.Lines, operation.OnlyPredicted)
+	}
 	return reply, nil
 }
 
+// warnIfUnknown cannot fail the run, since a host that has left looks just like a mistyped name.
+func warnIfUnknown(run *operation.Run, name string, inventory operation.Inventory) {
+	if !slices.Contains(slices.Concat(inventory.Cluster, inventory.Etcd), name) {
+		run.Warnf("Nothing was done for %s, which neither the cluster nor the inventory has. Unless it has left already, "+
+			"correct kubeadm_leave_hosts: %s", name, nearest.Offer(name, inventory.Cluster))
+	}
+}
+
 func nextSteps(d leave.Departure, inventory operation.Inventory) (steps []string) {
+	if d.Retires {
+		steps = append(steps, "Its disk keeps credentials, and any key to an external etcd. Wipe it before you part with it.")
+	}
 	if slices.Contains(inventory.Cluster, d.Name) {
 		steps = append(steps, fmt.Sprintf("Take %s out of the inventory, or keelson.kube.kubeadm_join will join it again.",
 			d.Name))

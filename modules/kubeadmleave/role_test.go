@@ -47,6 +47,15 @@ func TestADeadHostWhoseNodeIsGoneAlreadyMayStillHaveTheKeys(t *testing.T) {
 	r.has(r.lines, "cp1 is not in the cluster", "CA keys may still be on its disk")
 }
 
+func TestAMistypedNameGetsAWarning(t *testing.T) {
+	r := newRole(t, "cpp1")
+	r.Lost["cpp1"] = true
+	before := r.state()
+	r.same("", r.run())
+	r.same(before, r.state())
+	r.has(r.warnings, "Nothing was done for cpp1", `the nearest names are "cp1"`)
+}
+
 func TestADeadHostLeavesOnlyOnTheUsersWord(t *testing.T) {
 	for _, isInInventory := range []bool{true, false} {
 		r := newRole(t, "cp1")

@@ -32,7 +32,7 @@
     msg: "{{ __etcd_members_plan.members }}"
   run_once: true
 
-- name: Fail for what needs your hand
+- name: Fail if a member needs your hand
   ansible.builtin.fail:
     msg: "{{ __etcd_members_plan.problems }}"
   when: __etcd_members_plan.problems != ''
