@@ -228,10 +228,10 @@ func (j *judge) judgeHealth(view Etcd, name string, member Member) {
 	}
 	switch {
 	case member.IsUp && !view.votes().HasQuorum(): // it waits for the others
+	case member.Listed.IsLearner && !j.isLost(name): // started or not, a run that added it has stopped half-way
+		j.find(name, MemberLearner, j.addMember(name), "its member of %s is a learner, and has no vote", view.Name)
 	case member.Fault != "":
 		j.find(name, MemberUnhealthy, mend, "its member of %s is not healthy (%s)", view.Name, member.Fault)
-	case member.Listed.IsLearner:
-		j.find(name, MemberLearner, j.addMember(name), "its member of %s is a learner, and has no vote", view.Name)
 	}
 }
 
