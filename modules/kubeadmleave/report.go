@@ -94,7 +94,7 @@ func warnIfUnknown(run *operation.Run, name string, inventory operation.Inventor
 
 func nextSteps(d leave.Departure, inventory operation.Inventory) (steps []string) {
 	if d.Retires {
-		steps = append(steps, "Its disk keeps credentials, and any key to an external etcd. Wipe it before you part with it.")
+		steps = append(steps, "Its disk keeps credentials and any key to an external etcd. Wipe it before it goes.")
 	}
 	if slices.Contains(inventory.Cluster, d.Name) {
 		steps = append(steps, fmt.Sprintf("Take %s out of the inventory, or keelson.kube.kubeadm_join will join it again.",
