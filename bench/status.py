@@ -38,6 +38,7 @@ def _healthy(size: int, init: str) -> Iterator[Lab]:
         cluster = Cluster(lab["cp1"])
         cluster.init()
         cluster.wait_ready("cp1")
+        lab["cp1"].run("systemctl enable kubelet")
         lab["cp1"].run("rm /etc/kubernetes/manifests/kube-controller-manager.yaml")  # it would see the workers' silence
         for host in lab.group("kube_node"):
             _pose_as_worker(host, lab["cp1"])
