@@ -45,7 +45,7 @@ def _cost(start: Callable[[], int], explain: Callable[[], str]) -> Cost:
     began, cpu = time.monotonic(), group.cpu_seconds()
     _, status, usage = os.wait4(start(), 0)
     if status != 0:
-        raise RuntimeError(f"the measured command failed:\n{explain()[-4000:]}")
+        raise RuntimeError(f"the measured command failed:\n{explain()[-12000:]}")
     return Cost(time.monotonic() - began, group.cpu_seconds() - cpu, usage.ru_maxrss / 1024)
 
 

@@ -42,6 +42,7 @@ def _healthy(size: int, init: str) -> Iterator[Lab]:
         lab["cp1"].run("rm /etc/kubernetes/manifests/kube-controller-manager.yaml")  # it would see the workers' silence
         for host in lab.group("kube_node"):
             _pose_as_worker(host, lab["cp1"])
+        lab["cp1"].run("timeout 120 sh -c 'while pgrep -x kube-controller; do sleep 1; done'")
         real = cluster.nodes()["cp1"]
         nodes = [{**real, "metadata": {"name": worker.name}} for worker in workers]
         cluster.kubectl("create", "-f-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": nodes}))
