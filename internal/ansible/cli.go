@@ -146,7 +146,7 @@ func (m *Module) flags(into object) *pflag.FlagSet {
 		for _, alias := range o.aliases {
 			canonical[alias] = o.name
 		}
-		usage := markup.ReplaceAllString(o.doc, "$1")
+		usage := markup().ReplaceAllString(o.doc, "$1")
 		if len(o.choices) > 0 {
 			usage += " One of: " + strings.Join(o.choices, ", ") + "."
 		}

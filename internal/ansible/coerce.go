@@ -5,9 +5,10 @@ import (
 	"errors"
 	"os"
 	"os/user"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"keelson/internal/lazy"
 )
 
 // The conversions here are those of Ansible's own argument validation, except that
@@ -119,12 +120,12 @@ func toDict(raw json.RawMessage) (object, error) {
 	return given, nil
 }
 
-var variablePattern = regexp.MustCompile(`\$(\w+|\{[^}]*\})`)
+var variablePattern = lazy.Regexp(`\$(\w+|\{[^}]*\})`)
 
 // ExpandPath expands "~" and environment variables, as in a [Path].
 // It leaves an unknown user or variable as it was typed, as Python does.
 func ExpandPath(path string) string {
-	path = variablePattern.ReplaceAllStringFunc(path, func(reference string) string {
+	path = variablePattern().ReplaceAllStringFunc(path, func(reference string) string {
 		if value, ok := os.LookupEnv(strings.Trim(reference, "${}")); ok {
 			return value
 		}

@@ -2,12 +2,13 @@ package ansible
 
 import (
 	"reflect"
-	"regexp"
 	"strings"
+
+	"keelson/internal/lazy"
 )
 
 // markup matches Ansible's documentation macros, such as C(text).
-var markup = regexp.MustCompile(`\b(?:RV|[BCEIMOV])\(([^)]*)\)`)
+var markup = lazy.Regexp(`\b(?:RV|[BCEIMOV])\(([^)]*)\)`)
 
 // Documentation returns the data of the module's DOCUMENTATION block.
 func (m *Module) Documentation() map[string]any {

@@ -2,17 +2,18 @@ package ansible
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
+
+	"keelson/internal/lazy"
 )
 
 // jsonString matches a string literal, with the colon that follows a key.
-var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"(\s*:)?`)
+var jsonString = lazy.Regexp(`"(?:[^"\\]|\\.)*"(\s*:)?`)
 
 // mapStrings replaces each string value in JSON text. Keys and layout stay.
 func mapStrings(text []byte, change func(string) string) []byte {
-	return jsonString.ReplaceAllFunc(text, func(literal []byte) []byte {
+	return jsonString().ReplaceAllFunc(text, func(literal []byte) []byte {
 		var value string
 		if json.Unmarshal(literal, &value) != nil {
 			return literal // a key

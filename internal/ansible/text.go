@@ -3,8 +3,9 @@ package ansible
 import (
 	"bytes"
 	"errors"
-	"regexp"
 	"unicode/utf8"
+
+	"keelson/internal/lazy"
 )
 
 // Python writes Infinity, -Infinity and NaN, which JSON does not have. They reach a raw
@@ -15,14 +16,14 @@ const (
 	NotANumber       = "0e999999"
 )
 
-var stringOrNonFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|Infinity|NaN`)
+var stringOrNonFinite = lazy.Regexp(`"(?:[^"\\]|\\.)*"|Infinity|NaN`)
 
 // withJSONNumbers makes valid JSON of what Python wrote.
 func withJSONNumbers(text []byte) []byte {
 	if !bytes.Contains(text, []byte("Infinity")) && !bytes.Contains(text, []byte("NaN")) {
 		return text
 	}
-	return stringOrNonFinite.ReplaceAllFunc(text, func(token []byte) []byte {
+	return stringOrNonFinite().ReplaceAllFunc(text, func(token []byte) []byte {
 		switch string(token) {
 		case "Infinity":
 			return []byte(Infinity)
@@ -36,13 +37,13 @@ func withJSONNumbers(text []byte) []byte {
 var errNotUTF8 = errors.New("an argument holds a byte that is not UTF-8: convert its source, for example with iconv")
 
 // surrogates matches a pair of surrogate escapes, or one alone. It matches \\ too, in order to step over it.
-var surrogates = regexp.MustCompile(`(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|\\ud[89a-f]..`)
+var surrogates = lazy.Regexp(`(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|\\ud[89a-f]..`)
 
 // isUTF8 reports whether JSON text decodes without loss. Python sends a byte that
 // it could not decode as a lone surrogate, such as \udce9, which Go would turn into U+FFFD.
 func isUTF8(text []byte) bool {
 	if bytes.Contains(text, []byte(`\ud`)) || bytes.Contains(text, []byte(`\uD`)) {
-		for _, escape := range surrogates.FindAll(text, -1) {
+		for _, escape := range surrogates().FindAll(text, -1) {
 			if len(escape) == len(`\udce9`) {
 				return false
 			}

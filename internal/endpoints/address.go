@@ -6,10 +6,11 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"keelson/internal/lazy"
 )
 
 // UnknownAddressError says that only the host itself can tell its address.
@@ -141,8 +142,8 @@ func (c Cluster) hasOneHost() bool {
 
 var (
 	// A last label of digits alone is a mistyped IPv4 address, not a name.
-	dnsName    = regexp.MustCompile(`^(\w([\w-]{0,61}\w)?\.)*[\w-]*[A-Za-z][\w-]*\.?$`)
-	memberName = regexp.MustCompile(`^[^\s,=]*$`)
+	dnsName    = lazy.Regexp(`^(\w([\w-]{0,61}\w)?\.)*[\w-]*[A-Za-z][\w-]*\.?$`)
+	memberName = lazy.Regexp(`^[^\s,=]*$`)
 )
 
 // validate checks every address and port, and takes the brackets off IPv6 addresses.
@@ -182,7 +183,7 @@ func (r *resolved) validate(route *Route) error {
 		text := strings.TrimSpace(*address.value)
 		if ip, err := netip.ParseAddr(strings.Trim(text, "[]")); err == nil && ip.Zone() == "" {
 			text = ip.String()
-		} else if text != "" && (!dnsName.MatchString(text) || len(text) > 254 || isFailedTemplate(text)) {
+		} else if text != "" && (!dnsName().MatchString(text) || len(text) > 254 || isFailedTemplate(text)) {
 			return fmt.Errorf("%s is %q, which is neither an IP address nor a DNS name: give one, with no port, "+
 				"prefix length or zone", address.variable, text)
 		}
@@ -193,7 +194,7 @@ func (r *resolved) validate(route *Route) error {
 			return fmt.Errorf("%s is %d: give a port from 1 to 65535", port.variable, number)
 		}
 	}
-	if !memberName.MatchString(r.MemberName) {
+	if !memberName().MatchString(r.MemberName) {
 		return fmt.Errorf("etcd_member_name is %q: give a name with no space, comma or equals sign", r.MemberName)
 	}
 	return nil

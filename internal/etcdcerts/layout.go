@@ -12,10 +12,10 @@ package etcdcerts
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"keelson/internal/lazy"
 	"keelson/internal/pki"
 )
 
@@ -43,10 +43,10 @@ func pairOf(name string) string { return strings.TrimSuffix(strings.TrimSuffix(n
 // NodeFile returns the name of a host's client certificate.
 func NodeFile(host string) string { return certFile(pairName("node", host)) }
 
-var leafFile = regexp.MustCompile(`^(member|admin|node)-[^/]+\.pem$`)
+var leafFile = lazy.Regexp(`^(member|admin|node)-[^/]+\.pem$`)
 
 // isLeafFile reports whether a name is of a certificate that a CA issues, or of its key.
-func isLeafFile(name string) bool { return leafFile.MatchString(name) }
+func isLeafFile(name string) bool { return leafFile().MatchString(name) }
 
 // hasOurName says nothing of whose the file is; see [Evidence].
 func hasOurName(name string) bool {

@@ -6,24 +6,24 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
+	"keelson/internal/lazy"
 	"keelson/internal/safefile"
 )
 
 // An environment file is read as systemd reads it, since that is what etcd gets: the last assignment wins,
 // a backslash continues a line, and a line that begins with "export" or a byte order mark assigns nothing.
 var (
-	envLine = regexp.MustCompile(`(?:[ \t]*[#;][^\r\n]*` + // a comment, or
+	envLine = lazy.Regexp(`(?:[ \t]*[#;][^\r\n]*` + // a comment, or
 		`|([^=\r\n]*)=[ \t]*((?:(?:"(?:\\[\s\S]|[^"\\])*"|'[^']*')[ \t]*)*)((?:\\\r?\n|\\.|[^\\\r\n])*)` + // NAME=value, or
 		`|[^\r\n]*)(?:\r\n|\r|\n|\\?\z)`) // anything else
-	envName       = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	quotedPiece   = regexp.MustCompile(`"((?:\\[\s\S]|[^"\\])*)"|'([^']*)'`)
-	escapeInQuote = regexp.MustCompile("\\\\(?:\r?\n|([\"\\\\`$]))")
-	escapeOutside = regexp.MustCompile(`\\(?:\r?\n|(.))`)
-	plainValue    = regexp.MustCompile(`^[\w.,:/=@+\[\]-]*$`)
+	envName       = lazy.Regexp(`^[A-Za-z_]\w*$`)
+	quotedPiece   = lazy.Regexp(`"((?:\\[\s\S]|[^"\\])*)"|'([^']*)'`)
+	escapeInQuote = lazy.Regexp("\\\\(?:\r?\n|([\"\\\\`$]))")
+	escapeOutside = lazy.Regexp(`\\(?:\r?\n|(.))`)
+	plainValue    = lazy.Regexp(`^[\w.,:/=@+\[\]-]*$`)
 )
 
 // assignment is one NAME=value, and where the value stands in the text.
@@ -33,19 +33,19 @@ type assignment struct {
 }
 
 func assignments(text string) (found []assignment) {
-	for _, at := range envLine.FindAllStringSubmatchIndex(text, -1) {
+	for _, at := range envLine().FindAllStringSubmatchIndex(text, -1) {
 		if at[2] < 0 {
 			continue
 		}
 		name, quoted, rest := strings.Trim(text[at[2]:at[3]], " \t"), text[at[4]:at[5]], text[at[6]:at[7]]
-		if !envName.MatchString(name) {
+		if !envName().MatchString(name) {
 			continue
 		}
 		var value string
-		for _, piece := range quotedPiece.FindAllStringSubmatch(quoted, -1) {
-			value += escapeInQuote.ReplaceAllString(piece[1], "$1") + piece[2]
+		for _, piece := range quotedPiece().FindAllStringSubmatch(quoted, -1) {
+			value += escapeInQuote().ReplaceAllString(piece[1], "$1") + piece[2]
 		}
-		value += escapeOutside.ReplaceAllString(strings.TrimRight(rest, " \t"), "$1")
+		value += escapeOutside().ReplaceAllString(strings.TrimRight(rest, " \t"), "$1")
 		found = append(found, assignment{name, value, at[4], at[7]})
 	}
 	return found
@@ -81,7 +81,7 @@ func EditEnvFile(text string, wanted Settings) string {
 }
 
 func quote(value string) string {
-	if plainValue.MatchString(value) {
+	if plainValue().MatchString(value) {
 		return value
 	}
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "`", "\\`", "$", `\$`).Replace(value) + `"`

@@ -8,12 +8,12 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"keelson/internal/etcd"
+	"keelson/internal/lazy"
 	"keelson/internal/staticpod"
 )
 
@@ -79,15 +79,15 @@ func (s Settings) URLs(name string) []string {
 }
 
 var (
-	etcdsOwn = regexp.MustCompile(`^(ETCD_|ETCDCTL_|GO(GC|MAXPROCS|MEMLIMIT)$)`)
-	secret   = regexp.MustCompile(`PASSWORD|SECRET|_USER$|(CLUSTER|DISCOVERY)_TOKEN`)
+	etcdsOwn = lazy.Regexp(`^(ETCD_|ETCDCTL_|GO(GC|MAXPROCS|MEMLIMIT)$)`)
+	secret   = lazy.Regexp(`PASSWORD|SECRET|_USER$|(CLUSTER|DISCOVERY)_TOKEN`)
 )
 
 // withoutSecrets returns what may leave the host, and the names of the rest.
 func (s Settings) withoutSecrets() (open Settings, withheld []string) {
 	open = Settings{}
 	for _, name := range slices.Sorted(maps.Keys(s)) {
-		if etcdsOwn.MatchString(name) && !secret.MatchString(name) {
+		if etcdsOwn().MatchString(name) && !secret().MatchString(name) {
 			open[name] = s[name]
 		} else if name != "ETCD_INITIAL_CLUSTER_TOKEN" { // no member that joins needs it
 			withheld = append(withheld, name)

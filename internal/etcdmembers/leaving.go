@@ -3,13 +3,13 @@ package etcdmembers
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"keelson/internal/etcd"
 	"keelson/internal/etcdhost"
+	"keelson/internal/lazy"
 )
 
 // leaver is a member that the user has asked to remove.
@@ -18,7 +18,7 @@ type leaver struct {
 	host string // where its unit is; empty when we cannot tell
 }
 
-var reachable = regexp.MustCompile(`^[\w:][\w.:-]*$`)
+var reachable = lazy.Regexp(`^[\w:][\w.:-]*$`)
 
 // leavers returns the members that the inventory lacks. It is an error when the user has not listed one of them.
 func (c *census) leavers(request *Request, departing []etcdhost.Host, plan *Plan) ([]leaver, error) {
@@ -26,7 +26,7 @@ func (c *census) leavers(request *Request, departing []etcdhost.Host, plan *Plan
 	var unasked []string
 	for _, member := range c.unlisted {
 		leaving := leaver{Member: member}
-		if len(member.PeerURLs) > 0 && reachable.MatchString(etcdhost.HostOf(member.PeerURLs[0])) {
+		if len(member.PeerURLs) > 0 && reachable().MatchString(etcdhost.HostOf(member.PeerURLs[0])) {
 			leaving.host = etcdhost.HostOf(member.PeerURLs[0])
 		}
 		asked := slices.ContainsFunc(request.Remove, func(entry string) bool { return c.names(entry, member) })

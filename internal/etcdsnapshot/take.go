@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"keelson/internal/etcd"
+	"keelson/internal/lazy"
 	"keelson/internal/safefile"
 )
 
@@ -35,12 +36,12 @@ type Shelf struct {
 
 const timeInName = "20060102T150405Z"
 
-var notInName = regexp.MustCompile(`[^\w.-]`)
+var notInName = lazy.Regexp(`[^\w.-]`)
 
 // prefix has the host's name, so that hosts which share a directory leave each other's files alone.
 func (s Shelf) prefix() string {
 	host, _ := os.Hostname() // the kernel always has one
-	return "keelson-" + notInName.ReplaceAllString(host, "_") + "-"
+	return "keelson-" + notInName().ReplaceAllString(host, "_") + "-"
 }
 
 // PathFor returns the name of a snapshot that is taken now.

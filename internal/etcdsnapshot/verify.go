@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strconv"
+
+	"keelson/internal/lazy"
 )
 
 // Verify reads a whole snapshot, and checks it against the sum at its end.
@@ -42,11 +43,11 @@ func Verify(path string) (File, error) {
 	return File{Path: path, Size: info.Size(), Checksum: hex.EncodeToString(stated), Written: info.ModTime().UTC()}, nil
 }
 
-var revisionInName = regexp.MustCompile(`/keelson-[^/]*-(\d{8}T\d{6}Z)-r(\d+)[^/]*\.db$`)
+var revisionInName = lazy.Regexp(`/keelson-[^/]*-(\d{8}T\d{6}Z)-r(\d+)[^/]*\.db$`)
 
 // Describe says when a snapshot was taken: by its name if that is one of ours, and else by the file's time.
 func (f File) Describe() string {
-	if found := revisionInName.FindStringSubmatch(f.Path); found != nil {
+	if found := revisionInName().FindStringSubmatch(f.Path); found != nil {
 		revision, _ := strconv.ParseInt(found[2], 10, 64) // it is digits
 		return fmt.Sprintf("%s, taken at revision %d", f.Path, revision)
 	}

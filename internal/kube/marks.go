@@ -3,9 +3,10 @@ package kube
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"keelson/internal/lazy"
 )
 
 // Taint is a taint of a Node. Its key and its effect identify it.
@@ -47,12 +48,12 @@ func MergeTaints(old, added []Taint) []Taint {
 }
 
 var (
-	domainFormat = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
-	wordFormat   = regexp.MustCompile(`^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$`)
+	domainFormat = lazy.Regexp(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
+	wordFormat   = lazy.Regexp(`^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$`)
 )
 
 // IsDomainName reports whether a text can name a Node, or begin the key of a label.
-func IsDomainName(text string) bool { return len(text) <= 253 && domainFormat.MatchString(text) }
+func IsDomainName(text string) bool { return len(text) <= 253 && domainFormat().MatchString(text) }
 
 // CheckLabel refuses a key or a value that the API server would refuse, in a label or a taint.
 func CheckLabel(key, value string) error {
@@ -61,10 +62,10 @@ func CheckLabel(key, value string) error {
 	if domain, rest, found := strings.Cut(key, "/"); found && IsDomainName(domain) {
 		name = rest
 	}
-	if !wordFormat.MatchString(name) {
+	if !wordFormat().MatchString(name) {
 		return fmt.Errorf("%q cannot be a key: after an optional domain and slash, write %s", key, rule)
 	}
-	if value != "" && !wordFormat.MatchString(value) {
+	if value != "" && !wordFormat().MatchString(value) {
 		return fmt.Errorf("%q cannot be the value of %s: write %s", value, key, rule)
 	}
 	return nil

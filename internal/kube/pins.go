@@ -6,9 +6,10 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"keelson/internal/lazy"
 )
 
 // ParseCertificates returns the certificates of a PEM bundle that can be read.
@@ -35,7 +36,7 @@ func Pins(cas []*x509.Certificate) []string {
 func ParsePins(given []string) ([]string, error) {
 	var pins []string
 	for _, pin := range given {
-		if pin = strings.ToLower(pin); !pinFormat.MatchString(pin) {
+		if pin = strings.ToLower(pin); !pinFormat().MatchString(pin) {
 			return nil, errors.New("a hash is malformed: each must be sha256: and 64 hexadecimal digits")
 		}
 		pins = append(pins, pin)
@@ -43,7 +44,7 @@ func ParsePins(given []string) ([]string, error) {
 	return pins, nil
 }
 
-var pinFormat = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+var pinFormat = lazy.Regexp(`^sha256:[0-9a-f]{64}$`)
 
 // Pinned returns those of the CAs that have one of the pins.
 func Pinned(cas []*x509.Certificate, pins []string) []*x509.Certificate {

@@ -1,10 +1,10 @@
 package kubeadm
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"keelson/internal/lazy"
 	"keelson/internal/retry"
 )
 
@@ -18,11 +18,11 @@ type Failure struct {
 func (f *Failure) Error() string { return f.Cause }
 
 var (
-	phaseError   = regexp.MustCompile(`error execution phase ([\w/-]+): `)
-	unknownPhase = regexp.MustCompile(`invalid phase name: (\S+)`)
-	checkError   = regexp.MustCompile(`(?m)^\s*(\[ERROR ([^\]]+)\].*)`)
-	progress     = regexp.MustCompile(`(?m)^\[([a-z-]+)\] `)
-	noise        = regexp.MustCompile(`(?m)^(To see the stack trace|\s*\[WARNING |[IW]\d{4} ).*\n?`)
+	phaseError   = lazy.Regexp(`error execution phase ([\w/-]+): `)
+	unknownPhase = lazy.Regexp(`invalid phase name: (\S+)`)
+	checkError   = lazy.Regexp(`(?m)^\s*(\[ERROR ([^\]]+)\].*)`)
+	progress     = lazy.Regexp(`(?m)^\[([a-z-]+)\] `)
+	noise        = lazy.Regexp(`(?m)^(To see the stack trace|\s*\[WARNING |[IW]\d{4} ).*\n?`)
 )
 
 // transientChecks are the preflight checks that can pass later, with no change to this host's settings.
@@ -40,14 +40,14 @@ var remedies = []struct{ sign, remedy string }{
 }
 
 func parseFailure(stderr string) error {
-	failure := &Failure{Cause: strings.TrimSpace(noise.ReplaceAllString(stderr, ""))}
-	if at := phaseError.FindStringSubmatchIndex(failure.Cause); at != nil {
+	failure := &Failure{Cause: strings.TrimSpace(noise().ReplaceAllString(stderr, ""))}
+	if at := phaseError().FindStringSubmatchIndex(failure.Cause); at != nil {
 		failure.Phase, failure.Cause = failure.Cause[at[2]:at[3]], strings.TrimSpace(failure.Cause[at[1]:])
 	}
-	if named := unknownPhase.FindStringSubmatch(stderr); named != nil {
+	if named := unknownPhase().FindStringSubmatch(stderr); named != nil {
 		failure.UnknownPhase = named[1]
 	}
-	if checks := checkError.FindAllStringSubmatch(stderr, -1); checks != nil {
+	if checks := checkError().FindAllStringSubmatch(stderr, -1); checks != nil {
 		return preflightFailure(checks)
 	}
 	for _, known := range remedies {
@@ -78,7 +78,7 @@ func preflightFailure(checks [][]string) error {
 // interrupted is a run that ended with no error of its own. Its phase is the last that printed anything.
 func interrupted(stdout, cause string) error {
 	failure := &Failure{Cause: cause}
-	if lines := progress.FindAllStringSubmatch(stdout, -1); lines != nil {
+	if lines := progress().FindAllStringSubmatch(stdout, -1); lines != nil {
 		failure.Phase = lines[len(lines)-1][1]
 	}
 	return retry.Transient(failure)

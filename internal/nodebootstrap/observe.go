@@ -11,10 +11,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"keelson/internal/lazy"
 	"keelson/internal/safefile"
 )
 
@@ -88,9 +88,9 @@ func noConfiguration(path string) error {
 
 func (s *state) has(name string) bool { return slices.Contains(s.files, name) }
 
-var namedGroup = regexp.MustCompile(`(?m)^BOOTSTRAP_CONFIG_NAME=["']?[^\s"']`)
+var namedGroup = lazy.Regexp(`(?m)^BOOTSTRAP_CONFIG_NAME=["']?[^\s"']`)
 
-func (s *state) hasGroup() bool { return namedGroup.MatchString(s.sysconfig) }
+func (s *state) hasGroup() bool { return namedGroup().MatchString(s.sysconfig) }
 
 func (s *state) isMigrated() bool {
 	return s.has(newConfig) && len(s.config.pending) == 0 && s.hasGroup()

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"keelson/internal/lazy"
 	"keelson/internal/safefile"
 )
 
@@ -26,11 +26,11 @@ type Step struct {
 	Apply       func() error
 }
 
-var groupName = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
+var groupName = lazy.Regexp(`^[A-Za-z0-9._-]+$`)
 
 // Plan reads the node, and changes nothing.
 func (n Node) Plan() (*Plan, error) {
-	if !groupName.MatchString(n.Group) {
+	if !groupName().MatchString(n.Group) {
 		return nil, errors.New("Set openshift_node_group_name or node_bootstrap_group_name to the node's group, " +
 			"in letters, digits, dots, dashes and underscores")
 	}
@@ -53,7 +53,7 @@ func (n Node) Plan() (*Plan, error) {
 	return plan, nil
 }
 
-var namesOldCertificates = regexp.MustCompile(`client-(certificate|key)["']?:\s*["']?(\./|\S*/node/+)?certificates/`)
+var namesOldCertificates = lazy.Regexp(`client-(certificate|key)["']?:\s*["']?(\./|\S*/node/+)?certificates/`)
 
 // checkNothingIsLost returns the path of the credentials to carry over.
 func (s *state) checkNothingIsLost() (credentials string, err error) {
@@ -73,7 +73,7 @@ func (s *state) checkNothingIsLost() (credentials string, err error) {
 		return "", err
 	}
 	text, err := os.ReadFile(credentials)
-	if namesOldCertificates.Match(text) {
+	if namesOldCertificates().Match(text) {
 		return "", fmt.Errorf("There are no credentials to carry over: %s names files in %s, which is about to go. "+
 			"Nothing was changed. Put a kubeconfig that works without them in %s, and run again",
 			credentials, s.path(certificates), s.path(newCredentials))
@@ -136,13 +136,13 @@ func (s *state) nameGroup(group string) Step {
 	}}
 }
 
-var groupLine = regexp.MustCompile(`(?m)^BOOTSTRAP_CONFIG_NAME=[^\r\n]*`)
+var groupLine = lazy.Regexp(`(?m)^BOOTSTRAP_CONFIG_NAME=[^\r\n]*`)
 
 // withGroup sets the variable wherever the file has it, or else adds it.
 func withGroup(sysconfig, group string) string {
 	line := "BOOTSTRAP_CONFIG_NAME=" + group
-	if groupLine.MatchString(sysconfig) {
-		return groupLine.ReplaceAllLiteralString(sysconfig, line)
+	if groupLine().MatchString(sysconfig) {
+		return groupLine().ReplaceAllLiteralString(sysconfig, line)
 	}
 	if sysconfig != "" && !strings.HasSuffix(sysconfig, "\n") {
 		sysconfig += "\n"

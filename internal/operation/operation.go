@@ -21,7 +21,8 @@
 // "target in PART". The structs settings and parameters have the tags of a module's arguments, so
 // `arg:"etcd_certs_days"` reads that variable. A bool tagged `arg:"NAME is set"` tells whether the user set
 // the variable NAME, without evaluating it. `from:"known endpoints"` is like "endpoints", but leaves out any
-// host whose variables can be read only in a task of its own.
+// host whose variables can be read only in a task of its own. A bool tagged `from:"facts used" by:"ROLE.VERB"`
+// tells whether the variables which that operation reads may depend on an endpoint fact, on any host of "of".
 //
 // A message is any named type, and that name is its topic. [Run.Send] files one under a host, and it
 // lives until the role's run ends. An operation that needs a message, in a field that is no pointer,
@@ -76,8 +77,8 @@ type Spec struct {
 // Operation is one private step of a role.
 type Operation struct {
 	Spec
-	Module *ansible.Module // how the binary runs it
-	fields []field
+	Module  *ansible.Module // how the binary runs it
+	request reflect.Type
 }
 
 // envelope is what the plugin sends.
@@ -102,15 +103,21 @@ type response struct {
 
 // Define makes an operation. When perform returns an error the task fails, but its reply and mail still count.
 func Define[Request, Reply any](spec Spec, perform func(*Run, *Request) (Reply, error)) *Operation {
-	operation := &Operation{Spec: spec, fields: fieldsOf(reflect.TypeFor[Request]())}
+	// Go compiles this function again for each operation, so it does no more than drop the types.
+	return define(spec, reflect.TypeFor[Request](),
+		func(run *Run, request any) (any, error) { return perform(run, request.(*Request)) })
+}
+
+func define(spec Spec, requestType reflect.Type, perform func(*Run, any) (any, error)) *Operation {
+	operation := &Operation{Spec: spec, request: requestType}
 	run := func(task *ansible.Task, sent *envelope) (response, error) {
-		var request Request
-		err := operation.fill(task, sent, reflect.ValueOf(&request).Elem())
+		request := reflect.New(requestType)
+		err := operation.fill(task, sent, request.Elem())
 		if err != nil && sent.Loss == "" { // after a loss, the plugin may have been unable to fetch the fields
 			return response{}, err
 		}
 		run := &Run{Task: task, Host: sent.Host, Place: sent.Place, Loss: sent.Loss, Controller: sent.Controller}
-		reply, err := perform(run, &request)
+		reply, err := perform(run, request.Interface())
 		if errors.Is(err, ErrNeedsHost) {
 			if run.Place == OnHost {
 				return response{}, fmt.Errorf("%s has a bug: it is on its host already", spec.Name)

@@ -19,6 +19,7 @@ const (
 	fromVariables = "variables"
 	fromEndpoints = "endpoints"
 	fromKnown     = "known endpoints"
+	fromFactsUsed = "facts used"
 	fromMail      = "mail"
 	fromAllMail   = "all mail"
 )
@@ -28,6 +29,7 @@ type field struct {
 	Name      string   `json:"name"`
 	From      string   `json:"from"`
 	Of        []string `json:"of,omitempty"`
+	By        string   `json:"by,omitempty"`
 	Topic     string   `json:"topic,omitempty"`
 	Values    []string `json:"values,omitzero"`    // the variables to evaluate
 	Presences []string `json:"presences,omitzero"` // those of which only "is it set" is asked
@@ -41,7 +43,7 @@ func fieldsOf(request reflect.Type) []field {
 		if declared.Anonymous { // its fields follow
 			continue
 		}
-		f := field{Name: declared.Name, From: declared.Tag.Get("from")}
+		f := field{Name: declared.Name, From: declared.Tag.Get("from"), By: declared.Tag.Get("by")}
 		if of := declared.Tag.Get("of"); of != "" {
 			f.Of = strings.Split(of, ",")
 		}
@@ -54,7 +56,7 @@ func fieldsOf(request reflect.Type) []field {
 			f.Topic, f.required = topicOf(content), content == declared.Type
 		case fromVariables:
 			f.Values, f.Presences = variablesOf(content)
-		case fromTask, fromInventory, fromEndpoints, fromKnown:
+		case fromTask, fromInventory, fromEndpoints, fromKnown, fromFactsUsed:
 		default:
 			panic(fmt.Sprintf("%s.%s comes from %q, which is no source", request, f.Name, f.From))
 		}
@@ -99,7 +101,7 @@ func (o *Operation) Declaration() Declaration {
 	if o.Order == Follows {
 		declared.Order = "follows"
 	}
-	for _, f := range o.fields {
+	for _, f := range fieldsOf(o.request) {
 		if f.From != fromTask {
 			declared.Fields = append(declared.Fields, f)
 		}
@@ -119,7 +121,7 @@ func (o *Operation) fill(task *ansible.Task, sent *envelope, request reflect.Val
 		}
 	}
 	var parameters any = &struct{}{}
-	for _, f := range o.fields {
+	for _, f := range fieldsOf(o.request) {
 		into, text := request.FieldByName(f.Name), fetched[f.Name]
 		delete(fetched, f.Name)
 		switch {

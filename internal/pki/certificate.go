@@ -12,10 +12,11 @@ import (
 	"fmt"
 	"math/big"
 	"net"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"keelson/internal/lazy"
 )
 
 // Skew is how far a certificate is backdated, so that a host whose clock is behind accepts it.
@@ -152,9 +153,9 @@ func SignedBy(certificate, ca *x509.Certificate) bool {
 }
 
 var (
-	dnsName = regexp.MustCompile(`^(\*\.)?[\w-]+(\.[\w-]+)*$`)
+	dnsName = lazy.Regexp(`^(\*\.)?[\w-]+(\.[\w-]+)*$`)
 	// A last label of digits alone is a mistyped address, such as 127.0.0.300.
-	endsInNumber = regexp.MustCompile(`(^|\.)\d+$`)
+	endsInNumber = lazy.Regexp(`(^|\.)\d+$`)
 )
 
 // CanonicalName returns the one spelling of a DNS name or IP address, and whether it is one.
@@ -165,7 +166,7 @@ func CanonicalName(name string) (string, bool) {
 	name = strings.ToLower(strings.TrimSuffix(name, "."))
 	// A counted repetition in the pattern would cost every run of the binary a millisecond to compile.
 	hasLongLabel := slices.ContainsFunc(strings.Split(name, "."), func(label string) bool { return len(label) > 63 })
-	return name, len(name) <= 253 && !hasLongLabel && dnsName.MatchString(name) && !endsInNumber.MatchString(name)
+	return name, len(name) <= 253 && !hasLongLabel && dnsName().MatchString(name) && !endsInNumber().MatchString(name)
 }
 
 // Names returns a certificate's DNS names and IP addresses, canonical and sorted.

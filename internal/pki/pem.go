@@ -4,7 +4,8 @@ import (
 	"crypto"
 	"crypto/x509"
 	"encoding/pem"
-	"regexp"
+
+	"keelson/internal/lazy"
 )
 
 // Decode returns the DER of each certificate in PEM text, and its first private key that can be read.
@@ -75,7 +76,7 @@ func ToPEM(content []byte) []byte {
 	return content
 }
 
-var secretOrCertificate = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*(CERTIFICATE|PRIVATE KEY)-----`)
+var secretOrCertificate = lazy.Regexp(`-----BEGIN [A-Z0-9 ]*(CERTIFICATE|PRIVATE KEY)-----`)
 
 // HoldsCertificateOrKey reports whether content has either, even one that is damaged or encrypted.
-func HoldsCertificateOrKey(content []byte) bool { return secretOrCertificate.Match(ToPEM(content)) }
+func HoldsCertificateOrKey(content []byte) bool { return secretOrCertificate().Match(ToPEM(content)) }

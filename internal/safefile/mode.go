@@ -3,17 +3,18 @@ package safefile
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"keelson/internal/lazy"
 )
 
 // Mode is a mode as chmod takes it: octal, as "0640", or symbolic, as "u=rw,g+r". Empty changes nothing.
 type Mode string
 
 var (
-	validMode  = regexp.MustCompile(`^(0*[0-7]{1,4}|[ugoa]*([-+=][rwxXstugo]*)+(,[ugoa]*([-+=][rwxXstugo]*)+)*|)$`)
-	modeAction = regexp.MustCompile(`[-+=][^-+=]*`)
+	validMode  = lazy.Regexp(`^(0*[0-7]{1,4}|[ugoa]*([-+=][rwxXstugo]*)+(,[ugoa]*([-+=][rwxXstugo]*)+)*|)$`)
+	modeAction = lazy.Regexp(`[-+=][^-+=]*`)
 )
 
 // UnmarshalJSON takes a number too, since YAML turns an unquoted 0640 into 416.
@@ -24,7 +25,7 @@ func (m *Mode) UnmarshalJSON(raw []byte) error {
 	} else if json.Unmarshal(raw, &text) == nil {
 		text = strings.TrimPrefix(text, "0o")
 	}
-	if !validMode.MatchString(text) {
+	if !validMode().MatchString(text) {
 		return fmt.Errorf(`%s is no mode: write it in octal, as "0640", or as u=rw,g=r`, raw)
 	}
 	*m = Mode(text)
@@ -44,7 +45,7 @@ func (m Mode) Apply(bits uint32, isDir bool) uint32 {
 		if who == 0 {
 			who = 0o7777
 		}
-		for _, action := range modeAction.FindAllString(clause, -1) {
+		for _, action := range modeAction().FindAllString(clause, -1) {
 			meaning := map[rune]uint32{
 				'r': 0o444, 'w': 0o222, 'x': 0o111, 's': 0o6000, 't': 0o1000,
 				'u': bits >> 6 & 7 * 0o111, 'g': bits >> 3 & 7 * 0o111, 'o': bits & 7 * 0o111,

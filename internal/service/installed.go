@@ -4,10 +4,11 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
-	"regexp"
+
+	"keelson/internal/lazy"
 )
 
-var programOfUnit = regexp.MustCompile(`path=(.+?) ; argv`)
+var programOfUnit = lazy.Regexp(`path=(.+?) ; argv`)
 
 // CheckInstalled implements [Manager].
 func (s Systemd) CheckInstalled(ctx context.Context, unit string) error {
@@ -18,7 +19,7 @@ func (s Systemd) CheckInstalled(ctx context.Context, unit string) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the unit %s: %w", unit, err)
 	}
-	for _, found := range programOfUnit.FindAllSubmatch(shown, -1) {
+	for _, found := range programOfUnit().FindAllSubmatch(shown, -1) {
 		if _, err := exec.LookPath(string(found[1])); err != nil {
 			return fmt.Errorf("the unit %s runs %s, which is missing: install it", unit, found[1])
 		}

@@ -8,8 +8,9 @@ package status
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
+
+	"keelson/internal/lazy"
 )
 
 // Kind is a finding's kind. Users filter on these, so they are fixed.
@@ -78,11 +79,11 @@ func onHost(command string) Mend { return Mend{"On that host, run", command} }
 
 func (m Mend) advised(advice string) Mend { return Mend{advice, m.Command} }
 
-var plainWord = regexp.MustCompile(`^[\w.:/=-]+$`)
+var plainWord = lazy.Regexp(`^[\w.:/=-]+$`)
 
 // word quotes a text for a command that will be pasted into a shell. Names and URLs come from the cluster.
 func word(text string) string {
-	if plainWord.MatchString(text) {
+	if plainWord().MatchString(text) {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"

@@ -16,6 +16,7 @@ import (
 	"keelson/internal/endpoints"
 	"keelson/internal/kube"
 	"keelson/internal/kubeadm/certs"
+	"keelson/internal/lazy"
 	"keelson/internal/staticpod"
 )
 
@@ -130,8 +131,8 @@ func (m Machine) askForKubelet(ctx context.Context) *Kubelet {
 }
 
 var (
-	nodeIPFlag     = regexp.MustCompile(`(?m)^[^#\n]*--node-ip[= ]([^\s"',]+)`)
-	peerURLSetting = regexp.MustCompile(`(?m)^ETCD_INITIAL_ADVERTISE_PEER_URLS=["']?([^\s"',]+)`)
+	nodeIPFlag     = lazy.Regexp(`(?m)^[^#\n]*--node-ip[= ]([^\s"',]+)`)
+	peerURLSetting = lazy.Regexp(`(?m)^ETCD_INITIAL_ADVERTISE_PEER_URLS=["']?([^\s"',]+)`)
 )
 
 func (m Machine) readAddresses(order Order, host *Host) {
@@ -148,11 +149,11 @@ func (m Machine) readAddresses(order Order, host *Host) {
 		first, _, _ := strings.Cut(pod.Flag("initial-advertise-peer-urls"), ",")
 		set("etcd", kube.Host(first))
 	} else if order.IsMember {
-		set("etcd", kube.Host(firstMatch(peerURLSetting, m.EtcdEnv)))
+		set("etcd", kube.Host(firstMatch(peerURLSetting(), m.EtcdEnv)))
 	}
 	if order.IsNode {
 		kubespraysFlags := filepath.Join(m.Layout.KubernetesDir, "kubelet.env")
-		set("kubelet", firstMatch(nodeIPFlag, kubespraysFlags, m.Layout.KubeletFlags()))
+		set("kubelet", firstMatch(nodeIPFlag(), kubespraysFlags, m.Layout.KubeletFlags()))
 	}
 	if main := host.Addresses.Main; net.ParseIP(main) != nil {
 		host.LacksMain = !kube.IsLocal("https://" + net.JoinHostPort(main, "1"))

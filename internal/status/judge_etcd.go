@@ -194,7 +194,7 @@ func (j *judge) judgeMembership(view Etcd, hostOf map[uint64]string) {
 			continue
 		}
 		name := member.Listed.Name
-		if !plainWord.MatchString(name) { // a member may be called anything, or nothing yet
+		if !plainWord().MatchString(name) { // a member may be called anything, or nothing yet
 			name = kube.Host(cmp.Or(member.Listed.PeerURLs...))
 		}
 		state, leaving := "healthy", leave(name)

@@ -44,7 +44,8 @@ type args struct {
 	LegacyNames bool                      `arg:"legacy_group_names,internal"`
 }
 
-type facts struct {
+// Facts are all that the module and the role set for a host.
+type Facts struct {
 	endpoints.Facts
 	Cluster cluster `json:"endpoint_facts_cluster" doc:"The cluster's hosts. Its C(addresses) has the C(address) and C(access_address) of each member and control-plane host."`
 }
@@ -55,7 +56,7 @@ type cluster struct {
 }
 
 type result struct {
-	Facts       *facts             `json:"ansible_facts,omitempty" doc:"The facts."`
+	Facts       *Facts             `json:"ansible_facts,omitempty" doc:"The facts."`
 	Rules       endpoints.Rules    `json:"rules,omitempty" doc:"The rules that applied, C(current) or C(legacy)."`
 	Explanation []endpoints.Reason `json:"explanation,omitempty" doc:"Where each address came from, and which rule chose each endpoint."`
 	// Unaddressed tells the plugin which host to ask for its address.
@@ -79,7 +80,7 @@ func run(task *ansible.Task, a *args) (result, error) {
 			len(members), len(members)-1)
 	}
 	shared := cluster{endpoints.Groups{Etcd: members, ControlPlane: a.Groups.ControlPlane}, computed.Addresses}
-	return result{Facts: &facts{computed.Facts, shared}, Rules: inventory.Rules, Explanation: computed.Reasons}, nil
+	return result{Facts: &Facts{computed.Facts, shared}, Rules: inventory.Rules, Explanation: computed.Reasons}, nil
 }
 
 func (a *args) cluster() endpoints.Cluster {

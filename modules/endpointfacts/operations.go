@@ -13,11 +13,14 @@ import (
 // Operations are in the order in which the role runs them. The last serves the module's plugin.
 var Operations = []*operation.Operation{locate, publishAll, publish, explain, route}
 
-// locate makes sure that a member's or a control-plane host's address is known, since every host needs it.
-// Only a host that does need it fails for its lack, so this warns.
-var locate = operation.Define(operation.Spec{
-	Name: "endpoint_facts.locate", Place: operation.OnController, Order: operation.StandsAlone, HandlesLoss: true,
-}, runLocate)
+var locate = DefineLocate("endpoint_facts.locate", operation.StandsAlone)
+
+// DefineLocate returns the operation that finds the address of a member or a control-plane host, which every host
+// needs. Only a host that does need it fails for its lack, so this warns.
+func DefineLocate(name string, order operation.Order) *operation.Operation {
+	spec := operation.Spec{Name: name, Place: operation.OnController, Order: order, HandlesLoss: true}
+	return operation.Define(spec, runLocate)
+}
 
 type locateRequest struct {
 	Inventory operation.Inventory       `from:"inventory"`
@@ -62,32 +65,49 @@ var publishAll = operation.Define(operation.Spec{
 	Name: "endpoint_facts.publish_all", Place: operation.OnController, Order: operation.StandsAlone, HandlesLoss: true,
 }, runPublishAll)
 
-type publishAllRequest struct {
+// BatchRequest is what an operation needs to publish the facts of many hosts.
+type BatchRequest struct {
 	Inventory operation.Inventory       `from:"inventory"`
 	Hosts     map[string]endpoints.Host `from:"endpoints" of:"etcd,control_plane"`
 	Batch     map[string]endpoints.Host `from:"known endpoints" of:"batch"`
-	Settings  map[string]settings       `from:"variables" of:"batch"`
+	Settings  map[string]Settings       `from:"variables" of:"batch"`
 }
 
-type settings struct {
+// Settings are the role's variables.
+type Settings struct {
 	Rules string `arg:"endpoint_facts_rules" default:"auto" choices:"auto,current,legacy"`
+}
+
+// known works out the facts of each host that need not be asked, and is not in error.
+func (r *BatchRequest) known(task *operation.Run) map[string]result {
+	maps.Copy(r.Hosts, r.Batch)
+	results := map[string]result{}
+	for host := range r.Batch {
+		if computed, err := run(task.Task, argumentsFor(host, r.Settings[host], r.Hosts, r.Inventory)); err == nil {
+			results[host] = computed
+		}
+	}
+	return results
+}
+
+// PublishKnown publishes the facts that can be worked out with no session.
+func (r *BatchRequest) PublishKnown(task *operation.Run) {
+	for host, computed := range r.known(task) {
+		announce(task, host, computed)
+	}
 }
 
 type publishAllReply struct {
 	IsComplete bool `json:"is_complete"`
 }
 
-func runPublishAll(task *operation.Run, r *publishAllRequest) (publishAllReply, error) {
-	if task.Loss != "" || len(r.Batch) < len(r.Inventory.Batch) {
+func runPublishAll(task *operation.Run, r *BatchRequest) (publishAllReply, error) {
+	if task.Loss != "" {
 		return publishAllReply{}, nil
 	}
-	maps.Copy(r.Hosts, r.Batch)
-	results := map[string]result{}
-	for _, host := range r.Inventory.Batch {
-		var err error
-		if results[host], err = run(task.Task, argumentsFor(host, r.Settings[host], r.Hosts, r.Inventory)); err != nil {
-			return publishAllReply{}, nil //nolint:nilerr // the host's own task reports it
-		}
+	results := r.known(task)
+	if len(results) < len(r.Inventory.Batch) {
+		return publishAllReply{}, nil
 	}
 	for host, computed := range results {
 		announce(task, host, computed)
@@ -95,14 +115,14 @@ func runPublishAll(task *operation.Run, r *publishAllRequest) (publishAllReply, 
 	return publishAllReply{IsComplete: true}, nil
 }
 
-func argumentsFor(host string, own settings, hosts map[string]endpoints.Host, inventory operation.Inventory) *args {
+func argumentsFor(host string, own Settings, hosts map[string]endpoints.Host, inventory operation.Inventory) *args {
 	return &args{
 		Rules: own.Rules, Host: host, Hosts: hosts, Groups: inventory.Groups(), LegacyNames: inventory.LegacyNames,
 	}
 }
 
-// explanation is a message: where each of a host's values came from.
-type explanation struct {
+// Explanation is a message: the host's facts are published, and this is where each came from.
+type Explanation struct {
 	Reasons []endpoints.Reason
 	Summary summary
 }
@@ -117,7 +137,7 @@ type summary struct {
 func announce(task *operation.Run, host string, computed result) {
 	facts := computed.Facts
 	task.Publish(host, facts)
-	task.Send(host, explanation{computed.Explanation, summary{computed.Rules, facts.GlobalEndpoint, facts.ClientURLs}})
+	task.Send(host, Explanation{computed.Explanation, summary{computed.Rules, facts.GlobalEndpoint, facts.ClientURLs}})
 }
 
 // publish works out one host's facts, for the role to set as variables.
@@ -125,21 +145,28 @@ var publish = operation.Define(operation.Spec{
 	Name: "endpoint_facts.publish", Place: operation.OnController, Order: operation.StandsAlone,
 }, runPublish)
 
-type publishRequest struct {
+// HostRequest is what an operation needs to publish the facts of its target.
+type HostRequest struct {
 	Inventory operation.Inventory       `from:"inventory"`
 	Hosts     map[string]endpoints.Host `from:"endpoints" of:"etcd,control_plane,target"`
-	Own       settings                  `from:"variables" of:"target"`
+	Settings  Settings                  `from:"variables" of:"target"`
 }
 
-func runPublish(task *operation.Run, r *publishRequest) (operation.Reply, error) {
+// Publish publishes the target's facts, and returns them. It may return [operation.ErrNeedsHost].
+func (r *HostRequest) Publish(task *operation.Run) (*Facts, error) {
 	var computed result
 	err := askingIfNeeded(task, r.Hosts, func() (err error) {
-		computed, err = run(task.Task, argumentsFor(task.Host, r.Own, r.Hosts, r.Inventory))
+		computed, err = run(task.Task, argumentsFor(task.Host, r.Settings, r.Hosts, r.Inventory))
 		return err
 	})
 	if err == nil {
 		announce(task, task.Host, computed)
 	}
+	return computed.Facts, err
+}
+
+func runPublish(task *operation.Run, r *HostRequest) (operation.Reply, error) {
+	_, err := r.Publish(task)
 	return operation.Reply{}, err
 }
 
@@ -150,7 +177,7 @@ var explain = operation.Define(operation.Spec{
 
 type explainRequest struct {
 	Inventory    operation.Inventory    `from:"inventory"`
-	Explanations map[string]explanation `from:"all mail"`
+	Explanations map[string]Explanation `from:"all mail"`
 }
 
 type explainReply struct {

@@ -27,7 +27,8 @@ type planReply struct {
 	InspectLater   []string      `json:"inspect_later"` // when there are any, the plan has to be made again
 	Issuing        []turn        `json:"issuing"`
 	InstallOutside []turn        `json:"install_outside"`
-	Announce       []string      `json:"announce"` // the members outside the play whose secrets change
+	Announce       []string      `json:"announce"`     // the members outside the play whose secrets change
+	SameSecrets    []string      `json:"same_secrets"` // the hosts that change, and notify no handler
 	Rotation       *rotationStep `json:"rotation,omitempty"`
 }
 
@@ -51,7 +52,9 @@ func (o outcome) after(earlier history) outcome {
 }
 
 func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
-	reply := planReply{InspectLater: []string{}, Issuing: []turn{}, InstallOutside: []turn{}, Announce: []string{}}
+	reply := planReply{
+		InspectLater: []string{}, Issuing: []turn{}, InstallOutside: []turn{}, Announce: []string{}, SameSecrets: []string{},
+	}
 	if r.Job.NotOurs != "" {
 		return reply, nil
 	}
@@ -130,12 +133,18 @@ func (r *planRequest) tellHosts(run *operation.Run, planned *etcdcerts.Plan, rep
 			}
 		}
 		result = result.after(found.History)
+		if result.Changed && !result.SecretChanged {
+			reply.SameSecrets = append(reply.SameSecrets, host)
+		}
 		if result.Changed && !run.Check {
 			run.Send(host, result)
 			run.Answer(installer, host, nil)
-		} else {
-			run.Answer(installer, host, result)
+			continue
 		}
+		if found.History.Unannounced && installer == installName && r.Job.Kind == converging {
+			result.Changed = true // only a change notifies a handler
+		}
+		run.Answer(installer, host, result)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"keelson/internal/ansible"
@@ -11,6 +12,7 @@ import (
 	"keelson/internal/kubeadm/join"
 	"keelson/internal/operation"
 	"keelson/internal/seal"
+	"keelson/modules/endpointfacts"
 )
 
 // Operations are in the order in which the role runs them.
@@ -29,7 +31,11 @@ func (m machines) operations() []*operation.Operation {
 	return []*operation.Operation{
 		operation.Define(
 			operation.Spec{Name: "kubeadm_join.begin", Place: operation.OnController, Order: operation.Begins}, begin),
-		operation.Define(operation.Spec{Name: "kubeadm_join.inspect", Place: operation.OnHost}, m.inspect),
+		endpointfacts.DefineLocate("kubeadm_join.locate", operation.Follows),
+		operation.Define(
+			operation.Spec{Name: "kubeadm_join.publish_known", Place: operation.OnController, HandlesLoss: true}, publishKnown),
+		operation.Define(operation.Spec{Name: publishAndInspectName, Place: operation.OnHost}, m.publishAndInspect),
+		operation.Define(operation.Spec{Name: inspectName, Place: operation.OnHost}, m.inspect),
 		operation.Define(onController("find_work"), findWork),
 		operation.Define(onController("read_settings"), readSettings),
 		operation.Define(onController("plan"), plan),
@@ -119,16 +125,19 @@ func (m machines) inspect(run *operation.Run, r *inspectRequest) (inspectReply, 
 }
 
 type findWorkRequest struct {
-	Pending map[string]pending   `from:"all mail"`
-	Marks   map[string]markOrder `from:"all mail"`
+	Pending   map[string]pending                   `from:"all mail"`
+	Marks     map[string]markOrder                 `from:"all mail"`
+	Published map[string]endpointfacts.Explanation `from:"all mail"`
 }
 
 type findWorkReply struct {
-	HasWork bool `json:"has_work"` // on any host
+	HasWork   bool     `json:"has_work"`  // on any host
+	Published []string `json:"published"` // the hosts whose endpoint facts have yet to become variables
 }
 
 func findWork(_ *operation.Run, r *findWorkRequest) (findWorkReply, error) {
-	return findWorkReply{len(r.Pending)+len(r.Marks) > 0}, nil
+	published := append([]string{}, slices.Sorted(maps.Keys(r.Published))...)
+	return findWorkReply{len(r.Pending)+len(r.Marks) > 0, published}, nil
 }
 
 type settingsRequest struct {

@@ -24,14 +24,15 @@ def failure(lab, **variables):
     return result.output
 
 
-def test_a_cold_task_is_three_sessions_and_a_warm_one_is_one_with_no_python(blank):
+def test_a_cold_task_is_two_sessions_and_a_warm_one_is_one_with_no_python(blank):
     blank["h1"].run("rm /usr/bin/python3*")
     counts = [blank.sessions()]
     for _ in range(2):
         blank.play(play_of(EDIT), env={"ANSIBLE_PIPELINING": "false"})
         counts.append(blank.sessions())
-    assert (counts[1] - counts[0], counts[2] - counts[1]) == (3, 1)
+    assert (counts[1] - counts[0], counts[2] - counts[1]) == (2, 1)
     assert blank["h1"].read("/root/f.yml") == "a: 1\n"
+    assert blank["h1"].run("stat -c %a /root/f.yml").stdout == "644\n"  # the binary's own umask did not reach it
 
 
 @pytest.mark.parametrize("version", ANSIBLES)

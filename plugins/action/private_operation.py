@@ -15,6 +15,7 @@ from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
 from ..plugin_utils import binaries, endpoint_inputs, spool
 from ..plugin_utils.ansible_internals import RUN_FOLDER, Data
 from ..plugin_utils.binary_action import BinaryAction, controller_architecture, failure
+from ..plugin_utils.fact_use import may_use_facts
 from ..plugin_utils.groups import group_variables
 from ..plugin_utils.host_variables import Inventory
 from ..plugin_utils.mailbox import Mailbox
@@ -39,6 +40,7 @@ class ActionModule(BinaryAction):
         if any(self.mailbox.one(topic, self.target) is None for topic in operation["needs"]):
             return {"changed": False}
 
+        self._share_implied_groups(operation)
         reply = self._deliver(name, operation, args)
         for message in reply.pop("mail", []):
             self.mailbox.file(message["topic"], message["host"], message["body"])
@@ -67,6 +69,13 @@ class ActionModule(BinaryAction):
                 "The role's first task was skipped, as happens when a `when` is false for the play's first host. "
                 "Give the role a play of its own, or use include_role."
             )
+
+    def _share_implied_groups(self, operation: Data) -> None:
+        """Finding them costs more than reading a host's variables, so a role's first task does it for the rest."""
+        if operation["order"] == "begins":
+            self.mailbox.file("implied groups", "", self.inventory.implied_groups)
+        elif operation["order"] == "follows":
+            self.inventory.implied_groups = self.mailbox.one("implied groups", "")
 
     def _deliver(self, name: str, operation: Data, given: Data) -> Data:
         module = f"private.{name}"
@@ -97,6 +106,9 @@ class ActionModule(BinaryAction):
             return {host: self._endpoint_inputs(host) for host in hosts}
         if source == "known endpoints":  # hosts that do not move in step may have yet to set their variables
             return endpoint_inputs.read_without_asking(self.inventory, hosts if self._moves_in_step() else [])
+        if source == "facts used":
+            names = [name for read in OPERATIONS[field["by"]]["fields"] for name in read.get("values", [])]
+            return any(may_use_facts(self.inventory.host(host), names) for host in hosts)
         return {host: self.inventory.host(host).read(field["values"], field["presences"]) for host in hosts}
 
     def _endpoint_inputs(self, host: str) -> Data:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import hashlib
 import json
 import platform
 import subprocess
@@ -82,18 +81,17 @@ class BinaryAction(Action):
 
     def call_on_host(self, module: str, args: Data) -> Data:
         """Run a module on the task's host. The binary is sent first if the host lacks it, or has a damaged one."""
-        command, stdin = launcher.command(self._cache_dir(), "run", module), self._encode(args)
-        done = self._shell(command, stdin)
+        cache_dir, stdin = self._cache_dir(), self._encode(args)
+        done = self._shell(launcher.run(cache_dir, module), stdin)
         what, detail = launcher.signal(done["stdout"])
         if what == "run":
             if answer := _answer_in(detail):
                 return answer
-            what, detail = self._maintain("verify", b"\n")
+            what, detail = launcher.signal(self._shell(launcher.verify(cache_dir), b"\n")["stdout"])
         if what == "miss":
-            what, detail = self._maintain("install", spool.once("gzip", detail, make=lambda: binaries.pack(detail)))
-            if not what:
-                done = self._shell(command, stdin)
-                what, detail = launcher.signal(done["stdout"])
+            packed = spool.once("gzip", detail, make=lambda: binaries.pack(detail))
+            done = self._shell(launcher.install_and_run(cache_dir, module, packed), packed + stdin)
+            what, detail = launcher.signal(done["stdout"])
         if what in launcher.PROBLEMS:
             raise failure(launcher.PROBLEMS[what].format(detail))
         return _answer_in(detail) or _no_answer(done["rc"], done["stderr"] or done["stdout"])
@@ -111,12 +109,8 @@ class BinaryAction(Action):
     def start_on_host(self, module: str, args: Data) -> Data:
         """Ansible's async wrapper runs only a module file, so it gets a relay to the cached binary."""
         self.call_on_host(module, {"unknown": None})  # is refused, but puts the binary in place
-        launch = quote(launcher.command(self._cache_dir(), "run", module))
+        launch = quote(launcher.run(self._cache_dir(), module))
         return self.start_module("keelson.kube.__relay", args, f"KEELSON_LAUNCH={launch}")
-
-    def _maintain(self, verb: str, stdin: bytes) -> tuple[str, str]:
-        command = launcher.command(self._cache_dir(), verb, hashlib.sha256(stdin).hexdigest())
-        return launcher.signal(self._shell(command, stdin)["stdout"])
 
     def _encode(self, args: Data) -> bytes:
         modes = {"_ansible_check_mode": bool(self.is_check), "_ansible_diff": bool(self.wants_diff)}

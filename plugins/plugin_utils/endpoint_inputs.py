@@ -11,7 +11,7 @@ from .ansible_internals import Data, untrusted
 from .binary_action import plain
 from .host_variables import HostVariables, Inventory, UndefinedInput, names_in
 
-_TEMPLATE = re.compile(r"\{[{%#]")
+TEMPLATE = re.compile(r"\{[{%#]")
 
 
 def read(inventory: Inventory, host: str) -> Data:
@@ -55,7 +55,7 @@ def publish(inventory: Inventory, facts_by_host: Data) -> None:
         spool.put("published", host, value=[*earlier, ours])
         texts = {name: json.dumps(value, ensure_ascii=False) for name, value in facts.items()}
         # include_vars trusts its file, so anything that looks like a template is marked as text.
-        lines = [f"{name}: {'!unsafe' if _TEMPLATE.search(text) else ''} {text}\n" for name, text in texts.items()]
+        lines = [f"{name}: {'!unsafe' if TEMPLATE.search(text) else ''} {text}\n" for name, text in texts.items()]
         spool.write(spool.path_of(("facts", host)), "".join(lines))
 
 

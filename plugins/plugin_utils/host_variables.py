@@ -19,12 +19,17 @@ class UndefinedInput(AnsibleActionFail):
     """A variable that refers to something that is not defined."""
 
 
+# Ansible imports this file before it forks, so no task has to build the parser's patterns again.
+_JINJA = jinja2.Environment()
+_JINJA.parse("")
+
+
 @functools.cache
 def names_in(template: str) -> list[str]:
     """Return the variables that a template mentions."""
     if "{" not in template:
         return []
-    return [name.name for name in jinja2.Environment().parse(str(template)).find_all(jinja2.nodes.Name)]
+    return [name.name for name in _JINJA.parse(str(template)).find_all(jinja2.nodes.Name)]
 
 
 class Defaults(NamedTuple):
@@ -42,10 +47,14 @@ class HostVariables:
         """Return whether the user set a variable. A role's default, ours or kubespray's, is not the user's."""
         return name in self.raw and not any(self._is_default_in(role, name) for role in self._defaults.of_roles)
 
+    def is_our_default(self, name: str) -> bool:
+        """Return whether a variable still has the default of the task's own role."""
+        return name in self.raw and self._is_default_in(self._defaults.of_roles[0], name)
+
     def value(self, name: str) -> Any:
         """Return a variable's value, or None when it has none."""
         template = self.raw.get(name)
-        if template is None or not self._is_default_in(self._defaults.of_roles[0], name):
+        if template is None or not self.is_our_default(name):
             return self._evaluate(name)
         # Our defaults inherit through `| default()`, which would take a mistake in the inventory for "not set".
         # So what they inherit is evaluated first. Hosts that inherit the same get the same, with no more Jinja.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from pathlib import Path
 from shlex import quote
@@ -16,7 +17,7 @@ PROBLEMS = {
     "unusable": "The cache directory {} cannot be made, or is not this user's own with mode 0700. " + _SETTING,
     "noexec": "Programs cannot run from {}, which is probably mounted noexec. " + _SETTING,
     "damaged": "The keelson binary did not arrive whole in {}. Check that the disk has room, "
-    "and that the host has gzip and sha256sum.",
+    "and that the host has dd, gzip and sha256sum.",
     "miss": "The keelson binary for {} vanished from the host's cache straight after it was put there.",
 }
 
@@ -38,12 +39,28 @@ def _read_script() -> str:
 
 # Ansible imports this file before it forks, so no task has to do this again.
 _SCRIPT = _read_script()
+_BLANK = re.compile(r"@(\w+)@")
 
 
-def command(cache_dir: str, verb: str, operand: str = "") -> str:
-    """Return the command to "run" a module, to "verify" the binary, or to "install" what has a digest."""
-    words = {**binaries.digests(), "base": cache_dir, "verb": verb, "operand": operand}
-    filled = re.sub(r"@(\w+)@", lambda blank: _octal(quote(words[blank[1]])), _SCRIPT)
+def run(cache_dir: str, module: str) -> str:
+    """Return the command that runs a module on the arguments in its standard input."""
+    return _command(base=cache_dir, verb="run", module=module)
+
+
+def install_and_run(cache_dir: str, module: str, packed: bytes) -> str:
+    """Return the same for a host that lacks the binary. Standard input must have it, packed, before the arguments."""
+    digest = hashlib.sha256(packed).hexdigest()
+    return _command(base=cache_dir, verb="install", module=module, size=str(len(packed)), digest=digest)
+
+
+def verify(cache_dir: str) -> str:
+    """Return the command that says "miss" if the cached binary is damaged."""
+    return _command(base=cache_dir, verb="verify")
+
+
+def _command(**words: str) -> str:
+    words |= binaries.digests()
+    filled = _BLANK.sub(lambda blank: _octal(quote(words.get(blank[1], ""))), _SCRIPT)
     return "/bin/sh -c " + quote(f"eval \"`printf '{filled}'`\"")
 
 

@@ -1,5 +1,6 @@
 # shellcheck shell=sh
-# Runs, verifies or installs the cached binary on a target. launcher.py fills in the words between @ signs.
+# Verifies the cached binary on a target, runs it, or installs and then runs it.
+# launcher.py fills in the words between @ signs.
 # It says what it does in one line, "KEELSON:<what>:<detail>". The binary's answer follows "run".
 
 # This ends any line that an rc file left open.
@@ -24,21 +25,25 @@ export KEELSON_WORKDIR="$PWD"
 case $(ls -ld .) in drwx------*) [ -O . ];; *) false;; esac || say unusable "$dir"
 
 case @verb@ in
-run)
-  [ -f $bin ] || say miss $arch
-  [ -x $bin ] || say noexec "$dir"
-  echo KEELSON:run:
-  # With exec, a binary that a signal ends would make ssh exit with 255, which Ansible takes for a lost host.
-  PATH=$path ./$bin @operand@ -
-  exit;;
 verify)
-  [ "$(sha256sum <$bin)" = "$sum  -" ] || say miss $arch;;
+  [ "$(sha256sum <$bin)" = "$sum  -" ] || say miss $arch
+  exit;;
 install)
-  # The gzipped binary comes on standard input. Hashing it packed is half the work.
-  umask 077
-  [ "$(tee new-$$.gz | sha256sum)" = @operand@"  -" ] && gzip -df new-$$.gz && chmod 700 new-$$ &&
+  # Standard input has the gzipped binary, and then its arguments. Unlike head, dd never reads too far.
+  # Hashing the binary packed is half the work.
+  (umask 077; dd of=new-$$.gz bs=@size@ count=1 iflag=fullblock 2>/dev/null) &&
+  [ "$(sha256sum <new-$$.gz)" = @digest@"  -" ] && gzip -df new-$$.gz && chmod 700 new-$$ &&
   { sync new-$$ 2>/dev/null; mv -f new-$$ $bin; } || { rm -f new-$$ new-$$.gz; say damaged "$dir"; }
-  # The two newest other versions stay, so that controllers on different releases do not evict each other.
-  ls -t | grep -E '^keelson-[0-9a-f]{64}$' | grep -vx $bin | tail -n +3 | xargs rm -f
-  find . -name 'new-[0-9]*' -mmin +60 -exec rm -f {} +;;
+  if [ "$(echo *)" != $bin ]; then
+    # The two newest other versions stay, so that controllers on different releases do not evict each other.
+    ls -t | grep -E '^keelson-[0-9a-f]{64}$' | grep -vx $bin | tail -n +3 | xargs rm -f
+    find . -name 'new-[0-9]*' -mmin +60 -exec rm -f {} +
+  fi;;
 esac
+
+[ -f $bin ] || say miss $arch
+[ -x $bin ] || say noexec "$dir"
+echo KEELSON:run:
+# With exec, a binary that a signal ends would make ssh exit with 255, which Ansible takes for a lost host.
+PATH=$path ./$bin @module@ -
+exit

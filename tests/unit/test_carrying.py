@@ -1,5 +1,4 @@
 import datetime
-import hashlib
 import json
 import subprocess
 
@@ -54,14 +53,15 @@ def test_the_launcher_installs_runs_and_finds_damage(tmp_path):
         return launcher.signal(subprocess.run(noisy, shell=True, input=stdin, capture_output=True).stdout.decode())
 
     cache, architecture = str(tmp_path / "it's $HOME! é"), controller_architecture()
-    run = launcher.command(cache, "run", "yedit")
-    assert shell(run) == ("miss", architecture)
+    run, args = launcher.run(cache, "yedit"), b'{"content": "a: 1", "key": "a", "state": "list"}'
+    assert shell(run, args) == ("miss", architecture)
     packed = binaries.pack(architecture)
-    install = launcher.command(cache, "install", hashlib.sha256(packed).hexdigest())
-    assert shell(install, packed[:-1])[0] == "damaged"
-    assert shell(install, packed) == shell(launcher.command(cache, "verify")) == ("", "")
-    what, output = shell(run, b'{"content": "a: 1", "key": "a", "state": "list"}')
-    assert (what, json.loads(output)["result"]) == ("run", 1)
+    install = launcher.install_and_run(cache, "yedit", packed)
+    assert shell(install, packed[:-1])[0] == shell(install, packed[1:] + args)[0] == "damaged"
+    assert list(tmp_path.glob("*/*/*")) == []
+    for what, output in (shell(install, packed + args), shell(run, args)):
+        assert (what, json.loads(output)["result"]) == ("run", 1)
+    assert shell(launcher.verify(cache)) == ("", "")
     [binary] = tmp_path.glob("*/*/keelson-*")
     binary.write_bytes(binary.read_bytes()[:1000])
-    assert shell(launcher.command(cache, "verify")) == ("miss", architecture)
+    assert shell(launcher.verify(cache)) == ("miss", architecture)

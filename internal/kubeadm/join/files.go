@@ -8,10 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"keelson/internal/kubeadm"
+	"keelson/internal/lazy"
 	"keelson/internal/safefile"
 )
 
@@ -120,8 +120,8 @@ func write(path string, content []byte, options safefile.Options) error {
 }
 
 // secretValue matches the secrets of a join configuration or a kubeconfig, an earlier run's too.
-var secretValue = regexp.MustCompile(`(?i)((?:token|certificateKey|key-data)["']?\s*:[ \t]*)\S+` + // a field's value
+var secretValue = lazy.Regexp(`(?i)((?:token|certificateKey|key-data)["']?\s*:[ \t]*)\S+` + // a field's value
 	`|\b[a-z0-9]{6}\.[a-z0-9]{16}\b` + // a token anywhere
 	`|(?m:^\s*[0-9a-f]{64}\s*$)`) // a certificate key on a line of its own
 
-func redact(text []byte) string { return secretValue.ReplaceAllString(string(text), "${1}********") }
+func redact(text []byte) string { return secretValue().ReplaceAllString(string(text), "${1}********") }

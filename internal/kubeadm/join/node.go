@@ -3,10 +3,10 @@ package join
 import (
 	"context"
 	"os"
-	"regexp"
 
 	"keelson/internal/kube"
 	"keelson/internal/kubeadm"
+	"keelson/internal/lazy"
 	"keelson/internal/retry"
 )
 
@@ -53,13 +53,13 @@ func (j *joiner) awaitControlPlane(ctx context.Context) error {
 
 const criSocketAnnotation = "kubeadm.alpha.kubernetes.io/cri-socket"
 
-var criSocketFlag = regexp.MustCompile(`--container-runtime-endpoint=([^\s"]+)`)
+var criSocketFlag = lazy.Regexp(`--container-runtime-endpoint=([^\s"]+)`)
 
 // annotateCRISocket is the last step of kubelet-start, which a resumed join skips. "kubeadm upgrade" needs
 // the annotation in the versions that pass the socket to the kubelet as a flag.
 func (j *joiner) annotateCRISocket(ctx context.Context) error {
 	flags, _ := os.ReadFile(j.Layout.KubeletFlags()) // a kubelet may get its flags in another way
-	socket := criSocketFlag.FindSubmatch(flags)
+	socket := criSocketFlag().FindSubmatch(flags)
 	if socket == nil || j.host.node.Metadata.Annotations[criSocketAnnotation] != "" {
 		return nil
 	}

@@ -11,12 +11,12 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"regexp"
 	"slices"
 	"time"
 
 	"keelson/internal/kube"
 	"keelson/internal/kubeadm"
+	"keelson/internal/lazy"
 	"keelson/internal/retry"
 )
 
@@ -56,16 +56,16 @@ type Options struct {
 }
 
 var (
-	tokenFormat = regexp.MustCompile(`^[a-z0-9]{6}\.[a-z0-9]{16}$`)
-	keyFormat   = regexp.MustCompile(`^[0-9a-fA-F]{64}$`)
+	tokenFormat = lazy.Regexp(`^[a-z0-9]{6}\.[a-z0-9]{16}$`)
+	keyFormat   = lazy.Regexp(`^[0-9a-fA-F]{64}$`)
 )
 
 // checkSettings refuses what cannot work before kubeadm sees it, since kubeadm echoes a malformed secret.
 func (o *Options) checkSettings() error {
 	switch {
-	case o.Token != "" && !tokenFormat.MatchString(o.Token):
+	case o.Token != "" && !tokenFormat().MatchString(o.Token):
 		return errors.New("the token is malformed: it must be 6 and then 16 lower-case letters or digits, joined by a dot")
-	case o.CertificateKey != "" && !keyFormat.MatchString(o.CertificateKey):
+	case o.CertificateKey != "" && !keyFormat().MatchString(o.CertificateKey):
 		return errors.New("the certificate key is malformed: it must be 64 hexadecimal digits")
 	case !kube.IsDomainName(o.Name):
 		return fmt.Errorf("%q cannot name a Node: set node_name to letters, digits, hyphens and dots", o.Name)

@@ -6,10 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 
 	"keelson/internal/kube"
 	"keelson/internal/kubeadm"
+	"keelson/internal/lazy"
 )
 
 // Kubeconfig is one of a host's kubeconfig files.
@@ -54,9 +54,9 @@ type Proxy struct {
 
 var (
 	// A section ends with nginx's brace, or with haproxy's next line that is not indented.
-	proxySection = regexp.MustCompile(
+	proxySection = lazy.Regexp(
 		`upstream\s+kube_apiserver\s*\{[^}]*|\nbackend\s+kube_api_backend.*(?:\n+[ \t].*)*`)
-	proxyServer = regexp.MustCompile(`(?m)^\s*server\s+(?:[^\s:;]+\s+)?([^\s;]+:\d+)`)
+	proxyServer = lazy.Regexp(`(?m)^\s*server\s+(?:[^\s:;]+\s+)?([^\s;]+:\d+)`)
 )
 
 // ReadProxy returns nil for a host that runs none. The folders are kubespray's nginx_config_dir and haproxy_config_dir.
@@ -67,9 +67,9 @@ func ReadProxy(layout kubeadm.Layout, nginxDir, haproxyDir string) *Proxy {
 	} {
 		_, notRun := os.Stat(filepath.Join(layout.ManifestDir(), kind.pod))
 		text, _ := os.ReadFile(kind.path) // without it there is no section
-		if section := proxySection.Find(text); notRun == nil && section != nil {
+		if section := proxySection().Find(text); notRun == nil && section != nil {
 			proxy := &Proxy{Path: kind.path}
-			for _, server := range proxyServer.FindAllSubmatch(section, -1) {
+			for _, server := range proxyServer().FindAllSubmatch(section, -1) {
 				proxy.Upstreams = append(proxy.Upstreams, string(server[1]))
 			}
 			return proxy

@@ -23,6 +23,7 @@ type Play struct {
 	Inventory  operation.Inventory
 	Controller operation.Controller
 	Check      bool
+	UsesFacts  bool // some variable is a template that mentions an endpoint fact
 
 	Defaults  Object            // the role's; they do not count as set
 	Variables map[string]Object // by host; those under "all" are every host's
@@ -91,6 +92,8 @@ func (p *Play) Run(op *operation.Operation, target string, given Object) Result 
 			fields[field.Name] = p.message(field.Topic, target)
 		case "all mail":
 			fields[field.Name] = merged(p.mail[field.Topic])
+		case "facts used":
+			fields[field.Name] = p.UsesFacts
 		case "endpoints", "known endpoints":
 			fields[field.Name] = p.byHost(field.Of, target, func(host string) Object { return merged(p.Endpoints[host]) })
 		default:

@@ -2,11 +2,12 @@ package yamldoc
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
+
+	"keelson/internal/lazy"
 )
 
 // yaml.v3 refuses or misreads a few things that YAML allows and Ansible reads. It is given a copy
@@ -64,7 +65,7 @@ func (m masks) sourceOffset(offset int) int {
 // toDocumentStart matches from the end of a directive to the "---" that must follow it.
 const toDocumentStart = `(?:[ \t]+#[^\r\n]*|\s|[\r\n][#%][^\r\n]*)*[\r\n]---`
 
-var version12 = regexp.MustCompile(`%YAML[ \t]+1\.(2)` + toDocumentStart)
+var version12 = lazy.Regexp(`%YAML[ \t]+1\.(2)` + toDocumentStart)
 
 // commonMasks are cheap, and are tried on every text. They hide the byte order mark, %YAML 1.2 and \/.
 func commonMasks(text string) (found masks) {
@@ -72,7 +73,7 @@ func commonMasks(text string) (found masks) {
 		found = masks{{0, len(BOM), ""}}
 	}
 	if strings.Contains(text, "%YAML") {
-		for _, match := range version12.FindAllStringSubmatchIndex(text, -1) {
+		for _, match := range version12().FindAllStringSubmatchIndex(text, -1) {
 			if Source(text).StartsLine(match[0]) { // or else a scalar only mentions the directive
 				found = append(found, mask{match[2], match[3], "1"})
 			}
@@ -93,9 +94,9 @@ func commonMasks(text string) (found masks) {
 }
 
 var (
-	surrogatePair    = regexp.MustCompile(`\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}`)
-	tabOpensBlock    = regexp.MustCompile(`[|>][-+]?(?:[ \t]+#[^\r\n]*|[ \t]*)(?:\r\n?|\n)(?: *(?:\r\n?|\n))*( +)\t`)
-	unknownDirective = regexp.MustCompile(`%(\w+)[^\r\n]*` + toDocumentStart)
+	surrogatePair    = lazy.Regexp(`\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}`)
+	tabOpensBlock    = lazy.Regexp(`[|>][-+]?(?:[ \t]+#[^\r\n]*|[ \t]*)(?:\r\n?|\n)(?: *(?:\r\n?|\n))*( +)\t`)
+	unknownDirective = lazy.Regexp(`%(\w+)[^\r\n]*` + toDocumentStart)
 )
 
 // rareMasks are tried only on a text that yaml.v3 has refused.
@@ -109,15 +110,15 @@ func rareMasks(text string) (found masks) {
 			found = append(found, mask{i, i + 1, questionMask})
 		}
 	}
-	for _, match := range surrogatePair.FindAllStringIndex(text, -1) {
+	for _, match := range surrogatePair().FindAllStringIndex(text, -1) {
 		if first, second := match[0], match[0]+len(`\ud83d`); second < match[1] {
 			found = append(found, mask{first, first + 1, surrogateMask}, mask{second, second + 1, surrogateMask})
 		}
 	}
-	for _, match := range tabOpensBlock.FindAllStringSubmatchIndex(text, -1) {
+	for _, match := range tabOpensBlock().FindAllStringSubmatchIndex(text, -1) {
 		found = append(found, mask{match[3], match[3], tabMask + "\n" + text[match[2]:match[3]]})
 	}
-	for _, match := range unknownDirective.FindAllStringSubmatchIndex(text, -1) {
+	for _, match := range unknownDirective().FindAllStringSubmatchIndex(text, -1) {
 		if name := text[match[2]:match[3]]; name != "YAML" && name != "TAG" && src.StartsLine(match[0]) {
 			found = append(found, mask{match[0], match[2], "#"})
 		}
@@ -134,15 +135,15 @@ func continuesScalar(src Source, i int) bool {
 	return !src.StartsLine(before) && !strings.Contains(indicators, string(src[before-1:before]))
 }
 
-var maskedPair = regexp.MustCompile(surrogateMask + `u(....)` + surrogateMask + `u(....)`)
+var maskedPair = lazy.Regexp(surrogateMask + `u(....)` + surrogateMask + `u(....)`)
 
 // unmask restores the text of a scalar. It fails where a mask has changed how lines were folded.
 func unmask(text string, style Style) (_ string, ok bool) {
 	slash := `\/`
 	if style == DoubleQuoted {
 		slash = "/"
-		text = maskedPair.ReplaceAllStringFunc(text, func(pair string) string {
-			digits := maskedPair.FindStringSubmatch(pair)
+		text = maskedPair().ReplaceAllStringFunc(text, func(pair string) string {
+			digits := maskedPair().FindStringSubmatch(pair)
 			high, _ := strconv.ParseUint(digits[1], 16, 16)
 			low, _ := strconv.ParseUint(digits[2], 16, 16)
 			return string(utf16.DecodeRune(rune(high), rune(low)))

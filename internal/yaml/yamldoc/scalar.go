@@ -3,26 +3,27 @@ package yamldoc
 import (
 	"math"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"keelson/internal/lazy"
 )
 
 // The implicit types of YAML 1.1, as Ansible's parser has them. Only the digits of
 // an integer in base 60 are bounded, since converting it takes quadratic time.
 var (
-	intPattern = regexp.MustCompile(
+	intPattern = lazy.Regexp(
 		`^[-+]?(0b_*[01][01_]*|0x_*[0-9a-fA-F][0-9a-fA-F_]*|0[0-7_]*|[1-9][0-9_]*(:[0-5]?[0-9]){0,32})$`)
-	floatPattern = regexp.MustCompile(`^([-+]?[0-9][0-9_]*\.[0-9_]*([eE][-+][0-9]+)?|\.[0-9][0-9_]*([eE][-+][0-9]+)?` +
+	floatPattern = lazy.Regexp(`^([-+]?[0-9][0-9_]*\.[0-9_]*([eE][-+][0-9]+)?|\.[0-9][0-9_]*([eE][-+][0-9]+)?` +
 		`|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+\.[0-9_]*|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$`)
-	timestampPattern = regexp.MustCompile(`^[0-9]{4}-([0-9]{2}-[0-9]{2}|[0-9]{1,2}-[0-9]{1,2}([Tt]|[ \t]+)` +
+	timestampPattern = lazy.Regexp(`^[0-9]{4}-([0-9]{2}-[0-9]{2}|[0-9]{1,2}-[0-9]{1,2}([Tt]|[ \t]+)` +
 		`[0-9]{1,2}:[0-9]{2}:[0-9]{2}(\.[0-9]*)?([ \t]*(Z|[-+][0-9]{1,2}(:[0-9]{2})?))?)$`)
 )
 
 // What YAML 1.2 or Go's parsers take for a number or a date, once they have
 // dropped its underscores.
-var otherReadersPattern = regexp.MustCompile(`^(?i)([-+]?(0x[0-9a-f]*|0o[-+]?[0-7]*|0b[-+]?[01]*` +
+var otherReadersPattern = lazy.Regexp(`^(?i)([-+]?(0x[0-9a-f]*|0o[-+]?[0-7]*|0b[-+]?[01]*` +
 	`|[0-9]*\.?[0-9]*(e[-+]?[0-9]+)?)|[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}([t ].*)?)$`)
 
 // PlainKind returns the type of text when it is written without quotes.
@@ -41,11 +42,11 @@ func PlainKind(text string) Kind {
 	switch whole, fraction, dotted := strings.Cut(text, "."); {
 	case strings.Contains(fraction, "."):
 		return String
-	case !dotted && (isDecimal(text) || intPattern.MatchString(text)):
+	case !dotted && (isDecimal(text) || intPattern().MatchString(text)):
 		return Int
-	case dotted && (isDigits(whole) && isDigits(fraction) || floatPattern.MatchString(text)):
+	case dotted && (isDigits(whole) && isDigits(fraction) || floatPattern().MatchString(text)):
 		return Float
-	case strings.IndexByte(text, '-') == len("2006") && timestampPattern.MatchString(text) && isOnCalendar(text):
+	case strings.IndexByte(text, '-') == len("2006") && timestampPattern().MatchString(text) && isOnCalendar(text):
 		return Timestamp
 	}
 	return String
@@ -66,7 +67,7 @@ func AlwaysString(text string) bool {
 		return false
 	}
 	return PlainKind(text) == String &&
-		(!startsLikeNumber(text) || !otherReadersPattern.MatchString(strings.ReplaceAll(text, "_", "")))
+		(!startsLikeNumber(text) || !otherReadersPattern().MatchString(strings.ReplaceAll(text, "_", "")))
 }
 
 func startsLikeNumber(text string) bool {

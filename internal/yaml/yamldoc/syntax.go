@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"sort"
 	"strconv"
 	"strings"
@@ -12,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
+
+	"keelson/internal/lazy"
 )
 
 // SyntaxError says where a text could not be read. It quotes none of the text, which may be secret.
@@ -47,7 +48,7 @@ const unknownAnchor = "this alias names no earlier anchor of its document; quote
 // maxSearched is the most text in which a fault's exact place is sought, at some twenty parses.
 const maxSearched = 512 << 10
 
-var libraryMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+var libraryMessage = lazy.Regexp(`^yaml: (?:line (\d+): )?`)
 
 // explainRefusal says why yaml.v3 refused the masked src, and where. The library's own message has
 // no column, and its line is often that of the enclosing block. So the place is found by trial: it is
@@ -55,7 +56,7 @@ var libraryMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 func explainRefusal(src Source, hidden masks) error {
 	masked := Source(hidden.apply(string(src)))
 	message, read := refusal(string(masked))
-	prefix := libraryMessage.FindStringSubmatch(message)
+	prefix := libraryMessage().FindStringSubmatch(message)
 	if prefix == nil {
 		return errors.New("the text cannot be read as YAML")
 	}

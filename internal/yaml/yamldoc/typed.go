@@ -3,13 +3,14 @@ package yamldoc
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"keelson/internal/lazy"
 )
 
 // marker matches a first line such as "#cloud-config", which is a comment only to YAML.
-var marker = regexp.MustCompile(`^#[^\s#]`)
+var marker = lazy.Regexp(`^#[^\s#]`)
 
 // Guess reads text as YAML, unless that would fail or lose characters. Then
 // the text is a string: "a #b", "!pw", "0123" and "1.10" all are.
@@ -45,7 +46,7 @@ func readsWithoutLoss(text string, root *Node) bool {
 		// Comments are expected in a document of several lines.
 		trimmed := strings.TrimSpace(text)
 		if strings.Contains(trimmed, "\n") {
-			lossless = !marker.MatchString(text)
+			lossless = !marker().MatchString(text)
 		} else { // "fd00::", "{name}", "-" and "user: &pw" parse only by implying a value
 			implied := func(n *Node) bool { return n.Body == n.End }
 			lossless = int(root.End-root.Body) == len(trimmed) && !slices.ContainsFunc(root.Items, implied)

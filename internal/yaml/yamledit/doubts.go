@@ -2,10 +2,10 @@ package yamledit
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"keelson/internal/lazy"
 	"keelson/internal/yaml/yamldoc"
 	"keelson/internal/yaml/yamlpath"
 )
@@ -124,11 +124,11 @@ func (w *walk) isSurprise(old, value *yamldoc.Node) bool {
 }
 
 // settingName matches the --v= of a flag, or the PATH= of a variable.
-var settingName = regexp.MustCompile(`^[\w.-]+=`)
+var settingName = lazy.Regexp(`^[\w.-]+=`)
 
 // warnOfSecondSetting catches --v=4 being added to a list that has --v=2.
 func (w *walk) warnOfSecondSetting(list, value *yamldoc.Node) {
-	same := yamlpath.Step{Kind: yamlpath.Prefix, Value: settingName.FindString(value.Text)}
+	same := yamlpath.Step{Kind: yamlpath.Prefix, Value: settingName().FindString(value.Text)}
 	conflicts := func(item *yamldoc.Node) bool { return matches(item, same) && !yamldoc.Equal(item, value) }
 	if same.Value != "" && slices.ContainsFunc(list.Items, conflicts) {
 		w.editor.warnf("%s now has %s more than once. To replace it instead, set the key %s",

@@ -18,22 +18,38 @@
       register: __etcd_certs_plan
       run_once: true
 
+    - name: Issue what is needed
+      ansible.builtin.include_tasks: plan_and_issue.yml
+      when: __etcd_certs_plan.has_work
+      run_once: true
+
     # A skipped task costs a fork for each host, unless it has run_once.
-    - name: Change what differs
-      ansible.builtin.include_tasks: change.yml
+    - name: Install what differs
+      keelson.kube.private_operation:
+        name: etcd_certs.install
+      register: __etcd_certs_installed
+      notify: "{{ [] if inventory_hostname in __etcd_certs_plan.same_secrets else ['Set etcd_secret_changed'] }}"
       when: __etcd_certs_plan.has_work
       run_once: "{{ not __etcd_certs_plan.has_work }}"
 
-    # One fork sets them for every host.
-    - name: Set the facts that other roles read, where nothing changed  # noqa: var-naming[no-role-prefix]
+    - name: Bring the members outside the play up to date
+      ansible.builtin.include_tasks: install_outside.yml
+      when: __etcd_certs_plan.install_outside != []
+      run_once: true
+
+    # One fork sets them for every host. An item is a host and its latest result, which has no serial if a "when" left it out.
+    - name: Set the facts that other roles read  # noqa: var-naming[no-role-prefix]
       ansible.builtin.set_fact:
-        etcd_client_cert_serial: "{{ hostvars[item]['__etcd_certs_host'].serial }}"
-        etcd_secret_changed: "{{ hostvars[item]['__etcd_certs_host'].ever_changed }}"
+        etcd_client_cert_serial: "{{ item.1.serial }}"
+        etcd_secret_changed: "{{ item.1.ever_changed }}"
+        __etcd_certs_unannounced: false
       loop: >-
-        {{ [] if __etcd_certs_plan.has_work
-        else ansible_play_batch | map('extract', hostvars) | selectattr('__etcd_certs_host.serial', 'defined')
-        | map(attribute='inventory_hostname') | list }}
-      delegate_to: "{{ item | default(inventory_hostname) }}"
+        {{ ansible_play_batch | zip(ansible_play_batch | map('extract', hostvars)
+        | map(attribute='__etcd_certs_installed' if __etcd_certs_plan.has_work else '__etcd_certs_host', default={}))
+        | selectattr('1.serial', 'defined') | map('list') | list }}
+      loop_control:
+        label: "{{ item.0 }}"
+      delegate_to: "{{ item.0 | default(inventory_hostname) }}"
       delegate_facts: true
       run_once: true
 

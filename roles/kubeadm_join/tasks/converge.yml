@@ -1,5 +1,5 @@
 ---
-# This needs the variables that the role endpoint_facts sets. The operations are in modules/kubeadmjoin/operations.go.
+# This needs the variables that the role endpoint_facts sets.
 - name: Begin the joins
   keelson.kube.private_operation:
     name: kubeadm_join.begin
@@ -10,25 +10,5 @@
     name: kubeadm_join.inspect
   register: __kubeadm_join_found
 
-- name: Find out whether any host needs more
-  keelson.kube.private_operation:
-    name: kubeadm_join.find_work
-  register: __kubeadm_join_batch
-  run_once: true
-
-# A skipped task costs a fork for each host, unless it has run_once.
-- name: Join the hosts that have not
-  ansible.builtin.include_tasks: join.yml
-  when: __kubeadm_join_found.has_work
-  run_once: "{{ not __kubeadm_join_batch.has_work }}"
-
-- name: Sum up the joins
-  keelson.kube.private_operation:
-    name: kubeadm_join.sum_up
-  register: __kubeadm_join_summary
-  run_once: true
-
-- name: Summary
-  ansible.builtin.debug:
-    msg: "{{ __kubeadm_join_summary.lines }}"
-  run_once: true
+- name: Do what is left
+  ansible.builtin.import_tasks: finish.yml

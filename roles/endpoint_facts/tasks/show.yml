@@ -1,0 +1,13 @@
+---
+- name: Explain them
+  run_once: true
+  tags: [facts]
+  block:
+    - name: Lay out the table
+      keelson.kube.private_operation:
+        name: endpoint_facts.explain
+      register: __endpoint_facts_table
+
+    - name: Show where each value came from
+      ansible.builtin.debug:
+        msg: "{{ __endpoint_facts_table.table }}"

@@ -1,0 +1,31 @@
+---
+- name: Find out whether any host needs more
+  keelson.kube.private_operation:
+    name: kubeadm_join.find_work
+  register: __kubeadm_join_batch
+  run_once: true
+
+- name: Set the endpoint facts as variables
+  ansible.builtin.include_vars:
+    file: "{{ lookup('keelson.kube.private_facts_file', item) }}"
+  loop: "{{ __kubeadm_join_batch.published }}"
+  delegate_to: "{{ item | default(inventory_hostname) }}"
+  delegate_facts: true
+  run_once: true
+
+# A skipped task costs a fork for each host, unless it has run_once.
+- name: Join the hosts that have not
+  ansible.builtin.include_tasks: join.yml
+  when: __kubeadm_join_found.has_work
+  run_once: "{{ not __kubeadm_join_batch.has_work }}"
+
+- name: Sum up the joins
+  keelson.kube.private_operation:
+    name: kubeadm_join.sum_up
+  register: __kubeadm_join_summary
+  run_once: true
+
+- name: Summary
+  ansible.builtin.debug:
+    msg: "{{ __kubeadm_join_summary.lines }}"
+  run_once: true
