@@ -34,6 +34,8 @@ type field struct {
 	Values    []string `json:"values,omitzero"`    // the variables to evaluate
 	Presences []string `json:"presences,omitzero"` // those of which only "is it set" is asked
 
+	HasSecret bool `json:"has_secret,omitempty"` // among the variables, so the plugin files none of their values
+
 	required bool // a message without which the operation does not run
 }
 
@@ -56,6 +58,9 @@ func fieldsOf(request reflect.Type) []field {
 			f.Topic, f.required = topicOf(content), content == declared.Type
 		case fromVariables:
 			f.Values, f.Presences = variablesOf(content)
+			f.HasSecret = slices.ContainsFunc(reflect.VisibleFields(content), func(setting reflect.StructField) bool {
+				return slices.Contains(strings.Split(setting.Tag.Get("arg"), ",")[1:], "secret")
+			})
 		case fromTask, fromInventory, fromEndpoints, fromKnown, fromFactsUsed:
 		default:
 			panic(fmt.Sprintf("%s.%s comes from %q, which is no source", request, f.Name, f.From))

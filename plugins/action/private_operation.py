@@ -82,7 +82,7 @@ class ActionModule(BinaryAction):
         envelope: Data = {"host": self.target, "given": given, "controller": self._controller(), "fields": {}}
         on_controller = {"place": "controller" if controller_architecture() else "host"}
         try:
-            envelope["fields"] = {field["name"]: self._fetch(field) for field in operation["fields"]}
+            envelope["fields"] = self._fetch_all(name, operation["fields"])
             if operation["place"] == "controller":
                 reply = self.call_on_controller(module, {**envelope, **on_controller})
                 if not reply.get("needs_host"):
@@ -92,6 +92,18 @@ class ActionModule(BinaryAction):
             if not (operation["handles_loss"] and controller_architecture()):
                 raise
             return self.call_on_controller(module, {**envelope, **on_controller, "loss": error.message.strip()})
+
+    def _fetch_all(self, name: str, fields: list[Data]) -> Data:
+        """The first host to evaluate our defaults files them, which spares Jinja to each that inherits the same."""
+        topic = f"defaults of {name}"
+        is_shared = any("values" in field for field in fields) and not any("has_secret" in field for field in fields)
+        earlier = self.mailbox.one(topic, "") if is_shared else None
+        if earlier:
+            self.inventory.defaults.values.update(earlier)
+        fetched = {field["name"]: self._fetch(field) for field in fields}
+        if is_shared and earlier is None:
+            self.mailbox.file(topic, "", self.inventory.defaults.values)
+        return fetched
 
     def _fetch(self, field: Data) -> Any:
         source = field["from"]

@@ -34,7 +34,7 @@ def names_in(template: str) -> list[str]:
 
 class Defaults(NamedTuple):
     of_roles: list[Data]  # the task's own role is first
-    values: Data  # those that its defaults have had in this task
+    values: Data  # those that its defaults have had, by what they inherit
 
 
 class HostVariables:
@@ -98,12 +98,12 @@ class Inventory:
         return self.groups.implied(self.variables)
 
     @functools.cached_property
-    def _defaults(self) -> Defaults:
+    def defaults(self) -> Defaults:
         return Defaults(self.action.role_defaults(), {})
 
     def host(self, name: str, view: Variables | None = None) -> HostVariables:
         raw = (view or self.variables).of(name, self.implied_groups.get(name, []))
-        return HostVariables(self.action, name, raw, self._defaults)
+        return HostVariables(self.action, name, raw, self.defaults)
 
     def describe(self) -> Data:
         """Return what the Go type operation.Inventory holds."""
