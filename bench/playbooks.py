@@ -107,6 +107,8 @@ def certs(_folder: Path) -> None:
                 print(f"  With a round trip of {ROUND_TRIP_MS} ms, and SSH connections {connections}:")
                 fresh = {name: _hanging_up_first(lab, run) for name, run in work.items()}
                 floor, first, again = medians(fresh if connections == "made in the run" else work)
+                judge("first run, times the floor's CPU", first.cpu / floor.cpu)
+                judge("converged, times the floor's CPU", again.cpu / floor.cpu)
                 judge("first run, times the floor's time", first.seconds / floor.seconds, at_most=6)
                 judge("converged, times the floor's time", again.seconds / floor.seconds, at_most=1.5)
 

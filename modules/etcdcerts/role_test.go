@@ -200,6 +200,7 @@ func TestUnderSerialLaterBatchesAreSeenBeforeACAIsMade(t *testing.T) {
 	r.Inventory.Batch, r.Variables["e1"]["__etcd_certs_unannounced"] = []string{"e1", "e2"}, true
 	ran := r.converge()
 	expect(t, []any{true, false}, []any{ran.hosts["e1"]["secret_changed"], ran.hosts["e2"]["secret_changed"]})
+	expect(t, []string{"e1"}, ran.changed) // or its handlers would not hear of it
 }
 
 func TestCertificatesThatAreSomeoneElsesJobAreLeftAlone(t *testing.T) {

@@ -64,6 +64,7 @@ def test_check_predicts_a_first_run_exactly(empty):
 
 def test_the_flows_facts_and_handler(lab, converged):
     lab["w1"].run(f"rm {DIR}/node-w1.pem")
+    lab["w2"].run(f"chmod 666 {DIR}/node-w2-key.pem")  # a change, but not of a secret
     result = lab.play("""
         - hosts: kube_node
           gather_facts: false
@@ -75,7 +76,19 @@ def test_the_flows_facts_and_handler(lab, converged):
         """)
     assert f"w1 {x509(lab['w1'], 'node-w1', '-serial')} True" in result.output
     assert f"w2 {x509(lab['w2'], 'node-w2', '-serial')} False" in result.output
-    assert re.findall(r"heard on (\w+)", result.output) == ["w1"]
+    assert (result.changed, re.findall(r"heard on (\w+)", result.output)) == ({"w1", "w2"}, ["w1"])
+
+
+def test_a_host_that_the_role_leaves_out_gets_no_facts(lab, converged):
+    lab["w1"].run(f"rm {DIR}/node-w1.pem")
+    result = lab.play("""
+        - hosts: kube_node
+          gather_facts: false
+          tasks:
+            - {include_role: {name: keelson.kube.etcd_certs}, when: inventory_hostname == 'w1'}
+            - debug: {msg: "{{ inventory_hostname }} has {{ etcd_secret_changed | default('none') }}"}
+        """)
+    assert sorted(re.findall(r"(w\d) has (\w+)", result.output)) == [("w1", "True"), ("w2", "none")]
 
 
 def test_a_worker_leaves_and_joins_under_limit(lab, converged):
@@ -104,11 +117,14 @@ def test_serial_installs_once_and_tells_every_host(empty):
           serial: 2
           gather_facts: false
           roles: [keelson.kube.etcd_certs]
+          handlers:
+            - {name: theirs, listen: Set etcd_secret_changed, debug: {msg: "heard on {{ inventory_hostname }}"}}
           post_tasks: [{assert: {that: etcd_secret_changed}}]
         """,
         variables=FAST,
     )
     assert result.changed == {host.name for host in empty.hosts}
+    assert sorted(re.findall(r"heard on (\w+)", result.output)) == sorted(result.changed)
     assert_sound(empty)
 
 

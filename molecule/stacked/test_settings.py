@@ -60,6 +60,37 @@ def test_labels_and_taints_converge_on_a_node_that_has_joined(lab, cluster):
     assert not join(lab, lab["w1"], inventory=inventory).changed
 
 
+THEN_SHOW_ADDRESSES = """
+    - hosts: all
+      gather_facts: false
+      roles: [{role: keelson.kube.kubeadm_join, tags: [theirs]}]
+      tasks:
+        - {debug: {msg: "w1 is at {{ hostvars.w1.main_ip }}"}, run_once: true, tags: always}
+    """
+
+
+def test_a_worker_with_no_address_is_asked_in_the_session_that_inspects_it(lab):
+    sessions = lab["w1"].sessions()
+    result = lab.play(THEN_SHOW_ADDRESSES)
+    assert (result.changed, lab["w1"].sessions() - sessions) == (set(), 1)
+    assert f"w1 is at {lab['w1'].address}" in result.output
+    assert f"w1 is at {lab['w1'].address}" in lab.play(THEN_SHOW_ADDRESSES, "--tags=facts").output
+
+
+def test_a_host_that_is_down_still_gets_the_facts_of_its_inventory(lab):
+    inventory = lab.inventory()
+    inventory.host_vars["w1"] = {"ip": "192.0.2.7"}
+    with lab["w1"].unreachable(ssh_only=True):
+        result = lab.play(THEN_SHOW_ADDRESSES, inventory=inventory, check=False, env={"ANSIBLE_TIMEOUT": "2"})
+    assert (result.unreachable, "w1 is at 192.0.2.7" in result.output) == ({"w1"}, True)
+
+
+def test_a_setting_that_uses_a_fact_sees_it(lab, cluster):
+    variables = {"node_labels": {"address": "{{ mine | default('unset') }}"}, "mine": "{{ main_ip }}"}
+    lab.play(THEN_SHOW_ADDRESSES, "--tags=theirs", "--limit=w1", variables=variables)
+    assert cluster.nodes()["w1"]["metadata"]["labels"]["address"] == lab["w1"].address
+
+
 def test_a_host_that_joined_under_its_inventory_name_keeps_it(lab):
     lab["w1"].run("hostname its-own-name")
     try:

@@ -6,6 +6,7 @@ import pytest
 from ansible.errors import AnsibleActionFail
 from ansible.template import Templar, trust_as_template
 from ansible_collections.keelson.kube.plugins.plugin_utils.ansible_internals import Variables
+from ansible_collections.keelson.kube.plugins.plugin_utils.fact_use import may_use_facts
 from ansible_collections.keelson.kube.plugins.plugin_utils.host_variables import Defaults, HostVariables
 
 OURS = {"our_dir": trust_as_template("{{ their_dir | default('/etc') }}")}
@@ -34,6 +35,27 @@ def test_a_mistake_is_not_hidden_by_the_default_that_inherits_it():
     with pytest.raises(AnsibleActionFail, match="w1: their_dir cannot be evaluated"):
         host_with(their_dir="{{ typo }}").value("our_dir")
     assert host_with(their_dir="{{ typo }}", our_dir="/mine").value("our_dir") == "/mine"
+
+
+@pytest.mark.parametrize(
+    ("inventory", "uses"),
+    [
+        ({}, False),
+        ({"their_dir": "/main_ip"}, False),
+        ({"their_dir": "{{ a }}", "a": "{{ their_dir }}", "unread": "{{ main_ip }}"}, False),
+        ({"their_dir": "{{ a | default('') }}", "a": "{{\tmain_ip }}"}, True),
+        ({"their_dir": "{% if endpoint_facts_cluster %}x{% endif %}"}, True),
+        ({"our_dir": "{{ hostvars.w1[name] }}"}, True),
+        ({"our_dir": "{{ lookup('template', 'dir.j2') }}"}, True),
+    ],
+)
+def test_a_fact_is_found_behind_any_number_of_variables(inventory, uses):
+    assert may_use_facts(host_with(**inventory), ["our_dir", "kube_apiserver_endpoint"]) is uses
+
+
+def test_a_fact_is_found_inside_a_mapping():
+    host = HostVariables(None, "w1", {"node_labels": {"é": ["{{ main_ip }}"]}}, DEFAULTS)
+    assert may_use_facts(host, ["node_labels"])
 
 
 def test_a_view_leaves_ansibles_own_state_alone(load_inventory):
