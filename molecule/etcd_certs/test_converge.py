@@ -64,11 +64,11 @@ def test_check_predicts_a_first_run_exactly(empty):
 
 def test_the_flows_facts_and_handler(lab, converged):
     lab["w1"].run(f"rm {DIR}/node-w1.pem")
-    lab["w2"].run(f"chmod 666 {DIR}/node-w2-key.pem")  # a change, but not of a secret
+    lab["w2"].run(f"chown deploy {DIR}/node-w2-key.pem")  # a change, but not of a secret
     result = lab.play("""
         - hosts: kube_node
           gather_facts: false
-          roles: [keelson.kube.etcd_certs]
+          roles: [{role: keelson.kube.etcd_certs, etcd_certs_owner: root}]
           handlers:
             - {name: theirs, listen: Set etcd_secret_changed, debug: {msg: "heard on {{ inventory_hostname }}"}}
           post_tasks:
