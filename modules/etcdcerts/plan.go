@@ -53,7 +53,8 @@ func (o outcome) after(earlier history) outcome {
 
 func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
 	reply := planReply{
-		InspectLater: []string{}, Issuing: []turn{}, InstallOutside: []turn{}, Announce: []string{}, SameSecrets: []string{},
+		InspectLater: []string{}, Issuing: []turn{}, InstallOutside: []turn{},
+		Announce: []string{}, SameSecrets: []string{},
 	}
 	if r.Job.NotOurs != "" {
 		return reply, nil

@@ -26,7 +26,7 @@ type publishKnownReply struct {
 }
 
 // publishKnown decides whether the facts can wait. If so, it publishes those that it can work out already,
-// since a host that turns out to be down must have them too.
+// since a host that turns out to be down must have them too. A loss here is a variable that could not be read.
 func publishKnown(run *operation.Run, r *publishKnownRequest) (publishKnownReply, error) {
 	if run.Loss != "" || r.UsesFacts {
 		return publishKnownReply{FactsFirst: true, Inspection: inspectName}, nil

@@ -30,8 +30,8 @@ func TestTheInspectionAsksTheServersThatTheFactsWillName(t *testing.T) {
 	r.converge("w1")
 	r.Endpoints = map[string]object{"cp1": withAddress("192.0.2.1"), "w1": withAddress("192.0.2.2")}
 	r.Variables["all"] = object{"kubeadm_discovery_address": "stale.example:1", "endpoint_facts_rules": "legacy"}
-	dial := r.hosts["w1"].Machine.Dial
-	r.hosts["w1"].Machine.Dial = func(server string, credentials kube.Credentials) kube.API {
+	dial := r.hosts["w1"].Dial
+	r.hosts["w1"].Dial = func(server string, credentials kube.Credentials) kube.API {
 		if !strings.HasSuffix(server, ":443") { // the legacy rules have their own port
 			t.Errorf("it asked %s", server)
 		}

@@ -32,8 +32,9 @@ func (m machines) operations() []*operation.Operation {
 		operation.Define(
 			operation.Spec{Name: "kubeadm_join.begin", Place: operation.OnController, Order: operation.Begins}, begin),
 		endpointfacts.DefineLocate("kubeadm_join.locate", operation.Follows),
-		operation.Define(
-			operation.Spec{Name: "kubeadm_join.publish_known", Place: operation.OnController, HandlesLoss: true}, publishKnown),
+		operation.Define(operation.Spec{
+			Name: "kubeadm_join.publish_known", Place: operation.OnController, HandlesLoss: true,
+		}, publishKnown),
 		operation.Define(operation.Spec{Name: publishAndInspectName, Place: operation.OnHost}, m.publishAndInspect),
 		operation.Define(operation.Spec{Name: inspectName, Place: operation.OnHost}, m.inspect),
 		operation.Define(onController("find_work"), findWork),
