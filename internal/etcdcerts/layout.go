@@ -40,6 +40,9 @@ func isKeyFile(name string) bool { return strings.HasSuffix(name, "-key.pem") }
 
 func pairOf(name string) string { return strings.TrimSuffix(strings.TrimSuffix(name, ".pem"), "-key") }
 
+// CAFile returns the name of the CA's certificate, which every host has.
+func CAFile() string { return certFile(caPair) }
+
 // NodeFile returns the name of a host's client certificate.
 func NodeFile(host string) string { return certFile(pairName("node", host)) }
 

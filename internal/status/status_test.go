@@ -119,6 +119,17 @@ var provocations = map[string]provocation{
 		},
 		"w1 etcd_learner", "has no vote",
 	},
+	"a learner that never started": {
+		func(w *world) {
+			w.Members, w.Hosts["w1"].Addresses.All = append(w.Members, "w1"), []string{"10.0.0.4"}
+			w.Etcd.Add(etcd.Member{IsLearner: true, PeerURLs: []string{"https://10.0.0.4:2380"}})
+			w.after = func(h *Host) {
+				learner := &h.Etcd[0].Members[3]
+				learner.IsUp, learner.Fault = false, "connection refused"
+			}
+		},
+		"w1 etcd_learner", "keelson.kube.etcd_members",
+	},
 	"an alarm": {func(w *world) { w.Etcd.Raise(w.member(3), "NOSPACE") }, "e3 etcd_alarm", "alarm disarm"},
 	"a full database": {
 		func(w *world) {

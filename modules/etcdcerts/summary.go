@@ -49,8 +49,9 @@ func overviewOf(run *operation.Run, planned *etcdcerts.Plan, members []string) o
 }
 
 func nextSteps(planned *etcdcerts.Plan, members []string) (lines []string) {
+	changed := slices.Sorted(maps.Keys(planned.Changes))
 	hostsWith := func(matches func(etcdcerts.Change) bool) []string {
-		return slices.DeleteFunc(slices.Sorted(maps.Keys(planned.Changes)), func(host string) bool {
+		return slices.DeleteFunc(slices.Clone(changed), func(host string) bool {
 			return !slices.ContainsFunc(planned.Changes[host], matches)
 		})
 	}
@@ -58,7 +59,9 @@ func nextSteps(planned *etcdcerts.Plan, members []string) (lines []string) {
 	if len(pruned) > 0 {
 		lines = append(lines, "Pruning revokes nothing: a departed host's copy works until you rotate the CA.")
 	}
-	blank := hostsWith(func(c etcdcerts.Change) bool { return c.Reason == etcdcerts.Missing && c.File == "ca.pem" })
+	blank := hostsWith(func(c etcdcerts.Change) bool {
+		return c.Reason == etcdcerts.Missing && c.File == etcdcerts.CAFile()
+	})
 	clients := operation.Without(blank, members)
 	if blankMembers := operation.Without(blank, clients); len(blankMembers) > 0 {
 		lines = append(lines, "Next: run keelson.kube.etcd_members, unless etcd runs on "+strings.Join(blankMembers, ", "))

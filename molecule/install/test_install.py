@@ -147,6 +147,7 @@ def test_the_demo(shell):
     _, first, second, repair, edit, _ = output.split("\n==== ")
     assert "w2: wrote" in first
     assert "wrote" not in second
+    assert re.findall(r"Hosts that changed: (\d)", output) == ["5", "0", "1", "1"]
     assert re.findall(r"(\w+): wrote", repair) == ["cp1"]
     assert "+maxPods: 250  # kubelet's default" in edit
     assert shell("git", "status", "--porcelain") == before
