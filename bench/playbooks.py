@@ -45,10 +45,10 @@ def _with_addresses(size: int) -> Inventory:
     return inventory
 
 
-def first_run(lab: Lab, playbook: str, *args: str, **options: Any) -> Callable[[], Cost]:
+def first_run(lab: Lab, playbook: str, *args: str, keep_binary: bool = False, **options: Any) -> Callable[[], Cost]:
     def run() -> Cost:
         for host in lab.hosts:
-            host.run("rm -rf /etc/ssl/etcd /root/.ansible")
+            host.run("rm -rf /etc/ssl/etcd" + ("" if keep_binary else " /root/.ansible"))
         return play(lab, playbook, *args, **options)
 
     return run
@@ -97,9 +97,11 @@ def certs(_folder: Path) -> None:
             "converged": lambda: play(lab, CERTS),
         }
         lab.play(FLOOR)
-        floor, first, again = medians(work, rounds=5)
+        warm = {"first run, with the binary there already": first_run(lab, CERTS, keep_binary=True)}
+        floor, first, again, first_warm = medians(work | warm, rounds=5)
         judge("first run, times the floor's CPU", first.cpu / floor.cpu, at_most=7)
         judge("converged, times the floor's CPU", again.cpu / floor.cpu, at_most=2)
+        judge("first run with the binary there, times the floor's CPU", first_warm.cpu / floor.cpu)
         judge("first run, sessions", first.sessions, at_most=150)
         judge("converged, sessions", again.sessions, at_most=30)
         with lab.delayed(ROUND_TRIP_MS):
