@@ -1,17 +1,6 @@
 ---
-- name: Work out the cluster's endpoints
-  hosts: "{{ query('keelson.kube.hosts', 'etcd', 'control_plane', 'cluster', pattern=true) }}"
-  strategy: linear
-  gather_facts: false
-  tasks:
-    - name: Read the inventory as kubespray does
-      ansible.builtin.import_tasks: tasks/groups.yml
-
-    - name: Work them out, and explain them
-      ansible.builtin.import_role:
-        name: keelson.kube.endpoint_facts
-        tasks_from: explain_for_site
-        rolespec_validate: false
+- name: Endpoints
+  ansible.builtin.import_playbook: endpoint_facts.yml
 
 - name: Certificates
   ansible.builtin.import_playbook: etcd_certs.yml

@@ -2,6 +2,8 @@ package kubeadmjoin
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 
 	"keelson/internal/operation"
 	"keelson/modules/endpointfacts"
@@ -35,6 +37,9 @@ func publishKnown(run *operation.Run, r *publishKnownRequest) (publishKnownReply
 	return publishKnownReply{Inspection: publishAndInspectName}, nil
 }
 
+// inspected is a message: the host's own task has published its facts.
+type inspected bool
+
 type publishAndInspectRequest struct {
 	endpointfacts.HostRequest
 	Own struct {
@@ -48,6 +53,7 @@ func (m machines) publishAndInspect(run *operation.Run, r *publishAndInspectRequ
 	if err != nil {
 		return inspectReply{}, err
 	}
+	run.Send(run.Host, inspected(true))
 	own := r.Own.nodeSettings
 	own.DiscoveryAddress, own.Endpoint = facts.DiscoveryAddress, facts.Endpoint
 	own.Cluster, _ = json.Marshal(facts.Cluster) // it is only texts
@@ -56,4 +62,21 @@ func (m machines) publishAndInspect(run *operation.Run, r *publishAndInspectRequ
 		own.APIPort = facts.AccessPort
 	}
 	return m.inspect(run, &inspectRequest{r.Inventory, own})
+}
+
+// publications is part of the request of the operation that follows the inspection.
+type publications struct {
+	Published map[string]endpointfacts.Explanation `from:"all mail"`
+	Inspected map[string]inspected                 `from:"all mail"`
+}
+
+// waitingFacts lists the hosts whose facts have yet to become variables.
+type waitingFacts struct {
+	Inspected   []string `json:"inspected"`
+	Uninspected []string `json:"uninspected"` // down, failed, or left out by a "when"
+}
+
+func (p publications) waiting() waitingFacts {
+	done := append([]string{}, slices.Sorted(maps.Keys(p.Inspected))...)
+	return waitingFacts{done, operation.Without(slices.Sorted(maps.Keys(p.Published)), done)}
 }

@@ -14,7 +14,7 @@ func TestTheFactsWaitUnlessASettingUsesThem(t *testing.T) {
 	r := newRole(t, "w1", "w2")
 	r.Endpoints = map[string]object{"cp1": withAddress("192.0.2.1"), "w1": withAddress("192.0.2.2")}
 	known := r.Play.Run(r.operations["publish_known"], "w1", nil)
-	published := r.Play.Run(r.operations["find_work"], "w1", nil).Strings("published")
+	published := r.Play.Run(r.operations["find_work"], "w1", nil).Strings("uninspected")
 	if known["inspection"] != publishAndInspectName || !slices.Equal(published, []string{"w1"}) {
 		t.Errorf("got %v, with the facts of %v", known, published)
 	}
@@ -40,6 +40,10 @@ func TestTheInspectionAsksTheServersThatTheFactsWillName(t *testing.T) {
 	result := r.Play.Run(r.operations["publish_and_inspect"], "w1", nil)
 	if result.Failure() != "" || result["state"] != "joined" || result["publish"] == nil {
 		t.Errorf("got %v", result)
+	}
+	waiting := r.Play.Run(r.operations["find_work"], "w1", nil)
+	if !slices.Equal(waiting.Strings("inspected"), r.Inventory.Batch) {
+		t.Errorf("got %v", waiting)
 	}
 }
 

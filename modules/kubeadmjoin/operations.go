@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 
 	"keelson/internal/ansible"
@@ -126,19 +125,18 @@ func (m machines) inspect(run *operation.Run, r *inspectRequest) (inspectReply, 
 }
 
 type findWorkRequest struct {
-	Pending   map[string]pending                   `from:"all mail"`
-	Marks     map[string]markOrder                 `from:"all mail"`
-	Published map[string]endpointfacts.Explanation `from:"all mail"`
+	publications
+	Pending map[string]pending   `from:"all mail"`
+	Marks   map[string]markOrder `from:"all mail"`
 }
 
 type findWorkReply struct {
-	HasWork   bool     `json:"has_work"`  // on any host
-	Published []string `json:"published"` // the hosts whose endpoint facts have yet to become variables
+	waitingFacts
+	HasWork bool `json:"has_work"` // on any host
 }
 
 func findWork(_ *operation.Run, r *findWorkRequest) (findWorkReply, error) {
-	published := append([]string{}, slices.Sorted(maps.Keys(r.Published))...)
-	return findWorkReply{len(r.Pending)+len(r.Marks) > 0, published}, nil
+	return findWorkReply{r.waiting(), len(r.Pending)+len(r.Marks) > 0}, nil
 }
 
 type settingsRequest struct {

@@ -85,6 +85,12 @@ def test_a_host_that_is_down_still_gets_the_facts_of_its_inventory(lab):
     assert (result.unreachable, "w1 is at 192.0.2.7" in result.output) == ({"w1"}, True)
 
 
+def test_a_mistake_in_one_hosts_connection_fails_only_that_host(lab):
+    inventory = lab.inventory()
+    inventory.host_vars["w1"] = {"ip": lab["w1"].address, "ansible_user": "{{ typo }}"}
+    assert lab.play(PLAYBOOK, inventory=inventory, check=False).failed == {"w1"}
+
+
 def test_a_setting_that_uses_a_fact_sees_it(lab, cluster):
     variables = {"node_labels": {"address": "{{ mine | default('unset') }}"}, "mine": "{{ main_ip }}"}
     lab.play(THEN_SHOW_ADDRESSES, "--tags=theirs", "--limit=w1", variables=variables)

@@ -5,10 +5,15 @@
   register: __kubeadm_join_batch
   run_once: true
 
+# One fork sets them for every host. A host that is down gets them too. One whose task could not start does not,
+# since a mistake in its connection variables would fail this task, and with it every host.
 - name: Set the endpoint facts as variables
   ansible.builtin.include_vars:
     file: "{{ lookup('keelson.kube.private_facts_file', item) }}"
-  loop: "{{ __kubeadm_join_batch.published }}"
+  loop: >-
+    {{ __kubeadm_join_batch.inspected
+    + __kubeadm_join_batch.uninspected | map('extract', hostvars) | selectattr('__kubeadm_join_found.unreachable', 'defined')
+    | map(attribute='inventory_hostname') | list }}
   delegate_to: "{{ item | default(inventory_hostname) }}"
   delegate_facts: true
   run_once: true
