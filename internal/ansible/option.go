@@ -43,6 +43,11 @@ func optionsOf(t reflect.Type) []option {
 	return options
 }
 
+// HasSecret reports whether a struct of arguments declares one that is secret.
+func HasSecret(arguments reflect.Type) bool {
+	return slices.ContainsFunc(optionsOf(arguments), func(o option) bool { return o.secret })
+}
+
 func tagList(field reflect.StructField, key string) []string {
 	return strings.FieldsFunc(field.Tag.Get(key), func(r rune) bool { return r == ',' })
 }

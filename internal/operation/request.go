@@ -58,9 +58,7 @@ func fieldsOf(request reflect.Type) []field {
 			f.Topic, f.required = topicOf(content), content == declared.Type
 		case fromVariables:
 			f.Values, f.Presences = variablesOf(content)
-			f.HasSecret = slices.ContainsFunc(reflect.VisibleFields(content), func(setting reflect.StructField) bool {
-				return slices.Contains(strings.Split(setting.Tag.Get("arg"), ",")[1:], "secret")
-			})
+			f.HasSecret = ansible.HasSecret(content)
 		case fromTask, fromInventory, fromEndpoints, fromKnown, fromFactsUsed:
 		default:
 			panic(fmt.Sprintf("%s.%s comes from %q, which is no source", request, f.Name, f.From))
