@@ -79,6 +79,19 @@ def test_the_flows_facts_and_handler(lab, converged):
     assert (result.changed, re.findall(r"heard on (\w+)", result.output)) == ({"w1", "w2"}, ["w1"])
 
 
+def test_a_task_of_the_users_own_can_notify_the_handler(lab, converged):
+    result = lab.play("""
+        - hosts: kube_node
+          gather_facts: false
+          roles: [keelson.kube.etcd_certs]
+          tasks:
+            - {debug: {msg: renewed}, changed_when: inventory_hostname == 'w2', notify: Set etcd_secret_changed}
+          post_tasks:
+            - debug: {msg: "{{ inventory_hostname }} has {{ etcd_secret_changed }}"}
+        """)
+    assert sorted(re.findall(r"(w\d) has (\w+)", result.output)) == [("w1", "False"), ("w2", "True")]
+
+
 def test_a_host_that_the_role_leaves_out_gets_no_facts(lab, converged):
     lab["w1"].run(f"rm {DIR}/node-w1.pem")
     result = lab.play("""
