@@ -139,9 +139,14 @@ def retire(lab: Lab, *hosts: Host) -> None:
     for host in hosts:
         if not lab.group("etcd") and host.address in members(first):
             remove_member(first, host)
-    lab.wipe(*(host.name for host in hosts))
-    Cluster(first).wait_serving()
-    Cluster(first).kubectl("delete", "node", "--ignore-not-found", *(host.name for host in hosts))
+    cluster, names = Cluster(first), [host.name for host in hosts]
+    lab.wipe(*names)
+    cluster.wait_serving()
+
+    def deleted() -> bool:  # a ready API server may still send a request to an etcd member that was just wiped
+        return cluster.kubectl("delete", "node", "--ignore-not-found", *names, check=False).returncode == 0
+
+    wait_until(deleted, f"the API server to delete {', '.join(names)}", every=1)
 
 
 def remove_member(through: Host, host: Host) -> None:
