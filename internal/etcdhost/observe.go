@@ -13,7 +13,8 @@ import (
 type Observation struct {
 	Settings  Settings // nil when the host has none
 	Withheld  []string // the settings that stayed on the host, as they may be secret
-	Stacked   bool
+	Source    string   // where the settings are
+	InPod     bool
 	Data      Data
 	Addresses []string // of the host's interfaces
 
@@ -55,14 +56,13 @@ func (o Observation) IsHealthyVoter() bool {
 }
 
 // Observe changes nothing. A member that is down is no error.
-func (u Unit) Observe(ctx context.Context) (Observation, error) {
-	found := Observation{Addresses: LocalAddresses()}
-	settings, stacked, err := u.Read()
+func (m Machine) Observe(ctx context.Context) (Observation, error) {
+	setup, err := m.Read(ctx)
+	settings, found := setup.Settings, Observation{Addresses: LocalAddresses(), Source: setup.Source, InPod: setup.InPod}
 	if err != nil || settings == nil {
-		found.Fault = fmt.Sprintf("it has no %s", u.EnvFile)
+		found.Fault = "it has no settings for etcd in " + setup.Source
 		return found, err
 	}
-	found.Stacked = stacked
 	found.Settings, found.Withheld = settings.withoutSecrets()
 	if found.Data, err = settings.ReadData(); err != nil {
 		return found, err

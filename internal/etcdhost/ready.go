@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -17,14 +18,21 @@ import (
 
 // CheckCanRun returns nil when the host has all that a member with these settings needs. It changes nothing.
 func (m Machine) CheckCanRun(ctx context.Context, settings Settings) error {
-	if m.UsesSystemd() {
-		if err := m.Services.CheckInstalled(ctx, m.Name); err != nil {
-			return fmt.Errorf("installing etcd is the installer's job, and %w", err)
+	setup, err := m.Read(ctx)
+	if err != nil {
+		return err
+	}
+	if !setup.InPod {
+		if err := m.checkUnit(setup); err != nil {
+			return err
+		}
+		if _, err := m.planWriting(setup, setup.Settings.Lacks(settings)); err != nil {
+			return err
 		}
 	}
 	if settings.ForcesNewCluster() {
 		return fmt.Errorf("%s sets %s, so its start would drop every other member: take that out",
-			m.EnvFile, ForceNewCluster)
+			setup.Source, "--"+flagOf(ForceNewCluster)+" or "+ForceNewCluster)
 	}
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		if path := settings[name]; strings.HasPrefix(name, "ETCD_") && strings.HasSuffix(name, "_FILE") && path != "" {
@@ -40,6 +48,24 @@ func (m Machine) CheckCanRun(ctx context.Context, settings Settings) error {
 		return err
 	}
 	return settings.checkPortsAreOurs()
+}
+
+func (m Machine) checkUnit(setup Setup) error {
+	switch {
+	case !m.UsesSystemd():
+		return nil
+	case setup.unit == nil:
+		return fmt.Errorf("installing etcd is the installer's job, and we cannot find the unit %s: install it", m.Name)
+	case setup.unit.IsOutdated:
+		return fmt.Errorf("the files of the unit %s have changed since systemd read them, so a start and the next boot "+
+			"would differ: run `systemctl daemon-reload`", m.Name)
+	}
+	path := setup.unit.Commands[0][0]
+	if _, err := exec.LookPath(path); err != nil {
+		return fmt.Errorf("installing etcd is the installer's job, and the unit %s runs %s, which is missing: install it",
+			m.Name, path)
+	}
+	return nil
 }
 
 func checkCovers(path string, links []string) error {

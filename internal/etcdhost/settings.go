@@ -7,17 +7,15 @@ import (
 	"maps"
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"keelson/internal/etcd"
 	"keelson/internal/lazy"
-	"keelson/internal/staticpod"
 )
 
-// Settings are a member's environment variables. A static pod's flags go by the same names.
+// Settings are a member's, by the names of their environment variables, wherever they were given.
 type Settings map[string]string
 
 // The settings that we read.
@@ -35,28 +33,12 @@ const (
 	CAFile          = "ETCD_TRUSTED_CA_FILE"
 	CertFile        = "ETCD_CERT_FILE"
 	KeyFile         = "ETCD_KEY_FILE"
+	ClientCertFile  = "ETCD_CLIENT_CERT_FILE"
+	ClientKeyFile   = "ETCD_CLIENT_KEY_FILE"
 	PeerCertFile    = "ETCD_PEER_CERT_FILE"
 	ForceNewCluster = "ETCD_FORCE_NEW_CLUSTER"
 	ConfigFile      = "ETCD_CONFIG_FILE"
 )
-
-func readManifest(path string) (Settings, error) {
-	pod, err := staticpod.OpenPod("etcd", path)
-	if err != nil {
-		return nil, err
-	}
-	settings := Settings{}
-	for _, name := range []string{
-		Name, DataDir, WALDir, PeerURLs, ClientURLs, ListenPeers, ListenClients, ListenHTTP,
-		CAFile, CertFile, KeyFile, PeerCertFile, ForceNewCluster, ConfigFile,
-	} {
-		flag := strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(name, "ETCD_"), "_", "-"))
-		if value := pod.Flag(flag); value != "" {
-			settings[name] = value
-		}
-	}
-	return settings, nil
-}
 
 // With returns a copy that has these settings too.
 func (s Settings) With(others Settings) Settings {
@@ -96,17 +78,6 @@ func (s Settings) withoutSecrets() (open Settings, withheld []string) {
 	return open, withheld
 }
 
-// check refuses the settings under which we could not tell what etcd does at its next start.
-func (s Settings) check(file string) error {
-	switch {
-	case s[ConfigFile] != "":
-		return fmt.Errorf("%s names a configuration file, for which etcd ignores all else, and we do not read it", file)
-	case !filepath.IsAbs(s[DataDir]):
-		return fmt.Errorf("%s gives no absolute data directory: set %s, with no `export` before it", file, DataDir)
-	}
-	return nil
-}
-
 // ForcesNewCluster reports whether the member would drop all the others at its next start.
 func (s Settings) ForcesNewCluster() bool {
 	forces, _ := strconv.ParseBool(s[ForceNewCluster])
@@ -123,13 +94,17 @@ func (s Settings) HTTPPort() (port int) {
 	return port
 }
 
-// Access signs in with the member's own certificate, as etcd's HTTP gateway does itself.
+// Access signs in as the member does to itself: with its client pair if it has one, and else with the one that it serves.
 func (s Settings) Access() (etcd.Access, error) {
 	access := etcd.Access{TLS: &tls.Config{}, HTTPPort: s.HTTPPort()}
-	if s[CertFile] != "" {
-		pair, err := tls.LoadX509KeyPair(s[CertFile], s[KeyFile])
+	certificate, key := s[CertFile], s[KeyFile]
+	if s[ClientCertFile] != "" {
+		certificate, key = s[ClientCertFile], s[ClientKeyFile]
+	}
+	if certificate != "" {
+		pair, err := tls.LoadX509KeyPair(certificate, key)
 		if err != nil {
-			return access, fmt.Errorf("cannot use the certificate %s: %w", s[CertFile], err)
+			return access, fmt.Errorf("cannot use the certificate %s: %w", certificate, err)
 		}
 		access.TLS.Certificates = []tls.Certificate{pair}
 	}

@@ -6,10 +6,7 @@ package etcdhost
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"time"
 
 	"keelson/internal/clock"
@@ -20,31 +17,12 @@ import (
 // Unit says how a host runs a member.
 type Unit struct {
 	Name     string // "etcd" or "etcd-events"
-	Prefix   string // of the variables that gave all this, for messages
+	Prefix   string // of the variables that gave all this, for messages; empty in a unit from [ReaderOf]
 	EnvFile  string
-	Manifest string // where a static pod's would be; one that exists wins over the file
+	Manifest string // where a static pod's would be; a pod in that folder wins over the unit
 
 	StartCommand, StopCommand string
 	Limit                     time.Duration // on each command, and on each wait
-}
-
-// Read returns the member's settings, which are nil when the host has none.
-func (u Unit) Read() (settings Settings, stacked bool, err error) {
-	if settings, err := readManifest(u.Manifest); err == nil {
-		return settings, true, settings.check(u.Manifest)
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return nil, true, err
-	}
-	text, err := os.ReadFile(u.EnvFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, false, nil
-	} else if err != nil {
-		return nil, false, err
-	}
-	if settings = ParseEnvFile(string(text)); len(settings) == 0 {
-		return nil, false, nil
-	}
-	return settings, false, settings.check(u.EnvFile)
 }
 
 // Machine acts on one host's member.
@@ -52,6 +30,7 @@ type Machine struct {
 	Unit
 	Services service.Manager
 	Clock    clock.Clock
+	UnitsDir string // of the administrator's units
 }
 
 // Outcome is what a step on a machine did.
@@ -62,7 +41,9 @@ type Outcome struct {
 }
 
 // Here returns the machine that this program runs on.
-func (u Unit) Here() Machine { return Machine{u, service.Systemd{}, clock.System{}} }
+func (u Unit) Here() Machine {
+	return Machine{u, service.Systemd{}, clock.System{}, "/etc/systemd/system"}
+}
 
 // UsesSystemd is false when the user starts etcd another way. We then know of no unit to check, enable or disable.
 func (u Unit) UsesSystemd() bool { return u.StartCommand == "systemctl start "+u.Name }
@@ -118,4 +99,13 @@ func (m Machine) AwaitHealthy(ctx context.Context, settings Settings) error {
 		return fmt.Errorf("%s was not healthy within %s, so see its log, and run again: %w", m.Name, m.Limit, err)
 	}
 	return nil
+}
+
+// ReaderOf returns a unit that is only to be read. An environment file other than kubespray's is taken at its word.
+func ReaderOf(envFile, manifest string) Unit {
+	unit := Unit{Name: "etcd", EnvFile: envFile, Manifest: manifest}
+	if envFile == "/etc/etcd.env" {
+		unit.StartCommand = "systemctl start etcd"
+	}
+	return unit
 }

@@ -28,18 +28,18 @@ func (p Performer) Perform(ctx context.Context) (etcdhost.Outcome, error) {
 	case Finish:
 		return etcdhost.Outcome{}, removeJournal(p.Machine.Unit)
 	}
-	own, _, err := p.Read()
+	setup, err := p.Read(ctx)
 	if err != nil {
 		return etcdhost.Outcome{}, err
 	}
-	settings := own.With(p.Settings)
+	settings := setup.Settings.With(p.Settings)
 	switch p.Action {
 	case Verify:
-		return etcdhost.Outcome{}, p.CheckCanRun(ctx, settings)
+		return etcdhost.Outcome{}, p.verify(ctx, setup, settings)
 	case Begin:
 		return p.begin(ctx, settings)
 	case MarkExisting:
-		changed, err := p.WriteSettings(p.Settings)
+		changed, err := p.WriteSettings(ctx, p.Settings)
 		return etcdhost.Outcome{Changed: changed}, err
 	case Prepare:
 		return p.prepare(ctx, settings)
@@ -50,9 +50,20 @@ func (p Performer) Perform(ctx context.Context) (etcdhost.Outcome, error) {
 	case Remove:
 		return etcdhost.Outcome{Changed: true}, p.remove(ctx, settings)
 	case Retire:
-		return p.retire(ctx, own)
+		return p.retire(ctx, setup.Settings)
 	}
 	return etcdhost.Outcome{}, fmt.Errorf("there is no action %q", p.Action)
+}
+
+// verify also looks into the data directory of a host that has no settings, which the plan could not do.
+func (p Performer) verify(ctx context.Context, setup etcdhost.Setup, settings etcdhost.Settings) error {
+	if setup.Settings == nil && p.Member.ID != 0 {
+		if data, err := settings.ReadData(); err != nil || data.HoldsAnything {
+			return errors.Join(err, fmt.Errorf("%s has no settings for %s, and %s is not empty, so the data of the member "+
+				"%s may be there. Put its settings back, and start it", setup.Source, p.Name, settings[etcdhost.DataDir], p.Member))
+		}
+	}
+	return p.CheckCanRun(ctx, settings)
 }
 
 func (p Performer) begin(ctx context.Context, settings etcdhost.Settings) (outcome etcdhost.Outcome, err error) {
@@ -125,7 +136,7 @@ func (p Performer) prepare(ctx context.Context, settings etcdhost.Settings) (out
 	if left, err := settings.ReadData(); err != nil || left.MemberID != 0 {
 		return outcome, errors.Join(err, fmt.Errorf("%s holds an old log: move that away", settings[etcdhost.WALDir]))
 	}
-	_, err = p.WriteSettings(p.Settings)
+	_, err = p.WriteSettings(ctx, p.Settings)
 	return outcome, err
 }
 
@@ -136,8 +147,8 @@ func (p Performer) checkDataIsSpare(ctx context.Context, settings etcdhost.Setti
 			return err
 		}
 		if member, listed := cluster.Find(data.MemberID); listed && data.ClusterID == p.ClusterID {
-			return fmt.Errorf("%s holds the data of the member %s, which the plan did not see. Make %s name it, and "+
-				"run again", settings[etcdhost.DataDir], member, p.EnvFile)
+			return fmt.Errorf("%s holds the data of the member %s, which the plan did not see. Make the settings of %s "+
+				"name it, and run again", settings[etcdhost.DataDir], member, p.Name)
 		}
 		if data.InUse && data.ClusterID != p.ClusterID {
 			return fmt.Errorf("another cluster's etcd runs on %s: stop it, or take this host out of the group",
@@ -168,7 +179,7 @@ func (p Performer) join(ctx context.Context, settings etcdhost.Settings) error {
 	first := etcdhost.Settings{
 		etcdhost.InitialCluster: etcdhost.InitialClusterOf(peers), etcdhost.InitialState: "existing",
 	}
-	if _, err := p.WriteSettings(first); err != nil {
+	if _, err := p.WriteSettings(ctx, first); err != nil {
 		return err
 	}
 	// The promotion comes last, so that a voter is a member with nothing left to do.
@@ -218,7 +229,7 @@ func (p Performer) move(ctx context.Context, settings etcdhost.Settings) error {
 			return err
 		}
 	}
-	if _, err := p.WriteSettings(p.Settings); err != nil {
+	if _, err := p.WriteSettings(ctx, p.Settings); err != nil {
 		return err
 	}
 	if err := p.Stop(ctx, settings); err != nil {

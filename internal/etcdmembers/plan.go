@@ -28,7 +28,7 @@ type Cluster struct {
 // NewPlan returns the steps, or the reason to take none.
 func NewPlan(request *Request) (*Plan, error) {
 	plan := &Plan{}
-	isStacked := func(host etcdhost.Host) bool { return host.Stacked }
+	isStacked := func(host etcdhost.Host) bool { return host.InPod }
 	if slices.ContainsFunc(request.Clusters[0].Hosts, isStacked) {
 		return plan, plan.reportStacked(request)
 	}

@@ -49,7 +49,8 @@ func (m Machine) SurveyMember(ctx context.Context, survey *Survey, snapshot stri
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	settings, _, err := m.Read()
+	setup, err := m.Read(ctx)
+	settings := setup.Settings
 	if err != nil || settings == nil {
 		return err
 	}
@@ -69,12 +70,19 @@ func (m Machine) SurveyMember(ctx context.Context, survey *Survey, snapshot stri
 func (m Machine) SurveyControlPlane(ctx context.Context, survey *Survey) error {
 	survey.Addresses = etcdhost.LocalAddresses()
 	for _, name := range kubeadm.ControlPlanePods() {
-		manifest, found := staticpod.Locate(m.manifestOf(name))
-		survey.HasPods = survey.HasPods || found
-		if server, err := staticpod.Open(manifest); err == nil && name == "kube-apiserver" {
-			survey.Addresses = append(survey.Addresses, etcdhost.Canonical(server.Flag("advertise-address")))
+		pod, err := m.pod(name)
+		if err == nil {
+			err = pod.CheckSole()
 		}
-		running, err := m.pod(name).IsRunning()
+		if err != nil {
+			return err
+		}
+		found := pod.Manifest != nil
+		survey.HasPods = survey.HasPods || found
+		if address := pod.Flag("advertise-address"); address != "" {
+			survey.Addresses = append(survey.Addresses, etcdhost.Canonical(address))
+		}
+		running, err := pod.IsRunning()
 		if err != nil {
 			return err
 		} else if !running {
@@ -82,7 +90,7 @@ func (m Machine) SurveyControlPlane(ctx context.Context, survey *Survey) error {
 		}
 		if !found {
 			return fmt.Errorf("%s runs, and there is no %s to stop it by: stop it yourself, and start it afterwards",
-				name, manifest)
+				name, m.manifestOf(name))
 		}
 		if up, _ := m.Services.IsRunning(ctx, "kubelet"); !up {
 			return fmt.Errorf("%s runs, and kubelet does not, so nothing would stop it: start kubelet", name)
@@ -95,8 +103,16 @@ func (m Machine) copyPath() string { return filepath.Join(m.SnapshotDir, "keelso
 
 func (m Machine) manifestOf(pod string) string { return filepath.Join(m.ManifestDir, pod+".yaml") }
 
-func (m Machine) pod(name string) *staticpod.Pod {
-	return &staticpod.Pod{Name: name, Proc: cmp.Or(m.Proc, "/proc"), Clock: m.Clock}
+// pod returns a pod, parked or not. One that the host does not have has no manifest.
+func (m Machine) pod(name string) (*staticpod.Pod, error) {
+	pod, err := staticpod.Locate(name, m.manifestOf(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		pod = &staticpod.Pod{Name: name}
+	} else if err != nil {
+		return nil, err
+	}
+	pod.Proc, pod.Clock = cmp.Or(m.Proc, "/proc"), m.Clock
+	return pod, nil
 }
 
 // LongestStep is how long a step may keep the cluster's hold.

@@ -25,22 +25,22 @@ func (m Machine) Perform(ctx context.Context, step Step) (etcdhost.Outcome, erro
 	case ParkPods:
 		return m.parkPods(ctx)
 	case UnparkPods:
-		return m.eachPod(staticpod.Unpark)
+		return m.eachPod((*staticpod.Pod).Unpark, kubeadm.ControlPlanePods()...)
 	case AwaitAPIServer:
 		return etcdhost.Outcome{}, m.awaitAPIServer(ctx)
 	}
-	own, stacked, err := m.Read()
+	setup, err := m.Read(ctx)
 	if err != nil {
 		return etcdhost.Outcome{}, err
 	}
-	p := performer{m, step, own.With(step.Settings), stacked}
+	p := performer{m, step, setup.Settings.With(step.Settings), setup.InPod}
 	switch step.Action {
 	case Verify:
 		return etcdhost.Outcome{}, p.verify(ctx)
 	case SaveSurvivor:
 		return p.saveSurvivor(ctx)
 	case Stage:
-		return p.stage(ctx, own == nil)
+		return p.stage(ctx, setup.Settings == nil)
 	case Stop:
 		return etcdhost.Outcome{Changed: true}, p.stop(ctx)
 	case Swap:
@@ -60,7 +60,7 @@ type performer struct {
 	Machine
 	Step
 	settings etcdhost.Settings // as they will be
-	stacked  bool
+	inPod    bool
 }
 
 func (p performer) verify(ctx context.Context) error {
@@ -68,11 +68,13 @@ func (p performer) verify(ctx context.Context) error {
 		return fmt.Errorf("%s is set, and we restore only a member that keeps its log in its data directory",
 			etcdhost.WALDir)
 	}
-	if p.stacked {
+	if p.inPod {
 		if up, _ := p.Services.IsRunning(ctx, "kubelet"); !up {
-			return errors.New("kubelet does not run, so nothing would start the stacked etcd: start it")
+			return errors.New("kubelet does not run, so nothing would start etcd's pod: start it")
 		}
-		p.StartCommand = "" // there is no unit to check
+		if _, err := p.eachPod(checkSole, "etcd"); err != nil {
+			return err
+		}
 	}
 	if err := p.CheckCanRun(ctx, p.settings); err != nil {
 		return err
@@ -112,7 +114,7 @@ func (p performer) stage(ctx context.Context, lacksSettings bool) (outcome etcdh
 		return outcome, err
 	}
 	if lacksSettings { // so that the next run finds the journal
-		if _, err := p.WriteSettings(p.Settings); err != nil {
+		if _, err := p.WriteSettings(ctx, p.Settings); err != nil {
 			return outcome, err
 		}
 	}
@@ -143,10 +145,10 @@ func (p performer) stage(ctx context.Context, lacksSettings bool) (outcome etcdh
 }
 
 func (p performer) stop(ctx context.Context) error {
-	if !p.stacked {
+	if !p.inPod {
 		return p.Stop(ctx, p.settings)
 	}
-	if _, err := staticpod.Park(p.manifestOf("etcd")); err != nil {
+	if _, err := p.eachPod((*staticpod.Pod).Park, "etcd"); err != nil {
 		return err
 	}
 	return p.AwaitUnused(ctx, p.settings)
@@ -161,8 +163,8 @@ func (p performer) swap(ctx context.Context) (outcome etcdhost.Outcome, err erro
 			return outcome, err
 		}
 	}
-	if !p.stacked {
-		if _, err := p.WriteSettings(p.Settings); err != nil {
+	if !p.inPod {
+		if _, err := p.WriteSettings(ctx, p.Settings); err != nil {
 			return outcome, err
 		}
 	}
@@ -180,9 +182,8 @@ func (p performer) swap(ctx context.Context) (outcome etcdhost.Outcome, err erro
 }
 
 func (p performer) start(ctx context.Context) (etcdhost.Outcome, error) {
-	if p.stacked {
-		changed, err := staticpod.Unpark(p.manifestOf("etcd"))
-		return etcdhost.Outcome{Changed: changed}, err
+	if p.inPod {
+		return p.eachPod((*staticpod.Pod).Unpark, "etcd")
 	}
 	if err := p.Enable(ctx); err != nil {
 		return etcdhost.Outcome{}, err
@@ -205,23 +206,29 @@ func (p performer) finish() error {
 	return journal.write(p.settings)
 }
 
-func (m Machine) eachPod(move func(manifest string) (bool, error)) (outcome etcdhost.Outcome, err error) {
-	for _, name := range kubeadm.ControlPlanePods() {
-		moved, err := move(m.manifestOf(name))
-		if outcome.Changed = outcome.Changed || moved; err != nil {
+// eachPod passes over a pod that the host does not have.
+func (m Machine) eachPod(act func(*staticpod.Pod) (bool, error), names ...string) (outcome etcdhost.Outcome, err error) {
+	for _, name := range names {
+		pod, err := m.pod(name)
+		changed := false
+		if err == nil && pod.Manifest != nil {
+			changed, err = act(pod)
+		}
+		if outcome.Changed = outcome.Changed || changed; err != nil {
 			return outcome, err
 		}
 	}
 	return outcome, nil
 }
 
+func checkSole(pod *staticpod.Pod) (bool, error) { return false, pod.CheckSole() }
+
 // parkPods stops the controller manager and the scheduler too, since their caches would outlive the restore.
 func (m Machine) parkPods(ctx context.Context) (etcdhost.Outcome, error) {
-	outcome, err := m.eachPod(staticpod.Park)
-	for _, name := range kubeadm.ControlPlanePods() {
-		if err == nil {
-			err = m.pod(name).AwaitGone(ctx, m.Limit)
-		}
+	outcome, err := m.eachPod((*staticpod.Pod).Park, kubeadm.ControlPlanePods()...)
+	if err == nil {
+		awaitGone := func(pod *staticpod.Pod) (bool, error) { return false, pod.AwaitGone(ctx, m.Limit) }
+		_, err = m.eachPod(awaitGone, kubeadm.ControlPlanePods()...)
 	}
 	return outcome, err
 }

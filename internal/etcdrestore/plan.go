@@ -140,14 +140,14 @@ func (r *Request) members() (members []Step, err error) {
 	if model < 0 {
 		return nil, errors.New("no member has etcd's settings: install etcd first, or set etcd_restore_env_file")
 	}
-	isStacked := slices.ContainsFunc(r.Members, func(host etcdhost.Host) bool { return host.Stacked })
+	inPods := slices.ContainsFunc(r.Members, func(host etcdhost.Host) bool { return host.InPod })
 	for _, host := range r.Members {
 		settings := host.Settings
 		switch {
-		case isStacked && !host.Stacked:
-			return nil, fmt.Errorf("etcd is stacked, and %s has no member's manifest. Take it out of the inventory for "+
+		case inPods && !host.InPod:
+			return nil, fmt.Errorf("etcd runs in static pods, and %s has no member's manifest. Take it out of the inventory for "+
 				"the restore, and join it afterwards", host.Name)
-		case isStacked:
+		case inPods:
 		case settings == nil:
 			settings = host.SettingsLike(r.Members[model], host.NewMemberName("etcd"))
 		default:

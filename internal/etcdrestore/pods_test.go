@@ -27,7 +27,8 @@ func controlPlane(t *testing.T, manifests ...string) Machine {
 		Clock:    clock.NewFake(time.Now()),
 	}}
 	for _, name := range manifests {
-		write(t, filepath.Join(m.ManifestDir, name), apiServerManifest)
+		pod, _, _ := strings.Cut(strings.TrimPrefix(name, ".parked-"), ".")
+		write(t, filepath.Join(m.ManifestDir, name), strings.Replace(apiServerManifest, "kube-apiserver", pod, 1))
 	}
 	return m
 }

@@ -3,51 +3,70 @@ package kubeadm
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"time"
 
 	"gopkg.in/yaml.v3"
 
 	"keelson/internal/kube"
+	"keelson/internal/program"
 )
 
 // CertsSecret is the Secret that holds the uploaded certificates.
 const CertsSecret = "kubeadm-certs"
 
-// ClusterConfiguration is what a join needs to know of the cluster's own configuration.
+// ClusterConfiguration is what our jobs need to know of the cluster's own configuration.
 type ClusterConfiguration struct {
-	APIVersion      string `yaml:"apiVersion"`
-	Kind            string
-	CertificatesDir string `yaml:"certificatesDir"`
-	Etcd            struct {
+	APIVersion           string `yaml:"apiVersion"`
+	Kind                 string
+	CertificatesDir      string        `yaml:"certificatesDir"`
+	ControlPlaneEndpoint string        `yaml:"controlPlaneEndpoint"` // HOST or HOST:PORT, or empty
+	CertificateValidity  time.Duration `yaml:"certificateValidityPeriod"`
+	Etcd                 struct {
 		Local struct {
 			DataDir   string `yaml:"dataDir"`
 			ExtraArgs Flags  `yaml:"extraArgs"`
 		}
 		External *ExternalEtcd // nil when etcd is stacked
 	}
+	APIServer struct {
+		CertSANs  []string `yaml:"certSANs"`
+		ExtraArgs Flags    `yaml:"extraArgs"`
+	} `yaml:"apiServer"`
 
 	document *yaml.Node
 }
 
-// ExternalEtcd names the files with which every API server reaches an external etcd.
+// IsStacked reports whether kubeadm runs etcd on the control-plane hosts. An etcd in static pods need not be.
+func (c *ClusterConfiguration) IsStacked() bool { return c.Etcd.External == nil }
+
+// ExternalEtcd says how every API server reaches an external etcd.
 type ExternalEtcd struct {
-	CAFile   string `yaml:"caFile"`
-	CertFile string `yaml:"certFile"`
-	KeyFile  string `yaml:"keyFile"`
+	Endpoints []string
+	CAFile    string `yaml:"caFile"`
+	CertFile  string `yaml:"certFile"`
+	KeyFile   string `yaml:"keyFile"`
 }
 
-// Flags are a program's extra flags, by name.
-type Flags map[string]string
+// Flags are a program's extra flags.
+type Flags struct{ program.Flags }
 
-// UnmarshalYAML reads v1beta3's mapping, or v1beta4's list of names and values.
+// UnmarshalYAML reads v1beta3's mapping, or v1beta4's list of names and values, in which a name may repeat.
 func (f *Flags) UnmarshalYAML(node *yaml.Node) error {
-	if node.Kind == yaml.MappingNode {
-		return node.Decode((*map[string]string)(f))
-	}
 	var list []struct{ Name, Value string }
-	err := node.Decode(&list)
-	*f = Flags{}
+	var byName map[string]string
+	var err error
+	if node.Kind == yaml.MappingNode {
+		err = node.Decode(&byName)
+	} else {
+		err = node.Decode(&list)
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		f.Flags = append(f.Flags, program.Flag{Name: name, Value: byName[name]})
+	}
 	for _, flag := range list {
-		(*f)[flag.Name] = flag.Value
+		f.Flags = append(f.Flags, program.Flag{Name: flag.Name, Value: flag.Value})
 	}
 	return err
 }

@@ -136,7 +136,7 @@ func TestTheUploadUsesOurKeyAndKeepsTheClustersSettings(t *testing.T) {
 func TestEtcdsFlagsAreReadInBothVersions(t *testing.T) {
 	for _, flags := range []string{"{a: 1}", "[{name: a, value: '1'}]"} {
 		cluster, err := parseCluster("kind: ClusterConfiguration\netcd: {local: {extraArgs: " + flags + "}}")
-		if err != nil || cluster.Etcd.Local.ExtraArgs["a"] != "1" {
+		if err != nil || cluster.Etcd.Local.ExtraArgs.Get("a") != "1" {
 			t.Errorf("%s gave %v, %v", flags, cluster, err)
 		}
 	}

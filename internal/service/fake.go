@@ -12,6 +12,8 @@ type Fake map[string]*FakeUnit
 type FakeUnit struct {
 	Enabled, Running bool
 	OnStart          func() // may be nil
+	Loaded           Unit   // with no commands, there is nothing to describe
+	OnReload         func() // may be nil
 }
 
 func (f Fake) with(unit string, do func(*FakeUnit)) error {
@@ -45,4 +47,22 @@ func (f Fake) Restart(_ context.Context, unit string) error {
 			u.OnStart()
 		}
 	})
+}
+
+// Describe implements [Manager].
+func (f Fake) Describe(_ context.Context, unit string) (Unit, error) {
+	if f[unit] == nil || f[unit].Loaded.Commands == nil {
+		return Unit{}, ErrNoUnit
+	}
+	return f[unit].Loaded, nil
+}
+
+// Reload implements [Manager].
+func (f Fake) Reload(context.Context) error {
+	for _, unit := range f {
+		if unit.OnReload != nil {
+			unit.OnReload()
+		}
+	}
+	return nil
 }

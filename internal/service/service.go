@@ -15,8 +15,10 @@ type Manager interface {
 	IsEnabled(ctx context.Context, unit string) (bool, error)
 	// IsRunning reports whether the unit is up. One that keeps crashing is not, between its starts.
 	IsRunning(ctx context.Context, unit string) (bool, error)
-	// CheckInstalled returns nil when the unit is there, and so is the program that it runs.
-	CheckInstalled(ctx context.Context, unit string) error
+	// Describe returns what the unit runs, or [ErrNoUnit].
+	Describe(ctx context.Context, unit string) (Unit, error)
+	// Reload has the manager read the units' files again.
+	Reload(ctx context.Context) error
 	Enable(ctx context.Context, unit string) error
 	Disable(ctx context.Context, unit string) error
 	Stop(ctx context.Context, unit string) error
@@ -34,12 +36,16 @@ func (Systemd) IsEnabled(ctx context.Context, unit string) (bool, error) {
 	case "disabled", "enabled-runtime", "linked", "linked-runtime":
 		return false, nil
 	case "masked", "masked-runtime":
-		return false, fmt.Errorf("the unit %s is masked: run `systemctl unmask %[1]s`", unit)
+		return false, maskedError(unit)
 	}
 	if err != nil {
 		return false, fmt.Errorf("cannot find the unit %s: install it: %w", unit, err)
 	}
 	return true, nil
+}
+
+func maskedError(unit string) error {
+	return fmt.Errorf("the unit %s is masked: run `systemctl unmask %[1]s`", unit)
 }
 
 // Enable implements [Manager].
@@ -58,9 +64,9 @@ func change(ctx context.Context, verb, unit string) error {
 	return nil
 }
 
-func systemctl(ctx context.Context, verb, unit string) (string, error) {
+func systemctl(ctx context.Context, arguments ...string) (string, error) {
 	var stderr bytes.Buffer
-	command := exec.CommandContext(ctx, "systemctl", verb, unit)
+	command := exec.CommandContext(ctx, "systemctl", arguments...)
 	command.Stderr = &stderr
 	stdout, err := command.Output()
 	if err != nil {

@@ -1,66 +1,49 @@
 package staticpod
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
+	"strings"
 
-	"keelson/internal/clock"
 	"keelson/internal/safefile"
 )
 
-// ParkedPath returns where a manifest waits while its pod must not run. kubelet ignores a name that begins with a dot.
-func ParkedPath(manifest string) string {
-	return filepath.Join(filepath.Dir(manifest), ".parked-"+filepath.Base(manifest))
-}
+// parkedPrefix keeps a manifest from being run, as kubelet ignores a name that begins with a dot.
+const parkedPrefix = ".parked-"
 
-// Locate returns where a manifest is now, parked or not.
-func Locate(manifest string) (path string, found bool) {
-	for _, path := range []string{manifest, ParkedPath(manifest)} {
-		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-			return path, true
-		}
+// Locate is [OpenPod] for a pod that may be parked. A manifest that is in place wins.
+func Locate(name, usualPath string) (*Pod, error) {
+	if pod, err := OpenPod(name, usualPath); !errors.Is(err, fs.ErrNotExist) {
+		return pod, err
 	}
-	return manifest, false
+	return open(name, usualPath, func(file string) bool { return strings.HasPrefix(file, parkedPrefix) })
 }
 
-// Park has kubelet stop a pod. It reports whether the manifest was in place.
-func Park(manifest string) (bool, error) {
-	return moveManifest(manifest, manifest, ParkedPath(manifest))
+// IsParked reports whether the pod's manifest was found where kubelet does not look.
+func (p *Pod) IsParked() bool { return strings.HasPrefix(filepath.Base(p.Manifest.Path), parkedPrefix) }
+
+// Park has kubelet stop the pod. It reports whether the manifest was in place.
+func (p *Pod) Park() (bool, error) {
+	if err := p.CheckSole(); err != nil || p.IsParked() {
+		return false, err
+	}
+	return true, p.rename(parkedPrefix + filepath.Base(p.Manifest.Path))
 }
 
 // Unpark has kubelet start a pod that was parked. It reports whether it was.
-func Unpark(manifest string) (bool, error) {
-	return moveManifest(manifest, ParkedPath(manifest), manifest)
-}
-
-func moveManifest(manifest, from, to string) (bool, error) {
-	if now, found := Locate(manifest); !found || now != from {
+func (p *Pod) Unpark() (bool, error) {
+	if !p.IsParked() {
 		return false, nil
 	}
-	if err := os.Rename(from, to); err != nil {
-		return false, err
-	}
-	return true, safefile.SyncDir(filepath.Dir(manifest))
+	return true, p.rename(strings.TrimPrefix(filepath.Base(p.Manifest.Path), parkedPrefix))
 }
 
-// IsRunning reports whether the pod's program runs on this host, in a pod or not.
-func (p *Pod) IsRunning() (bool, error) {
-	running, err := p.Processes()
-	return len(running) > 0, err
-}
-
-// AwaitGone waits until the pod's program no longer runs.
-func (p *Pod) AwaitGone(ctx context.Context, limit time.Duration) error {
-	return clock.Await(ctx, p.Clock, limit, func() error {
-		running, err := p.IsRunning()
-		if running {
-			return fmt.Errorf("%s still runs after %s, so check that kubelet does", p.Name, limit)
-		}
+func (p *Pod) rename(name string) error {
+	dir := filepath.Dir(p.Manifest.Path)
+	if err := os.Rename(p.Manifest.Path, filepath.Join(dir, name)); err != nil {
 		return err
-	})
+	}
+	return safefile.SyncDir(dir)
 }

@@ -2,21 +2,17 @@ package staticpod
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"keelson/internal/clock"
 	"keelson/internal/process"
+	"keelson/internal/program"
 	"keelson/internal/safefile"
-	"keelson/internal/yaml/yamldoc"
-	"keelson/internal/yaml/yamledit"
-	"keelson/internal/yaml/yamlpath"
-	"keelson/internal/yaml/yamlsplice"
 )
 
 // Annotation holds the time of the last restart.
@@ -24,67 +20,35 @@ const Annotation = "keelson.kube/restarted-at"
 
 // Pod is a static pod on this host.
 type Pod struct {
-	Name  string // of the pod and of its program
+	Name     string
+	Manifest *program.Manifest
+	Strays   []string // the other files that hold this pod
+	// Command has the flags and the environment only in a pod from [OpenPod] or [Locate].
+	program.Command
+
 	Proc  string // the proc file system
 	Clock clock.Clock
-	// Edits are made to the manifest with the next restart, in the same write.
-	Edits []yamledit.Edit
-
-	manifest  string
-	flags     []string
-	readiness probe
+	// NewFlags are put into the manifest with the next restart, in the same write.
+	NewFlags map[string]string
 }
 
-type probe struct{ Host string }
+// Flag returns a flag's value, as the program gets it. For a path on the host, use [program.Command.File].
+func (p *Pod) Flag(name string) string { return p.Flags.Get(name) }
 
-// OpenPod reads a manifest.
-func OpenPod(name, manifest string) (*Pod, error) {
-	file, err := parse(manifest)
-	if err != nil {
-		return nil, err
+// CheckSole returns nil when no other file holds this pod. kubelet runs any one of them, whatever they are called.
+func (p *Pod) CheckSole() error {
+	if len(p.Strays) == 0 {
+		return nil
 	}
-	var pod struct {
-		Spec struct {
-			Containers []struct {
-				Command, Args  []string
-				ReadinessProbe struct{ HTTPGet probe }
-			}
-		}
-	}
-	if json.Unmarshal(file.Documents[0].AppendJSON(nil), &pod) != nil || len(pod.Spec.Containers) == 0 {
-		return nil, fmt.Errorf("%s is no pod with a container", manifest)
-	}
-	container := pod.Spec.Containers[0]
-	return &Pod{
-		Name: name, Proc: "/proc", Clock: clock.System{}, manifest: manifest,
-		flags: slices.Concat(container.Command, container.Args), readiness: container.ReadinessProbe.HTTPGet,
-	}, nil
-}
-
-func parse(manifest string) (*yamldoc.File, error) {
-	text, err := os.ReadFile(manifest)
-	if err != nil {
-		return nil, err
-	}
-	file, err := yamldoc.Parse(string(text))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", manifest, err)
-	}
-	return file, nil
-}
-
-// Flag returns a flag's value. Of several, the last counts.
-func (p *Pod) Flag(name string) string {
-	for _, word := range slices.Backward(p.flags) {
-		if value, ok := strings.CutPrefix(word, "--"+name+"="); ok {
-			return value
-		}
-	}
-	return ""
+	return fmt.Errorf("the pod %s is in %s and also in %s, and kubelet may run either: move the copy out of that folder",
+		p.Name, p.Manifest.Path, strings.Join(p.Strays, ", "))
 }
 
 // Replace restarts the pod, and returns once a new process has taken the old one's place and passes the check.
 func (p *Pod) Replace(ctx context.Context, limit time.Duration, check func() error) error {
+	if err := p.CheckSole(); err != nil {
+		return err
+	}
 	before, err := p.Processes()
 	if err != nil {
 		return err
@@ -110,40 +74,40 @@ func (p *Pod) Replace(ctx context.Context, limit time.Duration, check func() err
 	return nil
 }
 
-// Processes returns those that run the pod's program with its files.
-func (p *Pod) Processes() ([]process.Process, error) {
-	const kernelsLimit = 15
-	name := p.Name[:min(len(p.Name), kernelsLimit)]
-	all, err := process.List(p.Proc)
-	return slices.DeleteFunc(all, func(one process.Process) bool { return one.Name != name || p.isNamesake(one) }), err
-}
-
+// annotate reads the manifest anew, since the wait for the other servers may have been long.
 func (p *Pod) annotate() error {
-	unlock, err := safefile.Lock(p.manifest)
+	unlock, err := safefile.Lock(p.Manifest.Path)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	file, err := parse(p.manifest)
+	manifest, err := program.ReadManifest(p.Manifest.Path)
+	if err == nil {
+		manifest, err = p.withFlags(manifest, p.NewFlags)
+	}
+	if err == nil {
+		manifest, err = manifest.WithAnnotation(Annotation, p.Clock.Now().UTC().Format(time.RFC3339Nano))
+	}
 	if err != nil {
 		return err
 	}
-	editor := yamledit.New(file, 0)
-	for _, edit := range p.Edits {
-		if _, err := editor.Apply(edit); err != nil {
-			return fmt.Errorf("%s: %w", p.manifest, err)
+	return safefile.Write(manifest.Path, []byte(manifest.Text), safefile.Options{})
+}
+
+// TextWith returns the text of the manifest as it was read, with other values for some flags.
+func (p *Pod) TextWith(flags map[string]string) (string, error) {
+	manifest, err := p.withFlags(p.Manifest, flags)
+	if err != nil {
+		return "", err
+	}
+	return manifest.Text, nil
+}
+
+func (p *Pod) withFlags(manifest *program.Manifest, flags map[string]string) (_ *program.Manifest, err error) {
+	for _, flag := range slices.Sorted(maps.Keys(flags)) {
+		if manifest, err = manifest.WithFlag(p.Name, flag, flags[flag]); err != nil {
+			return nil, err
 		}
 	}
-	_, err = editor.Apply(yamledit.Edit{
-		Path:  yamlpath.Path{{Key: "metadata"}, {Key: "annotations"}, {Key: Annotation}},
-		Value: yamldoc.NewString(p.Clock.Now().UTC().Format(time.RFC3339Nano)),
-	})
-	if err != nil {
-		return fmt.Errorf("%s: %w", p.manifest, err)
-	}
-	text, err := yamlsplice.Splice(file, 0, editor.Root)
-	if err != nil {
-		return fmt.Errorf("%s: %w", p.manifest, err)
-	}
-	return safefile.Write(p.manifest, []byte(text), safefile.Options{})
+	return manifest, nil
 }

@@ -1,4 +1,4 @@
-// Package staticpod restarts the control plane's static pods, and waits until the new process is ready.
+// Package staticpod finds a host's static pods, restarts them, and waits until the new process is ready.
 //
 // Stopping the container would count as a crash, and kubelet waits longer after each. Moving the manifest
 // away and back would leave it away, were we killed in between. So a restart changes one annotation in the
@@ -23,13 +23,14 @@ type APIServer struct {
 	ReadyURL string
 }
 
-// Open reads kube-apiserver's manifest.
+// Open is [OpenPod] for kube-apiserver.
 func Open(manifest string) (*APIServer, error) {
 	pod, err := OpenPod("kube-apiserver", manifest)
 	if err != nil {
 		return nil, err
 	}
-	host := cmp.Or(pod.readiness.Host, pod.Flag("advertise-address"), "127.0.0.1")
+	probed := pod.Manifest.ContainerOf(pod.Name).ReadinessProbe.HTTPGet.Host
+	host := cmp.Or(probed, pod.Flag("advertise-address"), "127.0.0.1")
 	return &APIServer{pod, "https://" + net.JoinHostPort(host, cmp.Or(pod.Flag("secure-port"), "6443")) + "/readyz"}, nil
 }
 
@@ -38,7 +39,7 @@ func (p *Pod) CheckReady(ctx context.Context, readyURL string) error {
 	// Like kubelet's own probe, this verifies nothing and sends no secret. The certificate is for
 	// a cluster that allows no anonymous request; without it, we try as anonymous.
 	config := &tls.Config{InsecureSkipVerify: true}
-	if pair, err := tls.LoadX509KeyPair(p.Flag("kubelet-client-certificate"), p.Flag("kubelet-client-key")); err == nil {
+	if pair, err := tls.LoadX509KeyPair(p.File("kubelet-client-certificate"), p.File("kubelet-client-key")); err == nil {
 		config.Certificates = []tls.Certificate{pair}
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, readyURL, nil)

@@ -35,7 +35,7 @@ type kubelet struct {
 }
 
 func (k *kubelet) Sleep(ctx context.Context, duration time.Duration) error {
-	text, _ := os.ReadFile(k.server.manifest)
+	text, _ := os.ReadFile(k.server.Manifest.Path)
 	switch {
 	case k.isStopped:
 	case string(text) != k.seen:

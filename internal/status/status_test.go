@@ -146,7 +146,9 @@ var provocations = map[string]provocation{
 		"cp1 stale_etcd_servers", "lacks e3. Run: ansible-playbook keelson.kube.kubeadm_endpoints",
 	},
 	"a departed member in the ConfigMap": {
-		func(w *world) { w.API.Configuration = "etcd: {external: {endpoints: ['https://10.0.0.9:2379']}}" },
+		func(w *world) {
+			w.API.Configuration = "kind: ClusterConfiguration\netcd: {external: {endpoints: ['https://10.0.0.9:2379']}}"
+		},
 		"cluster stale_config_map", "(https://10.0.0.9:2379), and lacks e1, e2, e3",
 	},
 	"a server that has left": {

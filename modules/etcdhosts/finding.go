@@ -63,7 +63,7 @@ func (i Inspection) Observe(run *operation.Run, units ...etcdhost.Unit) Finding 
 	found.Units = map[string]etcdhost.Observation{}
 	for _, unit := range units {
 		var err error
-		if found.Units[unit.Name], err = unit.Observe(context.Background()); err != nil {
+		if found.Units[unit.Name], err = unit.Here().Observe(context.Background()); err != nil {
 			found.Fail(err)
 		}
 	}

@@ -84,14 +84,14 @@ func runInspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) 
 	return operation.Reply{}, nil
 }
 
-// program is a message for everyone: the steps, by their numbers less one.
-type program struct{ Steps []etcdmembers.Step }
+// stepList is a message for everyone: the steps, by their numbers less one.
+type stepList struct{ Steps []etcdmembers.Step }
 
 var step = operation.Define(operation.Spec{Name: role + ".step", Place: operation.OnHost, HandlesLoss: true}, runStep)
 
 type stepRequest struct {
 	Given     steps.Given         `from:"task"`
-	Program   program             `from:"mail"`
+	Program   stepList            `from:"mail"`
 	Inventory operation.Inventory `from:"inventory"`
 	Own       hostSettings        `from:"variables" of:"target"`
 }

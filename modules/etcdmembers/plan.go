@@ -8,6 +8,7 @@ import (
 	"keelson/internal/etcdhost"
 	"keelson/internal/etcdmembers"
 	"keelson/internal/operation"
+	"keelson/internal/program"
 	"keelson/modules/etcdhosts"
 	"keelson/modules/steps"
 )
@@ -44,7 +45,7 @@ func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
 	for _, warning := range planned.Warnings {
 		run.Warnf("%s", warning)
 	}
-	var all program
+	var all stepList
 	itemsOf := func(loop []etcdmembers.Step) []steps.Item {
 		items := []steps.Item{}
 		for _, one := range loop {
@@ -117,5 +118,5 @@ func showSettings(run *operation.Run, one etcdmembers.Step, before etcdhost.Sett
 		}
 	}
 	run.AddDiff(fmt.Sprintf("%s: the settings of %s", one.Host, one.Unit),
-		etcdhost.EditEnvFile("", old), etcdhost.EditEnvFile("", one.Settings))
+		program.EditEnvFile("", old), program.EditEnvFile("", one.Settings))
 }

@@ -17,7 +17,6 @@ import (
 	"keelson/internal/etcdsnapshot"
 	"keelson/internal/operation"
 	"keelson/internal/service"
-	"keelson/internal/staticpod"
 	"keelson/modules/etcdhosts"
 	"keelson/modules/hold"
 	"keelson/modules/steps"
@@ -48,7 +47,7 @@ func (s hostSettings) machine() etcdrestore.Machine {
 		Name: "etcd", Prefix: role + "_", EnvFile: string(s.EnvFile),
 		StartCommand: s.StartCommand, StopCommand: s.StopCommand, Limit: time.Duration(s.Timeout) * time.Second,
 	}
-	unit.Manifest, _ = staticpod.Locate(etcdhosts.StackedManifest(string(s.ManifestDir)))
+	unit.Manifest = etcdhosts.StackedManifest(string(s.ManifestDir))
 	return etcdrestore.Machine{
 		Machine: unit.Here(), Etcdutl: etcdrestore.Etcdutl(s.Etcdutl),
 		SnapshotDir: string(s.SnapshotDir), ManifestDir: string(s.ManifestDir),

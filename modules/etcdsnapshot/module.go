@@ -106,7 +106,8 @@ func (a *args) findSource(ctx context.Context) (etcdsnapshot.Source, error) {
 	}
 	links := a.Endpoints
 	if len(links) == 0 {
-		own, _, err := etcdhost.Unit{EnvFile: string(a.EnvFile), Manifest: string(a.Manifest)}.Read()
+		setup, err := etcdhost.ReaderOf(string(a.EnvFile), string(a.Manifest)).Here().Read(ctx)
+		own := setup.Settings
 		if err != nil {
 			return etcdsnapshot.Source{}, err
 		} else if own == nil {

@@ -71,9 +71,7 @@ type inspectRequest struct {
 }
 
 func runInspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) {
-	unit := etcdhost.Unit{
-		Name: "etcd", EnvFile: string(r.Own.EnvFile), Manifest: etcdhosts.StackedManifest(r.Own.ManifestDir),
-	}
+	unit := etcdhost.ReaderOf(string(r.Own.EnvFile), etcdhosts.StackedManifest(r.Own.ManifestDir))
 	found := finding{Finding: r.Observe(run, unit)}
 	if status := found.Units[unit.Name].Status; status != nil {
 		if err := etcdsnapshot.CheckRoom(string(r.Own.Dir), status.DBSize); err != nil {

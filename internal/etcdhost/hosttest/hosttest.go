@@ -21,6 +21,7 @@ import (
 	"keelson/internal/etcd"
 	"keelson/internal/etcd/etcdtest"
 	"keelson/internal/etcdhost"
+	"keelson/internal/program"
 )
 
 // Cluster is a fake etcd and its hosts.
@@ -64,7 +65,7 @@ func (c *Cluster) Install(name string) *Host {
 	if err != nil {
 		c.t.Fatal(err)
 	}
-	WriteFile(c.t, h.Path("etcd.env"), etcdhost.EditEnvFile("", etcdhost.Settings{
+	WriteFile(c.t, h.Path("etcd.env"), program.EditEnvFile("", etcdhost.Settings{
 		etcdhost.Name: name, etcdhost.DataDir: h.Path("data"), etcdhost.CAFile: c.dir + "/ca.pem",
 		etcdhost.PeerURLs: h.PeerURL(), etcdhost.ListenClients: "https://" + door.Addr().String(),
 	}))
@@ -113,9 +114,9 @@ func (h *Host) Start() {
 	c := h.cluster
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	settings, _, _ := etcdhost.Unit{EnvFile: h.Path("etcd.env")}.Read() // without any, no member is found
-	members := c.Members()
-	i := slices.IndexFunc(members, func(m etcd.Member) bool { return m.PeerURLs[0] == settings[etcdhost.PeerURLs] })
+	setup, _ := etcdhost.Unit{EnvFile: h.Path("etcd.env")}.Here().Read(c.t.Context()) // without any, no member is found
+	members, peerURL := c.Members(), setup.Settings[etcdhost.PeerURLs]
+	i := slices.IndexFunc(members, func(m etcd.Member) bool { return m.PeerURLs[0] == peerURL })
 	if i < 0 || h.database != nil {
 		return
 	}

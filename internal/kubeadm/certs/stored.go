@@ -8,15 +8,13 @@ import (
 	"strings"
 	"time"
 
-	"gopkg.in/yaml.v3"
-
 	"keelson/internal/kube"
+	"keelson/internal/kubeadm"
 	"keelson/internal/kubeadm/pointers"
 	"keelson/internal/staticpod"
 	"keelson/internal/yaml/yamldoc"
 	"keelson/internal/yaml/yamledit"
 	"keelson/internal/yaml/yamlpath"
-	"keelson/internal/yaml/yamlsplice"
 )
 
 // Stored is what the ConfigMap kubeadm-config says of certificates. A join and an upgrade go by it.
@@ -60,25 +58,19 @@ func (h Host) ReadStored(ctx context.Context) (*Stored, error) {
 }
 
 func readStored(ctx context.Context, api kube.API) (*Stored, kube.ConfigMap, error) {
-	entry := pointers.KubeadmConfig
-	var config struct {
-		Validity  time.Duration `yaml:"certificateValidityPeriod"`
-		Endpoint  string        `yaml:"controlPlaneEndpoint"`
-		APIServer struct {
-			CertSANs []string `yaml:"certSANs"`
-		} `yaml:"apiServer"`
-	}
-	found, err := api.ConfigMap(ctx, entry.ConfigMapName)
-	if err == nil {
-		err = yaml.Unmarshal([]byte(found.Data[entry.Key]), &config)
-	}
+	found, err := api.ConfigMap(ctx, pointers.KubeadmConfig.ConfigMapName)
 	if err != nil {
-		return nil, found, fmt.Errorf("cannot read the ConfigMap %s: %w", entry, err)
+		return nil, found, fmt.Errorf("cannot read the ConfigMap %s: %w", pointers.KubeadmConfig, err)
 	}
-	if host, _, err := net.SplitHostPort(config.Endpoint); err == nil {
-		config.Endpoint = host
+	config, err := kubeadm.ParseClusterConfiguration(found)
+	if err != nil {
+		return nil, found, err
 	}
-	return &Stored{config.Validity, config.APIServer.CertSANs, config.Endpoint}, found, nil
+	stored := &Stored{config.CertificateValidity, config.APIServer.CertSANs, config.ControlPlaneEndpoint}
+	if host, _, err := net.SplitHostPort(stored.Endpoint); err == nil {
+		stored.Endpoint = host
+	}
+	return stored, found, nil
 }
 
 // StoreNames adds to certSANs those of the names that it lacks, and returns them. No other byte changes.
@@ -108,17 +100,11 @@ func (h Host) StoreNames(ctx context.Context, names []string) (added []string, e
 }
 
 func withCertSANs(configuration string, names []string) (string, error) {
-	file, err := yamldoc.Parse(configuration)
-	if err != nil {
-		return "", err
-	}
-	editor := yamledit.New(file, 0)
-	for _, name := range names {
-		path := yamlpath.Path{{Key: "apiServer"}, {Key: "certSANs"}}
-		edit := yamledit.Edit{Action: yamledit.Append, Path: path, Value: yamldoc.NewString(name)}
-		if _, err := editor.Apply(edit); err != nil {
-			return "", err
+	return yamledit.Rewrite(configuration, func(*yamldoc.Node) (edits []yamledit.Edit) {
+		for _, name := range names {
+			path := yamlpath.Path{{Key: "apiServer"}, {Key: "certSANs"}}
+			edits = append(edits, yamledit.Edit{Action: yamledit.Append, Path: path, Value: yamldoc.NewString(name)})
 		}
-	}
-	return yamlsplice.Splice(file, 0, editor.Root)
+		return edits
+	})
 }

@@ -32,7 +32,7 @@ func (a *attempt) surveyEtcd(ctx context.Context) error {
 		Network:  a.Etcd,
 		Hosts:    otherHosts(a.Servers),
 		TLS:      config,
-		HTTPURLs: settings.ExtraArgs[stacked.HTTPFlag],
+		HTTPURLs: settings.ExtraArgs.Get(stacked.HTTPFlag),
 	}
 	here := stacked.Host{
 		Name:        a.Name,

@@ -54,12 +54,10 @@ func (c *Cluster) until(ctx context.Context, what string, try func() error) erro
 	return retry.Wait{Clock: c.machine.Clock, Limit: c.limit, For: what}.Until(ctx, try)
 }
 
-func (c *Cluster) isStacked() bool { return c.config.Etcd.External == nil }
-
 // Plan observes the cluster and decides. Its error has every refusal.
 func (c *Cluster) Plan(ctx context.Context, leavers []Leaver, consent Consent) ([]Departure, error) {
 	s := Situation{
-		Leavers: leavers, Remaining: c.remaining, Consent: consent, Pins: kube.Pins(c.admin.CAs), IsStacked: c.isStacked(),
+		Leavers: leavers, Remaining: c.remaining, Consent: consent, Pins: kube.Pins(c.admin.CAs), IsStacked: c.config.IsStacked(),
 	}
 	err := c.until(ctx, "the list of Nodes", func() (err error) {
 		s.Nodes, err = c.api.AllNodes(ctx)
@@ -91,11 +89,11 @@ func (c *Cluster) surveyEtcd(ctx context.Context) (*etcd.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !c.isStacked() {
+	if !c.config.IsStacked() {
 		return c.machine.Etcd.Survey(ctx, etcd.Access{TLS: config}, own.EtcdServers)
 	}
 	members := stacked.Members{
-		Network: c.machine.Etcd, TLS: config, HTTPURLs: c.config.Etcd.Local.ExtraArgs[stacked.HTTPFlag],
+		Network: c.machine.Etcd, TLS: config, HTTPURLs: c.config.Etcd.Local.ExtraArgs.Get(stacked.HTTPFlag),
 	}
 	for _, host := range c.remaining {
 		if host.IsReady {
@@ -128,7 +126,7 @@ func (c *Cluster) DeleteNode(ctx context.Context, name string) error {
 
 // Retirement returns the order for a host that answers, with the keys that this remaining host is seen to hold.
 func (c *Cluster) Retirement() Retirement {
-	order := Retirement{CertificatesDir: c.config.CertificatesDir, IsStacked: c.isStacked()}
+	order := Retirement{CertificatesDir: c.config.CertificatesDir, IsStacked: c.config.IsStacked()}
 	for _, path := range order.sharedKeys() {
 		if id := keyID(path); id != "" {
 			order.HeldKeys = append(order.HeldKeys, id)

@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"keelson/internal/staticpod"
@@ -34,14 +35,17 @@ func ReadAPIServer(manifest string) (*APIServer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &APIServer{
+	server := &APIServer{
 		Address:     pod.Flag("advertise-address"),
 		Port:        cmp.Or(pod.Flag("secure-port"), "6443"),
 		ReadyURL:    pod.ReadyURL,
-		EtcdServers: SplitServers(pod.Flag(ServersFlag)),
-		Overrides:   ParseOverrides(pod.Flag(OverridesFlag)),
-		EtcdFiles:   EtcdFiles{pod.Flag("etcd-cafile"), pod.Flag("etcd-certfile"), pod.Flag("etcd-keyfile")},
-	}, nil
+		EtcdServers: pod.Flags.List(ServersFlag),
+		EtcdFiles:   EtcdFiles{pod.File("etcd-cafile"), pod.File("etcd-certfile"), pod.File("etcd-keyfile")},
+	}
+	if server.Overrides, err = ParseOverrides(pod.Flags.List(OverridesFlag)); err != nil {
+		return nil, fmt.Errorf("%s: %w", pod.Source, err)
+	}
+	return server, nil
 }
 
 // EtcdFiles are the files with which an API server signs in to etcd.
@@ -65,13 +69,6 @@ func (f EtcdFiles) TLS() (*tls.Config, error) {
 	return config, nil
 }
 
-// SplitServers reads the value of [ServersFlag].
-func SplitServers(value string) []string { return split(value, ',') }
-
-func split(text string, separator rune) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r == separator || r == ' ' })
-}
-
 // Override sends one resource to an etcd of its own.
 type Override struct {
 	Resource string // GROUP/RESOURCE
@@ -84,13 +81,19 @@ func (o Override) IsForEvents() bool { return strings.HasSuffix(o.Resource, "/ev
 // Overrides is the value of [OverridesFlag].
 type Overrides []Override
 
-// ParseOverrides reads a text such as "/events#https://a:2383;https://b:2383".
-func ParseOverrides(value string) (overrides Overrides) {
-	for _, item := range split(value, ',') {
-		resource, servers, _ := strings.Cut(item, "#")
-		overrides = append(overrides, Override{resource, split(servers, ';')})
+// ParseOverrides reads items such as "/events#https://a:2383;https://b:2383", as strictly as the API server does.
+func ParseOverrides(items []string) (overrides Overrides, err error) {
+	for i, item := range items {
+		resource, list, _ := strings.Cut(item, "#")
+		servers := strings.Split(list, ";")
+		if strings.Count(resource, "/") != 1 || strings.HasSuffix(resource, "/") || strings.Contains(list, "#") ||
+			slices.Contains(servers, "") {
+			return nil, fmt.Errorf("item %d of --%s is not GROUP/RESOURCE#URL;URL, so the API server refuses it: "+
+				"correct it, with semicolons between the URLs", i+1, OverridesFlag)
+		}
+		overrides = append(overrides, Override{resource, servers})
 	}
-	return overrides
+	return overrides, nil
 }
 
 // EventServers returns the members of etcd-events, or nothing when events are not kept apart.

@@ -30,15 +30,18 @@ func same(t *testing.T, want, got any) {
 }
 
 func TestAManifestNamesEtcdAndTheFilesThatReachIt(t *testing.T) {
-	t.Chdir(t.TempDir())
+	dir := t.TempDir()
+	t.Chdir(dir)
 	if _, err := ReadAPIServer("manifest"); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("got %v", err)
 	}
 	const overrides = "coordination.k8s.io/leases#https://c:1,/events#https://a:2383;https://b:2383"
 	write(t, "manifest", `spec:
   containers:
-  - command: ["--etcd-servers=https://a:2379,https://b:2379", "--etcd-servers-overrides=`+overrides+`",
-      --etcd-cafile=ca, --etcd-certfile=pair, --etcd-keyfile=pair]`)
+  - command: [kube-apiserver, "--etcd-servers=https://a:2379", --etcd-servers, "https://b:2379",
+      "--etcd-servers-overrides=`+overrides+`", --etcd-cafile=/pki/ca, --etcd-certfile=/pki/pair, --etcd-keyfile=/pki/pair]
+    volumeMounts: [{name: pki, mountPath: /pki}]
+  volumes: [{name: pki, hostPath: {path: `+dir+`}}]`)
 	server, err := ReadAPIServer("manifest")
 	if err != nil {
 		t.Fatal(err)
@@ -59,7 +62,8 @@ func TestAManifestNamesEtcdAndTheFilesThatReachIt(t *testing.T) {
 
 func TestTheConfigMapsAreReadWithOrWithoutKubeProxy(t *testing.T) {
 	cluster := kubetest.New(clock.System{}, "https://a:6443")
-	cluster.Configuration = `controlPlaneEndpoint: a:6443
+	cluster.Configuration = `kind: ClusterConfiguration
+controlPlaneEndpoint: a:6443
 etcd: {external: {endpoints: ["https://a:2379"]}}
 apiServer: {extraArgs: [{name: etcd-servers-overrides, value: "/events#https://a:2383"}]}`
 	api := cluster.Dial("", kube.Credentials{Anonymous: true})
@@ -69,11 +73,11 @@ apiServer: {extraArgs: [{name: etcd-servers-overrides, value: "/events#https://a
 	}
 	stored.ConfigMaps = nil
 	same(t, &Stored{
-		ControlPlaneEndpoint: "a:6443", ClusterInfoServer: "https://a:6443", EtcdServers: []string{},
+		ControlPlaneEndpoint: "a:6443", ClusterInfoServer: "https://a:6443",
 		EtcdEndpoints: []string{"https://a:2379"}, Overrides: Overrides{{"/events", []string{"https://a:2383"}}},
 	}, stored)
 
-	cluster.Configuration = "etcd: {local: {}}"
+	cluster.Configuration = "kind: ClusterConfiguration\netcd: {local: {}}"
 	cluster.ConfigMaps = map[string]kube.ConfigMap{"kube-proxy": {Data: map[string]string{
 		"kubeconfig.conf": "clusters: [{cluster: {server: 'https://b:1', certificate-authority: /absent}}]",
 	}}}
@@ -105,4 +109,12 @@ func TestOnlyTheUpstreamsOfAProxyThatRunsAreRead(t *testing.T) {
 	same(t, []string{"10.0.0.4:6443"}, ReadProxy(layout, dir, dir).Upstreams)
 	write(t, dir+"/manifests/nginx-proxy.yml", "")
 	same(t, []string{"10.0.0.1:6443", "[fd00::3]:6443"}, ReadProxy(layout, dir, dir).Upstreams)
+}
+
+func TestOverridesThatTheAPIServerRefusesAreRefused(t *testing.T) {
+	for _, item := range []string{"https://b:2383", "events#https://a:1", "/events", "/events#", "/events#a;;b", "/#a", "/e#a#b"} {
+		if _, err := ParseOverrides([]string{"/leases#https://a:1", item}); err == nil || !strings.Contains(err.Error(), "item 2") {
+			t.Errorf("%s: got %v", item, err)
+		}
+	}
 }

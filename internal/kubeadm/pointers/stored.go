@@ -54,21 +54,19 @@ func ReadStored(ctx context.Context, api kube.API) (*Stored, error) {
 		read[entry] = found
 	}
 	text := func(entry Entry) []byte { return []byte(read[entry].Data[entry.Key]) }
-	var config struct {
-		ControlPlaneEndpoint string `yaml:"controlPlaneEndpoint"`
-		Etcd                 struct{ External *struct{ Endpoints []string } }
-		APIServer            struct {
-			ExtraArgs kubeadm.Flags `yaml:"extraArgs"`
-		} `yaml:"apiServer"`
+	config, err := kubeadm.ParseClusterConfiguration(read[KubeadmConfig])
+	if err != nil {
+		return nil, err
 	}
-	if err := yaml.Unmarshal(text(KubeadmConfig), &config); err != nil {
+	overrides, err := ParseOverrides(config.APIServer.ExtraArgs.List(OverridesFlag))
+	if err != nil {
 		return nil, fmt.Errorf("cannot use the ConfigMap %s: %w", KubeadmConfig, err)
 	}
 	stored := &Stored{
 		ControlPlaneEndpoint: config.ControlPlaneEndpoint,
-		IsStacked:            config.Etcd.External == nil,
-		EtcdServers:          SplitServers(config.APIServer.ExtraArgs[ServersFlag]),
-		Overrides:            ParseOverrides(config.APIServer.ExtraArgs[OverridesFlag]),
+		IsStacked:            config.IsStacked(),
+		EtcdServers:          config.APIServer.ExtraArgs.List(ServersFlag),
+		Overrides:            overrides,
 		ClusterInfoServer:    firstServer(text(ClusterInfo)),
 		KubeProxyServer:      firstServer(text(KubeProxy)),
 		ConfigMaps:           read,

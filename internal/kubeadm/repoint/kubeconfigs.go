@@ -50,7 +50,7 @@ func (m Machine) MoveKubeconfigs(ctx context.Context, move Move, check bool) err
 			return fmt.Errorf("its kubeconfigs were left alone, since it does not reach %s: open the way, "+
 				"and run again: %w", move.Successor, err)
 		}
-		if texts[file.Path], err = splice(string(config.Text), serverEdits(file.Server, move.Successor)); err != nil {
+		if texts[file.Path], err = yamledit.Rewrite(string(config.Text), serverEdits(file.Server, move.Successor)); err != nil {
 			// The parser's own message can quote the file, which can hold a key.
 			return fmt.Errorf("cannot edit %s: set its server to %s by hand", file.Path, move.Successor)
 		}

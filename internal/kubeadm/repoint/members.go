@@ -23,18 +23,17 @@ type Lists struct {
 func ListsOf(server *pointers.APIServer) Lists { return Lists{server.EtcdServers, server.Overrides} }
 
 // flags returns the lists as the API server's flags spell them.
-func (l Lists) flags() [][2]string {
-	return [][2]string{
-		{pointers.ServersFlag, strings.Join(l.Servers, ",")},
-		{pointers.OverridesFlag, l.Overrides.String()},
+func (l Lists) flags() map[string]string {
+	return map[string]string{
+		pointers.ServersFlag: strings.Join(l.Servers, ","), pointers.OverridesFlag: l.Overrides.String(),
 	}
 }
 
 // ChangesTo returns the flags that differ.
 func (l Lists) ChangesTo(wanted Lists) (changes []Change) {
-	for i, flag := range l.flags() {
-		if to := wanted.flags()[i][1]; to != flag[1] {
-			changes = append(changes, Change{"--" + flag[0], flag[1], to})
+	for _, flag := range []string{pointers.ServersFlag, pointers.OverridesFlag} {
+		if from, to := l.flags()[flag], wanted.flags()[flag]; from != to {
+			changes = append(changes, Change{"--" + flag, from, to})
 		}
 	}
 	return changes

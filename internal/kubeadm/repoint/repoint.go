@@ -21,9 +21,6 @@ import (
 	"keelson/internal/kubeadm/pointers"
 	"keelson/internal/pki"
 	"keelson/internal/staticpod"
-	"keelson/internal/yaml/yamldoc"
-	"keelson/internal/yaml/yamledit"
-	"keelson/internal/yaml/yamlsplice"
 )
 
 const apiServerPod = "kube-apiserver"
@@ -146,19 +143,4 @@ func spelled(name string) string {
 
 func isLoopback(url string) bool {
 	return kube.Host(url) == "localhost" || net.ParseIP(kube.Host(url)).IsLoopback()
-}
-
-// splice returns a YAML text in which only the bytes of the edited values differ.
-func splice(text string, editsFor func(root *yamldoc.Node) []yamledit.Edit) (string, error) {
-	file, err := yamldoc.Parse(text)
-	if err != nil {
-		return "", err
-	}
-	editor := yamledit.New(file, 0)
-	for _, edit := range editsFor(editor.Root) {
-		if _, err := editor.Apply(edit); err != nil {
-			return "", err
-		}
-	}
-	return yamlsplice.Splice(file, 0, editor.Root)
 }

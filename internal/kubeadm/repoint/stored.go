@@ -177,8 +177,14 @@ func (c *Cluster) planConfiguration(endpoints []string, extra Lists, r Redirecti
 			set(yamlpath.Path{{Key: "etcd"}, {Key: "external"}, {Key: "endpoints"}}, list,
 				Change{"etcd's endpoints", strings.Join(c.stored.EtcdEndpoints, ","), strings.Join(endpoints, ",")})
 		}
+		var surplus []int
 		for _, change := range (Lists{c.stored.EtcdServers, c.stored.Overrides}).ChangesTo(extra) {
-			set(extraArgument(root, strings.TrimPrefix(change.Where, "--")), yamldoc.NewString(change.To), change)
+			value, repeats := extraArgument(root, strings.TrimPrefix(change.Where, "--"))
+			set(value, yamldoc.NewString(change.To), change)
+			surplus = append(surplus, repeats...)
+		}
+		for _, index := range slices.Backward(slices.Sorted(slices.Values(surplus))) {
+			edits = append(edits, yamledit.Edit{Action: yamledit.RemoveFrom, Path: extraArgs(), Index: &index})
 		}
 		return edits
 	})
@@ -197,17 +203,21 @@ func (c *Cluster) planConfiguration(endpoints []string, extra Lists, r Redirecti
 	return update, err
 }
 
-// extraArgument finds a flag of the API server in v1beta4's list, or else in v1beta3's mapping.
-func extraArgument(root *yamldoc.Node, name string) yamlpath.Path {
-	all := yamlpath.Path{{Key: "apiServer"}, {Key: "extraArgs"}}
-	item, isList := lastItem(root, all, func(item *yamldoc.Node) bool {
-		found, _ := yamledit.Get(item, yamlpath.Path{{Key: "name"}})
-		return found != nil && found.Text == name
-	})
-	if isList {
-		return append(item, yamlpath.Step{Key: "value"})
+func extraArgs() yamlpath.Path { return yamlpath.Path{{Key: "apiServer"}, {Key: "extraArgs"}} }
+
+// extraArgument finds a flag's value in v1beta3's mapping, or in v1beta4's list, with the items that repeat it there.
+func extraArgument(root *yamldoc.Node, name string) (value yamlpath.Path, repeats []int) {
+	all, _ := yamledit.Get(root, extraArgs()) // the flag was read from it
+	if all.Resolved().Kind != yamldoc.List {
+		return append(extraArgs(), yamlpath.Step{Key: name}), nil
 	}
-	return append(all, yamlpath.Step{Key: name})
+	for i, item := range all.Resolved().Items {
+		if found, _ := yamledit.Get(item, yamlpath.Path{{Key: "name"}}); found != nil && found.Text == name {
+			repeats = append(repeats, i)
+		}
+	}
+	first := yamlpath.Step{Kind: yamlpath.Index, Index: repeats[0]}
+	return append(extraArgs(), first, yamlpath.Step{Key: "value"}), repeats[1:]
 }
 
 func (c *Cluster) planKubeconfig(entry pointers.Entry, server string, r Redirection) (Update, error) {
@@ -221,7 +231,7 @@ func (c *Cluster) planKubeconfig(entry pointers.Entry, server string, r Redirect
 }
 
 func (c *Cluster) edit(update *Update, editsFor func(*yamldoc.Node) []yamledit.Edit) (err error) {
-	if update.text, err = splice(c.stored.ConfigMaps[update.entry].Data[update.entry.Key], editsFor); err != nil {
+	if update.text, err = yamledit.Rewrite(c.stored.ConfigMaps[update.entry].Data[update.entry.Key], editsFor); err != nil {
 		return fmt.Errorf("cannot edit the ConfigMap %s: %w", update.entry, err)
 	}
 	return nil

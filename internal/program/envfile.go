@@ -1,4 +1,4 @@
-package etcdhost
+package program
 
 import (
 	"errors"
@@ -13,7 +13,7 @@ import (
 	"keelson/internal/safefile"
 )
 
-// An environment file is read as systemd reads it, since that is what etcd gets: the last assignment wins,
+// An environment file is read as systemd reads it, since that is what the program gets: the last assignment wins,
 // a backslash continues a line, and a line that begins with "export" or a byte order mark assigns nothing.
 var (
 	envLine = lazy.Regexp(`(?:[ \t]*[#;][^\r\n]*` + // a comment, or
@@ -51,17 +51,17 @@ func assignments(text string) (found []assignment) {
 	return found
 }
 
-// ParseEnvFile returns the settings in the text of an environment file.
-func ParseEnvFile(text string) Settings {
-	settings := Settings{}
+// ParseEnvFile returns the variables in the text of an environment file.
+func ParseEnvFile(text string) map[string]string {
+	variables := map[string]string{}
 	for _, one := range assignments(text) {
-		settings[one.name] = one.value
+		variables[one.name] = one.value
 	}
-	return settings
+	return variables
 }
 
-// EditEnvFile returns the text with these settings. Every other byte stays, and so does a setting that is right.
-func EditEnvFile(text string, wanted Settings) string {
+// EditEnvFile returns the text with these variables. Every other byte stays, and so does a value that is right.
+func EditEnvFile(text string, wanted map[string]string) string {
 	newline := "\n"
 	if strings.Contains(text, "\r\n") {
 		newline = "\r\n"
@@ -87,14 +87,14 @@ func quote(value string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "`", "\\`", "$", `\$`).Replace(value) + `"`
 }
 
-// WriteSettings puts settings into the unit's environment file, which is made if it is missing.
-func (u Unit) WriteSettings(wanted Settings) (changed bool, err error) {
-	unlock, err := safefile.Lock(u.EnvFile)
+// WriteEnvFile puts variables into an environment file, which is made if it is missing.
+func WriteEnvFile(path string, wanted map[string]string) (changed bool, err error) {
+	unlock, err := safefile.Lock(path)
 	if err != nil {
 		return false, err
 	}
 	defer unlock()
-	before, err := os.ReadFile(u.EnvFile)
+	before, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return false, err
 	}
@@ -102,8 +102,27 @@ func (u Unit) WriteSettings(wanted Settings) (changed bool, err error) {
 	if after == string(before) {
 		return false, nil
 	}
-	if len(ParseEnvFile(after).Lacks(wanted)) > 0 {
-		return false, fmt.Errorf("%s ends inside a line that is continued: finish that line", u.EnvFile)
+	written := ParseEnvFile(after)
+	for name, value := range wanted {
+		if written[name] != value {
+			return false, fmt.Errorf("%s ends inside a line that is continued: finish that line", path)
+		}
 	}
-	return true, safefile.Write(u.EnvFile, []byte(after), safefile.Options{NewMode: 0o640})
+	return true, safefile.Write(path, []byte(after), safefile.Options{NewMode: 0o640})
+}
+
+var ignoredLine = lazy.Regexp(`(?m)^(?:(\x{FEFF})|\x{FEFF}?[ \t]*export[ \t]+)([A-Za-z_]\w*)[ \t]*=`)
+
+// IgnoredIn returns the variables that a file seems to set, and that systemd does not take from it, with the reason.
+func IgnoredIn(path, text string) map[string]string {
+	ignored := map[string]string{}
+	for _, line := range ignoredLine().FindAllStringSubmatch(text, -1) {
+		cause := "`export`"
+		if line[1] != "" {
+			cause = "a byte order mark"
+		}
+		ignored[line[2]] = fmt.Sprintf("%s has %s before %s, and systemd skips such a line: take that out",
+			path, cause, line[2])
+	}
+	return ignored
 }

@@ -1,4 +1,4 @@
-package etcdhost
+package program
 
 import (
 	"maps"
@@ -9,7 +9,7 @@ import (
 )
 
 func TestAFileIsReadAsSystemdReadsIt(t *testing.T) {
-	for text, want := range map[string]Settings{
+	for text, want := range map[string]map[string]string{
 		"A=1\r\nB=2\r\n":            {"A": "1", "B": "2"},
 		"A=1\rB=2":                  {"A": "1", "B": "2"},
 		"  A = caf\u00e9 \t\n":      {"A": "caf\u00e9"},
@@ -34,7 +34,7 @@ func TestAnEditChangesOnlyTheValue(t *testing.T) {
 		{"A=1\nA=2,\\\n3\n", "4", "A=1\nA=4\n"},
 		{"", "$x \"y\"\nB=1", "A=\"\\$x \\\"y\\\"\nB=1\"\n"},
 	} {
-		got := EditEnvFile(c.before, Settings{"A": c.value})
+		got := EditEnvFile(c.before, map[string]string{"A": c.value})
 		if got != c.after || ParseEnvFile(got)["A"] != c.value {
 			t.Errorf("%q gave %q", c.before, got)
 		}
@@ -43,10 +43,10 @@ func TestAnEditChangesOnlyTheValue(t *testing.T) {
 
 func TestAFileThatEndsInsideALineIsLeftAlone(t *testing.T) {
 	const text = "B=2\\\n"
-	unit := Unit{EnvFile: filepath.Join(t.TempDir(), "etcd.env")}
-	_ = os.WriteFile(unit.EnvFile, []byte(text), 0o600)
-	_, err := unit.WriteSettings(Settings{"A": "1"})
-	after, _ := os.ReadFile(unit.EnvFile)
+	path := filepath.Join(t.TempDir(), "etcd.env")
+	_ = os.WriteFile(path, []byte(text), 0o600)
+	_, err := WriteEnvFile(path, map[string]string{"A": "1"})
+	after, _ := os.ReadFile(path)
 	if string(after) != text || !strings.Contains(err.Error(), "finish that line") {
 		t.Errorf("%q, %v", after, err)
 	}
