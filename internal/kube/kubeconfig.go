@@ -30,6 +30,14 @@ type Kubeconfig struct {
 	user map[string]any
 }
 
+// errNotKubeconfig stands for the parser's own message, which can quote a key from the file.
+var errNotKubeconfig = errors.New("it is not a kubeconfig in valid YAML")
+
+type kubeconfigFile struct {
+	Clusters, Contexts, Users []named
+	Current                   string `yaml:"current-context"`
+}
+
 type named struct {
 	Name                   string
 	Cluster, Context, User map[string]any
@@ -58,13 +66,9 @@ func ReadKubeconfig(path string) (*Kubeconfig, error) {
 
 // ParseKubeconfig reads a kubeconfig whose relative paths start from dir.
 func ParseKubeconfig(text []byte, dir string) (*Kubeconfig, error) {
-	var file struct {
-		Clusters, Contexts, Users []named
-		Current                   string `yaml:"current-context"`
-	}
-	// The parser's own message can quote the file, which can hold a key.
+	var file kubeconfigFile
 	if yaml.Unmarshal(text, &file) != nil {
-		return nil, errors.New("it is not a kubeconfig in valid YAML")
+		return nil, errNotKubeconfig
 	}
 	current := pick(file.Contexts, file.Current).Context
 	cluster := pick(file.Clusters, current["cluster"]).Cluster

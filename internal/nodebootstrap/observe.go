@@ -1,8 +1,7 @@
 // Package nodebootstrap moves an OpenShift 3 node from fixed credentials to bootstrapped ones.
 //
-// [Node.Plan] checks that nothing would be lost, and lists the steps. A node counts as migrated when its
-// new configuration has the edits and its group is named. Those two marks are made last, so a node
-// on which a run was interrupted never passes for migrated.
+// [Node.Plan] checks that nothing would be lost, and lists the steps. A node counts as migrated when its new
+// configuration has the edits. They are made after the removals, so an interrupted run never passes for a whole one.
 package nodebootstrap
 
 import (
@@ -14,7 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/lazy"
 	"keelson/internal/safefile"
 )
 
@@ -35,6 +33,7 @@ type Node struct {
 	RegistryDir string
 	Group       string
 	IsMaster    bool
+	Again       bool                // migrate a node that bootstraps already, and remove the credentials that it has obtained
 	Copies      safefile.Attributes // of the new configuration and credentials
 }
 
@@ -48,6 +47,8 @@ type state struct {
 	links     []string // those of them that are symbolic links
 	sysconfig string
 	config    *configuration // the new one, or else the old one
+	// bootstraps is set when either configuration does. The node's credentials are then live ones.
+	bootstraps bool
 }
 
 func (n Node) observe() (*state, error) {
@@ -77,8 +78,14 @@ func (n Node) observe() (*state, error) {
 	default:
 		return nil, noConfiguration(n.path(oldConfig))
 	}
-	s.sysconfig = string(sysconfig)
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	s.sysconfig, s.bootstraps = string(sysconfig), s.config.bootstraps
+	if old, err := n.readConfiguration(oldConfig); err == nil && old.bootstraps {
+		s.bootstraps = true
+	}
+	return s, nil
 }
 
 func noConfiguration(path string) error {
@@ -88,16 +95,15 @@ func noConfiguration(path string) error {
 
 func (s *state) has(name string) bool { return slices.Contains(s.files, name) }
 
-var namedGroup = lazy.Regexp(`(?m)^BOOTSTRAP_CONFIG_NAME=["']?[^\s"']`)
+func (s *state) isMigrated() bool { return s.has(newConfig) && len(s.config.pending) == 0 && !s.Again }
 
-func (s *state) hasGroup() bool { return namedGroup().MatchString(s.sysconfig) }
-
-func (s *state) isMigrated() bool {
-	return s.has(newConfig) && len(s.config.pending) == 0 && s.hasGroup()
+// removals returns the paths that a migration removes.
+func (s *state) removals() []string {
+	if s.bootstraps && !s.Again {
+		return nil
+	}
+	return []string{s.path(oldCredentials), s.path(oldConfig), s.path(certificates)}
 }
-
-// bootstrapsAlready reports whether the configuration and the group name are those of a node that bootstraps.
-func (s *state) bootstrapsAlready() bool { return s.hasGroup() && s.config.bootstraps }
 
 // credentials returns the kubeconfig to carry over. A master takes its administrator's.
 func (s *state) credentials() (string, error) {

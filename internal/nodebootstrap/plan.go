@@ -16,6 +16,7 @@ import (
 type Plan struct {
 	WasMigrated bool
 	Steps       []Step
+	Warnings    []string
 
 	ConfigPath, ConfigBefore, ConfigAfter string
 }
@@ -44,24 +45,22 @@ func (n Node) Plan() (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		plan.Steps = s.migration(credentials)
+		plan.Steps, plan.Warnings = s.migration(credentials), s.warnings()
 		plan.ConfigBefore, plan.ConfigAfter = s.config.before, s.config.after
 	}
-	if !plan.WasMigrated && s.bootstrapsAlready() || withGroup(s.sysconfig, n.Group) != s.sysconfig {
+	if withGroup(s.sysconfig, n.Group) != s.sysconfig {
 		plan.Steps = append(plan.Steps, s.nameGroup(n.Group))
 	}
 	return plan, nil
 }
 
-var namesOldCertificates = lazy.Regexp(`client-(certificate|key)["']?:\s*["']?(\./|\S*/node/+)?certificates/`)
-
 // checkNothingIsLost returns the path of the credentials to carry over.
 func (s *state) checkNothingIsLost() (credentials string, err error) {
 	// The edits are made in one write, so having only some of them is no sign of an interruption.
-	if s.has(newConfig) && s.bootstrapsAlready() {
+	if s.has(newConfig) && s.config.bootstraps && !s.Again {
 		return "", fmt.Errorf("This node has been migrated, and %s in %s changed since. Migrating again would delete "+
-			"its live credentials, so nothing was changed. To do it anyway, remove BOOTSTRAP_CONFIG_NAME from %s",
-			strings.Join(s.config.pending, ", "), s.config.path, s.Sysconfig)
+			"its live credentials, so nothing was changed. To do it anyway, set node_bootstrap_again=true for one run",
+			strings.Join(s.config.pending, ", "), s.config.path)
 	}
 	for _, name := range []string{newConfig, newCredentials} {
 		if slices.Contains(s.links, name) {
@@ -69,35 +68,48 @@ func (s *state) checkNothingIsLost() (credentials string, err error) {
 				"Nothing was changed. Remove the link, or put a copy in its place", s.path(name))
 		}
 	}
+	if gone := s.removalOnTheWayTo(s.path(clientCA)); gone != "" {
+		return "", fmt.Errorf("%s leads into %s, which is about to go. Nothing was changed. "+
+			"Put a copy in the link's place, and run again", s.path(clientCA), gone)
+	}
 	if credentials, err = s.credentials(); err != nil {
 		return "", err
 	}
-	text, err := os.ReadFile(credentials)
-	if namesOldCertificates().Match(text) {
-		return "", fmt.Errorf("There are no credentials to carry over: %s names files in %s, which is about to go. "+
-			"Nothing was changed. Put a kubeconfig that works without them in %s, and run again",
-			credentials, s.path(certificates), s.path(newCredentials))
+	return credentials, s.checkCredentials(credentials)
+}
+
+func (s *state) hasClientCA() bool {
+	info, err := os.Stat(s.path(clientCA))
+	return err == nil && info.Size() > 0
+}
+
+func (s *state) warnings() (warnings []string) {
+	if !s.hasClientCA() {
+		warnings = append(warnings, fmt.Sprintf("%s is missing or empty, so %s is left as it is. The new configuration "+
+			"names that file: put the cluster's CA there before you restart the node", s.path(clientCA), s.RegistryDir))
 	}
-	return credentials, err
+	if s.removals() == nil {
+		warnings = append(warnings, fmt.Sprintf("%s bootstraps already, so it stays, and so do the node's credentials. "+
+			"To remove them, set node_bootstrap_again=true for one run", s.path(oldConfig)))
+	}
+	return warnings
 }
 
 func (s *state) migration(credentials string) (steps []Step) {
-	if s.bootstrapsAlready() { // with the name, the copy would look migrated
-		steps = append(steps, s.nameGroup(""))
-	}
-	if !s.has(newConfig) {
-		steps = append(steps, s.copy(s.path(oldConfig), newConfig))
-	}
 	if credentials != s.path(newCredentials) {
 		steps = append(steps, s.copy(credentials, newCredentials))
 	}
 	link := filepath.Join(s.RegistryDir, clientCA)
-	if target, _ := os.Readlink(link); target != s.path(clientCA) {
+	// The node's file may itself be a link to the registry's.
+	if s.hasClientCA() && !leadToOneFile(link, s.path(clientCA)) {
 		steps = append(steps, Step{"link " + link, func() error { return makeLink(link, s.path(clientCA)) }})
 	}
-	for _, name := range []string{oldCredentials, oldConfig, certificates} {
-		if _, err := os.Lstat(s.path(name)); err == nil {
-			steps = append(steps, Step{"remove " + s.path(name), func() error { return os.RemoveAll(s.path(name)) }})
+	if !s.has(newConfig) && s.removals() != nil {
+		steps = append(steps, s.copy(s.path(oldConfig), newConfig))
+	}
+	for _, path := range s.removals() {
+		if _, err := os.Lstat(path); err == nil {
+			steps = append(steps, Step{"remove " + path, func() error { return os.RemoveAll(path) }})
 		}
 	}
 	return append(steps, Step{"edit " + s.path(newConfig), func() error {
@@ -119,6 +131,12 @@ func (s *state) write(name string, text []byte) error {
 	return safefile.Write(s.path(name), text, safefile.Options{Attributes: s.Copies, NewMode: 0o600})
 }
 
+func leadToOneFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}
+
 func makeLink(path, target string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
@@ -136,16 +154,20 @@ func (s *state) nameGroup(group string) Step {
 	}}
 }
 
-var groupLine = lazy.Regexp(`(?m)^BOOTSTRAP_CONFIG_NAME=[^\r\n]*`)
+var (
+	groupLine      = lazy.Regexp(`(?m)^([ \t]*(?:export[ \t]+)?BOOTSTRAP_CONFIG_NAME=)[^\r\n]*`)
+	plainGroupLine = lazy.Regexp(`(?m)^BOOTSTRAP_CONFIG_NAME=`)
+)
 
-// withGroup sets the variable wherever the file has it, or else adds it.
+// withGroup sets the variable wherever the file has it. It adds a plain line if there is none, since systemd skips
+// one that has "export".
 func withGroup(sysconfig, group string) string {
-	line := "BOOTSTRAP_CONFIG_NAME=" + group
-	if groupLine().MatchString(sysconfig) {
-		return groupLine().ReplaceAllLiteralString(sysconfig, line)
+	sysconfig = groupLine().ReplaceAllString(sysconfig, "${1}"+group)
+	if plainGroupLine().MatchString(sysconfig) {
+		return sysconfig
 	}
 	if sysconfig != "" && !strings.HasSuffix(sysconfig, "\n") {
 		sysconfig += "\n"
 	}
-	return sysconfig + line + "\n"
+	return sysconfig + "BOOTSTRAP_CONFIG_NAME=" + group + "\n"
 }

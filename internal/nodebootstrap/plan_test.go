@@ -13,13 +13,21 @@ import (
 
 type files = map[string]string
 
+func kubeconfig(cluster, user string) string {
+	return `{current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}],
+		clusters: [{name: c, cluster: {server: "https://m", ` + cluster + `}}], users: [{name: u, user: {` + user + `}}]}`
+}
+
+func withToken(token string) string { return kubeconfig("", "token: "+token) }
+
 // layOut makes an old node, with some files changed. An empty text leaves a file out, and "-> " makes a link.
 func layOut(t *testing.T, changes files) Node {
 	base := t.TempDir()
 	all := files{
-		"sysconfig": "PROXY=secret\nBOOTSTRAP_CONFIG_NAME=old\n", "master/admin.kubeconfig": "admin",
-		"node/node-config.yaml": "# mine\nmasterKubeConfig: system:b.kubeconfig\n", "node/certificates/key": "key",
-		"node/system:a.kubeconfig": "a", "node/system:b.kubeconfig": "b", "node/node.kubeconfig": "node",
+		"sysconfig": "PROXY=secret\nBOOTSTRAP_CONFIG_NAME=old\n", "master/admin.kubeconfig": withToken("admin"),
+		"node/client-ca.crt": "CA", "node/node-config.yaml": "# mine\nmasterKubeConfig: system:b.kubeconfig\n", "node/certificates/key": "key",
+		"node/system:a.kubeconfig": withToken("a"), "node/system:b.kubeconfig": withToken("b"),
+		"node/node.kubeconfig": withToken("node"),
 	}
 	maps.Copy(all, changes)
 	for name, text := range all {
@@ -86,23 +94,22 @@ kubeletArguments:
 
 func TestARunInterruptedAfterAnyStepIsFinished(t *testing.T) {
 	for name, c := range map[string]struct {
-		changes     files
 		isMaster    bool
 		credentials string
 	}{
 		"a node":   {credentials: "b"},
 		"a master": {isMaster: true, credentials: "admin"},
-		"an old configuration that looks migrated": {changes: files{"node/node-config.yaml": edited}, credentials: "a"},
 	} {
 		for done, steps := 0, 1; done <= steps; done++ {
-			node := layOut(t, c.changes)
+			node := layOut(t, nil)
 			node.IsMaster = c.isMaster
 			steps = run(t, node, done)
 			run(t, node, 100)
 			want := files{
-				"sysconfig": "PROXY=secret\nBOOTSTRAP_CONFIG_NAME=infra\n", "master/admin.kubeconfig": "admin",
-				"node/system:a.kubeconfig": "a", "node/system:b.kubeconfig": "b",
-				"node/bootstrap-node-config.yaml": edited, "node/bootstrap.kubeconfig": c.credentials,
+				"sysconfig": "PROXY=secret\nBOOTSTRAP_CONFIG_NAME=infra\n", "master/admin.kubeconfig": withToken("admin"),
+				"node/system:a.kubeconfig": withToken("a"), "node/system:b.kubeconfig": withToken("b"),
+				"node/bootstrap-node-config.yaml": edited, "node/bootstrap.kubeconfig": withToken(c.credentials),
+				"node/client-ca.crt":            "CA",
 				"docker/registry/client-ca.crt": "-> BASE/node/client-ca.crt",
 			}
 			if diff := cmp.Diff(want, contents(node)); diff != "" || run(t, node, 0) != 0 {
@@ -126,7 +133,21 @@ func TestWhatCouldLoseCredentialsIsRefused(t *testing.T) {
 		"servingInfo is a string":              {"node/node-config.yaml": "servingInfo: text"},
 		"is a symbolic link":                   {"node/bootstrap.kubeconfig": "-> node.kubeconfig"},
 		"has no bootstrap.kubeconfig":          with("node/node.kubeconfig", ""),
-		"which is about to go":                 with("node/node.kubeconfig", "client-key: certificates/key"),
+		"which is about to go":                 with("node/node.kubeconfig", kubeconfig("", "client-key: certificates/key")),
+		"bootstrap.kubeconfig cannot be carried over, since it has no current context": {"node/bootstrap.kubeconfig": "\n"},
+		"b.kubeconfig cannot be carried over, since it is not":                         {"node/system:b.kubeconfig": "a: ["},
+		"has no credentials":         {"node/system:b.kubeconfig": kubeconfig("", "")},
+		"certificate cannot be used": {"node/system:b.kubeconfig": kubeconfig("", "client-certificate-data: AAAA")},
+		"its CA cannot be read":      {"node/system:b.kubeconfig": kubeconfig("certificate-authority: no.crt", "token: t")},
+		"no CA certificate":          {"node/system:b.kubeconfig": kubeconfig("certificate-authority: client-ca.crt", "token: t")},
+		"b.kubeconfig needs": {
+			"node/system:b.kubeconfig": kubeconfig("certificate-authority: BASE/master/../node/certificates/key", "token: t"),
+		},
+		"bootstrap.kubeconfig needs": {
+			"node/bootstrap.kubeconfig": kubeconfig("", "tokenFile: token"), "node/token": "-> ../far/key",
+			"far": "-> node/certificates",
+		},
+		"client-ca.crt leads into": {"node/client-ca.crt": "-> certificates/key"},
 		"has been migrated, and kubeletArguments.rotate-certificates in": {
 			"node/bootstrap-node-config.yaml": strings.Replace(edited, `"true"`, `"false"`, 1),
 		},
@@ -139,11 +160,54 @@ func TestWhatCouldLoseCredentialsIsRefused(t *testing.T) {
 
 func TestTheGroupNameKeepsTheFilesLineEnds(t *testing.T) {
 	for before, want := range map[string]string{
+		" export BOOTSTRAP_CONFIG_NAME=x\n":  " export BOOTSTRAP_CONFIG_NAME=g\nBOOTSTRAP_CONFIG_NAME=g\n",
 		"A=1":                                "A=1\nBOOTSTRAP_CONFIG_NAME=g\n",
 		"BOOTSTRAP_CONFIG_NAME=x\r\nA=1\r\n": "BOOTSTRAP_CONFIG_NAME=g\r\nA=1\r\n",
 	} {
 		if got := withGroup(before, "g"); got != want {
 			t.Errorf("got %q", got)
+		}
+	}
+}
+
+func TestAMastersRelativePathsAreRefused(t *testing.T) {
+	node := layOut(t, files{
+		"master/admin.kubeconfig": kubeconfig("", "tokenFile: token"), "master/token": "its own", "node/token": "another",
+	})
+	node.IsMaster = true
+	if _, err := node.Plan(); err == nil || !strings.Contains(err.Error(), "names token by a relative path") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestLiveCredentialsGoOnlyWhenAskedAgain(t *testing.T) {
+	for name, changes := range map[string]files{
+		"an indented name": {"node/bootstrap-node-config.yaml": edited, "sysconfig": "  BOOTSTRAP_CONFIG_NAME=infra\n"},
+		"an exported name": {"node/bootstrap-node-config.yaml": edited, "sysconfig": "export BOOTSTRAP_CONFIG_NAME=a\n"},
+		"no name":          {"node/bootstrap-node-config.yaml": edited, "sysconfig": "A=1\n"},
+		"only the running configuration bootstraps": {"node/node-config.yaml": edited},
+	} {
+		node := layOut(t, changes)
+		run(t, node, 100)
+		found := contents(node)
+		if found["node/node.kubeconfig"] != withToken("node") || found["node/certificates/key"] != "key" ||
+			found["node/bootstrap-node-config.yaml"] != edited || run(t, node, 0) != 0 {
+			t.Errorf("%s: got %v", name, found)
+		}
+		node.Again = true
+		run(t, node, 100)
+		if found = contents(node); found["node/node.kubeconfig"]+found["node/certificates/key"] != "" {
+			t.Errorf("%s, again: got %v", name, found)
+		}
+	}
+}
+
+func TestTheRegistrysCAStaysWhenTheNodeHasNoneOfItsOwn(t *testing.T) {
+	for _, own := range []string{"", "-> nothing", "-> ../docker/registry/client-ca.crt"} {
+		node := layOut(t, files{"node/client-ca.crt": own, "docker/registry/client-ca.crt": "the registry's"})
+		run(t, node, 100)
+		if got := contents(node)["docker/registry/client-ca.crt"]; got != "the registry's" {
+			t.Errorf("with %q, got %q", own, got)
 		}
 	}
 }

@@ -24,6 +24,7 @@ type request struct {
 		Sysconfig    ansible.Path `arg:"node_bootstrap_sysconfig,required"`
 		RegistryDir  ansible.Path `arg:"node_bootstrap_registry_certs_dir,required"`
 		MastersGroup string       `arg:"node_bootstrap_masters_group"`
+		Again        bool         `arg:"node_bootstrap_again"`
 		Groups       []string     `arg:"group_names"`
 	} `from:"variables" of:"target"`
 }
@@ -37,7 +38,7 @@ type reply struct {
 func runMigrate(run *operation.Run, r *request) (reply, error) {
 	node := nodebootstrap.Node{
 		ConfigBase: string(r.Own.ConfigBase), Sysconfig: string(r.Own.Sysconfig), RegistryDir: string(r.Own.RegistryDir),
-		Group: r.Own.Group, IsMaster: slices.Contains(r.Own.Groups, r.Own.MastersGroup),
+		Group: r.Own.Group, IsMaster: slices.Contains(r.Own.Groups, r.Own.MastersGroup), Again: r.Own.Again,
 		Copies: safefile.Attributes{Owner: "root", Group: "root", Mode: "0600"},
 	}
 	plan, err := node.Plan()
@@ -45,6 +46,9 @@ func runMigrate(run *operation.Run, r *request) (reply, error) {
 		return reply{}, err
 	}
 	run.AddDiff(plan.ConfigPath, plan.ConfigBefore, plan.ConfigAfter)
+	for _, warning := range plan.Warnings {
+		run.Warnf("%s: %s", run.Host, warning)
+	}
 	result := reply{WasMigrated: plan.WasMigrated}
 	for _, step := range plan.Steps {
 		if !run.Check {

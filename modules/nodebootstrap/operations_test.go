@@ -13,7 +13,9 @@ import (
 func TestCheckModeListsAMastersStepsAndShowsNoCredential(t *testing.T) {
 	base := t.TempDir()
 	for name, text := range map[string]string{
-		"node/node-config.yaml": "kind: NodeConfig\n", "master/admin.kubeconfig": "SECRET", "sysconfig": "PROXY=SECRET",
+		"node/node-config.yaml": "kind: NodeConfig\n", "node/client-ca.crt": "CA", "sysconfig": "PROXY=SECRET",
+		"master/admin.kubeconfig": `{current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}],
+			clusters: [{name: c, cluster: {server: "https://m"}}], users: [{name: u, user: {token: SECRET}}]}`,
 	} {
 		_ = os.MkdirAll(filepath.Dir(filepath.Join(base, name)), 0o755)
 		if err := os.WriteFile(filepath.Join(base, name), []byte(text), 0o600); err != nil {
@@ -28,7 +30,7 @@ func TestCheckModeListsAMastersStepsAndShowsNoCredential(t *testing.T) {
 	}
 	result := play.Run(migrate, "m", nil)
 	actions, diff := result.Strings("actions"), result["diff"].(operationtest.Object)["after"].(string)
-	if len(actions) != 6 || !strings.Contains(actions[1], "master/admin.kubeconfig") {
+	if len(actions) != 6 || !strings.Contains(actions[0], "master/admin.kubeconfig") {
 		t.Errorf("got %q", actions)
 	}
 	if !strings.Contains(diff, "masterKubeConfig: node.kubeconfig") || strings.Contains(diff, "SECRET") {

@@ -40,14 +40,21 @@ volumeConfig: {localQuota: {perFSGroup: }}
 """
 
 
+def kubeconfig(token):
+    return (
+        "{current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}],\n"
+        " clusters: [{name: c, cluster: {server: 'https://master'}}], users: [{name: u, user: {token: TOKEN}}]}\n"
+    ).replace("TOKEN", token)
+
+
 def end_state(credentials, group="node-config-compute"):
     return {
         "/etc/docker/certs.d/docker-registry.default.svc:5000/client-ca.crt": f"-> {NODE}/client-ca.crt",
-        "/etc/origin/master/admin.kubeconfig": "644 0:0 token: SECRET-admin\n",
+        "/etc/origin/master/admin.kubeconfig": "644 0:0 " + kubeconfig("SECRET-admin"),
         f"{NODE}/bootstrap-node-config.yaml": f"600 0:0 {MIGRATED_CONFIG}",
-        f"{NODE}/bootstrap.kubeconfig": f"600 0:0 token: SECRET-{credentials}\n",
+        f"{NODE}/bootstrap.kubeconfig": "600 0:0 " + kubeconfig(f"SECRET-{credentials}"),
         f"{NODE}/client-ca.crt": "644 0:0 CA\n",
-        f"{NODE}/system:node:a.kubeconfig": "644 0:0 token: SECRET-system\n",
+        f"{NODE}/system:node:a.kubeconfig": "644 0:0 " + kubeconfig("SECRET-system"),
         SYSCONFIG: f"644 0:0 HTTP_PROXY=user:SECRET@proxy\nOPTIONS=--loglevel=2\nBOOTSTRAP_CONFIG_NAME={group}\n",
     }
 
@@ -123,13 +130,16 @@ def test_a_migrated_node_that_was_reconfigured_keeps_its_credentials(lab):
     assert state(node) == before
 
 
-def test_a_copy_that_would_look_migrated_is_finished_after_an_interruption(lab):
-    node = lay_out(lab["spare1"], f"echo BOOTSTRAP_CONFIG_NAME=old >>{SYSCONFIG}; rm -r /etc/docker; : >/etc/docker")
-    node.write(f"{NODE}/node-config.yaml", MIGRATED_CONFIG)
-    assert run(lab, [node], check=False).failed  # at the registry's directory, after the copies
-    node.run("rm /etc/docker")
+def test_a_migrated_node_with_no_group_name_keeps_its_credentials_until_asked_again(lab):
+    node = lay_out(lab["spare1"], "rm client-ca.crt")
+    node.write(f"{NODE}/bootstrap-node-config.yaml", MIGRATED_CONFIG)
     run(lab, [node])
-    assert state(node) == end_state("system")
+    assert node.exists(f"{NODE}/node.kubeconfig")
+    assert node.exists(f"{NODE}/certificates/kubelet-client.key")
+    result = run(lab, [node], variables={"node_bootstrap_again": True})
+    assert not node.exists(f"{NODE}/certificates")
+    assert "client-ca.crt is missing" in result.output
+    assert node.run("cat /etc/docker/certs.d/*/client-ca.crt").stdout == "old link\n"
 
 
 def test_check_mode_as_a_keyword_of_the_play(lab):
@@ -164,14 +174,14 @@ def test_check_mode_shows_the_edits_and_no_credential(lab):
 def test_it_checks_before_it_removes_anything(lab):
     cases = {
         "rm node-config.yaml": "node-config.yaml is missing or empty",
-        ": >node-config.yaml": "node-config.yaml is missing or empty",
+        "echo >bootstrap.kubeconfig": "bootstrap.kubeconfig cannot be carried over",
         f"rm {SYSCONFIG}": "atomic-openshift-node is missing",
         "rm system*; : >node.kubeconfig": "has no bootstrap.kubeconfig, system*.kubeconfig or node.kubeconfig",
         "echo 'a: [' >>node-config.yaml": "node-config.yaml: line 17, column 1",
         "echo 'servingInfo: text' >node-config.yaml": "servingInfo is a string, not a map",
         "ln -s node.kubeconfig bootstrap.kubeconfig": "bootstrap.kubeconfig is a symbolic link",
         "ln -s node-config.yaml bootstrap-node-config.yaml": "bootstrap-node-config.yaml is a symbolic link",
-        f"rm system*; echo ' client-key: {NODE}/certificates/a.key' >node.kubeconfig": "which is about to go",
+        "rm system*; kubeconfig 'tokenFile: certificates/kubelet-client.key' >node.kubeconfig": "which is about to go",
         "true": "Set openshift_node_group_name",
         "rm ../master/admin.kubeconfig": "has no admin.kubeconfig",
     }
@@ -188,12 +198,12 @@ def test_it_checks_before_it_removes_anything(lab):
 
 def test_the_choice_among_kubeconfigs_is_fixed(lab):
     cases = {
-        "echo other >system:admin.kubeconfig": "token: SECRET-system\n",  # the one in use
-        "rm system*; echo 2 >system:c.kubeconfig; echo 1 >system:b.kubeconfig": "1\n",
-        "rm -r system* /etc/docker/*": "token: SECRET-node\n",
-        "echo earlier >bootstrap.kubeconfig": "earlier\n",
+        "echo other >system:admin.kubeconfig": "SECRET-system",  # the one in use
+        "rm system*; echo c >system:c.kubeconfig; kubeconfig 'token: b' >system:b.kubeconfig": "b",
+        "rm -r system* /etc/docker/*": "SECRET-node",
+        "kubeconfig 'token: earlier' >bootstrap.kubeconfig": "earlier",
     }
     hosts = [lay_out(host, change) for host, change in zip(lab.group("spare"), cases, strict=False)]
 
     assert warnings(run(lab, hosts)) == []
-    assert [host.read(f"{NODE}/bootstrap.kubeconfig") for host in hosts] == list(cases.values())
+    assert [host.read(f"{NODE}/bootstrap.kubeconfig") for host in hosts] == list(map(kubeconfig, cases.values()))

@@ -5,3 +5,4 @@ node_bootstrap_service_type: "{{ openshift_service_type | default('origin') }}"
 node_bootstrap_masters_group: oo_masters_to_config
 node_bootstrap_sysconfig: /etc/sysconfig/{{ node_bootstrap_service_type }}-node
 node_bootstrap_registry_certs_dir: /etc/docker/certs.d/docker-registry.default.svc:5000
+node_bootstrap_again: false

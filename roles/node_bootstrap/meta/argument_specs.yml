@@ -28,3 +28,7 @@ argument_specs:
         type: path
         default: /etc/docker/certs.d/docker-registry.default.svc:5000
         description: The registry's certificate directory, which gets a link to the node's C(client-ca.crt).
+      node_bootstrap_again:
+        type: bool
+        default: false
+        description: Migrate a node that bootstraps already, and remove the credentials that it has obtained. Set it for one run.
