@@ -8,24 +8,33 @@ import (
 	"keelson/internal/yaml/yamlsplice"
 )
 
-// A kubeconfig's credentials are masked in the result and the diff, which end up in logs.
+// The secrets of Kubernetes' own files are masked in the result and the diff, which end up in logs.
 const (
 	maskText    = "********"
 	newMaskText = "******** (new)" // so that a diff still shows that one changes
 )
 
-// credentialFields lead from an item of a kubeconfig's users to its secrets. "*" is every item of a list.
-var credentialFields = [][]string{
-	{"user", "client-key-data"},
-	{"user", "client-certificate-data"},
-	{"user", "token"},
-	{"user", "password"},
-	{"user", "auth-provider", "config", "access-token"},
-	{"user", "auth-provider", "config", "client-secret"},
-	{"user", "auth-provider", "config", "id-token"},
-	{"user", "auth-provider", "config", "refresh-token"},
-	{"user", "exec", "env", "*", "value"},
-	{"user", "exec", "args", "*"},
+// secretFields lead from a document of each kind to its secrets. "*" is every item of a list, or value of a map.
+var secretFields = map[string][]string{
+	"Config": {
+		"users * user client-key-data",
+		"users * user client-certificate-data",
+		"users * user token",
+		"users * user password",
+		"users * user auth-provider config access-token",
+		"users * user auth-provider config client-secret",
+		"users * user auth-provider config id-token",
+		"users * user auth-provider config refresh-token",
+		"users * user exec env * value",
+		"users * user exec args *",
+	},
+	"Secret":                  {"data *", "stringData *", "metadata annotations kubectl.kubernetes.io/last-applied-configuration"},
+	"EncryptionConfiguration": {"resources * providers * * keys * secret"},
+	"EncryptionConfig":        {"resources * providers * * keys * secret"}, // its name before Kubernetes 1.13
+	"InitConfiguration":       {"bootstrapTokens * token", "certificateKey"},
+	"JoinConfiguration": {
+		"discovery bootstrapToken token", "discovery tlsBootstrapToken", "controlPlane certificateKey",
+	},
 }
 
 // masker hides credentials, in a document and in the files that its strings hold.
@@ -38,19 +47,21 @@ func newMasker() *masker { return &masker{seen: map[string]bool{}} }
 
 // mayHoldCredentials is a quick test that spares most texts a second parse.
 func mayHoldCredentials(text string) bool {
-	return strings.Contains(text, "users") && (strings.Contains(text, "Config") || strings.Contains(text, "clusters"))
+	has := func(word string) bool { return strings.Contains(text, word) }
+	return has("users") && (has("Config") || has("clusters")) || has("kind") && has("Secret") ||
+		slices.ContainsFunc([]string{"EncryptionConfig", "InitConfiguration", "JoinConfiguration"}, has)
 }
 
 // maskedDiff returns the two sides of a diff, without their credentials.
-func maskedDiff(before, after string) (_, _ string) {
+func maskedDiff(before, after string, kinds []string) (_, _ string) {
 	m := newMasker()
-	before = m.text(before)
+	before = m.text(before, kinds)
 	m.earlier, m.seen = m.seen, map[string]bool{}
-	return before, m.text(after)
+	return before, m.text(after, kinds)
 }
 
-func (m *masker) text(text string) string {
-	if !mayHoldCredentials(text) {
+func (m *masker) text(text string, kinds []string) string {
+	if len(kinds) == 0 && !mayHoldCredentials(text) {
 		return text
 	}
 	file, err := yamldoc.Parse(text)
@@ -60,7 +71,7 @@ func (m *masker) text(text string) string {
 	roots := make([]*yamldoc.Node, len(file.Documents))
 	for i, root := range file.Documents {
 		if roots[i] = root; root.IsCollection() { // a plain string would parse as itself without end
-			roots[i] = m.document(root)
+			roots[i] = m.document(root, kinds)
 		}
 	}
 	if text, err = yamlsplice.SpliceAll(file, roots); err != nil {
@@ -69,9 +80,9 @@ func (m *masker) text(text string) string {
 	return text
 }
 
-func (m *masker) document(root *yamldoc.Node) *yamldoc.Node {
+func (m *masker) document(root *yamldoc.Node, kinds []string) *yamldoc.Node {
 	masked := map[*yamldoc.Node]*yamldoc.Node{}
-	for _, secret := range credentialsOf(root) {
+	for _, secret := range credentialsOf(root, kinds...) {
 		text := maskText
 		if m.seen[secret.Text] = true; m.earlier != nil && !m.earlier[secret.Text] {
 			text = newMaskText
@@ -92,7 +103,7 @@ func (m *masker) replace(n *yamldoc.Node, masked map[*yamldoc.Node]*yamldoc.Node
 		alias.Target = masked[n.Target]
 		return &alias
 	case n.Kind == yamldoc.String:
-		if text := m.text(n.Text); text != n.Text {
+		if text := m.text(n.Text, nil); text != n.Text {
 			result = withText(n, text)
 			result.KeepsStyle = true
 		}
@@ -115,20 +126,45 @@ func withText(n *yamldoc.Node, text string) *yamldoc.Node {
 	return &yamldoc.Node{Kind: yamldoc.String, Style: n.Style, Text: text, Anchor: n.Anchor, Origin: n.Origin}
 }
 
-// credentialsOf returns the secret scalars of a kubeconfig, and none for any other document.
-func credentialsOf(root *yamldoc.Node) (secrets []*yamldoc.Node) {
-	isConfig := func(kind *yamldoc.Node) bool { return kind.Text == "Config" }
-	if !slices.ContainsFunc(allAt(root, "kind"), isConfig) && allAt(root, "clusters") == nil {
-		return nil
-	}
-	for _, user := range allAt(root, "users", "*") {
-		for _, field := range credentialFields {
-			secrets = append(secrets, allAt(user, field...)...)
+// credentialsOf returns the secret scalars of a document, and of a List's items. It takes the document to be of
+// the given kinds too, since an edit may set or remove its kind.
+func credentialsOf(root *yamldoc.Node, kinds ...string) (secrets []*yamldoc.Node) {
+	kinds = slices.Compact(slices.Sorted(slices.Values(append(kindsOf(root), kinds...))))
+	for _, kind := range kinds {
+		for _, field := range secretFields[kind] {
+			secrets = append(secrets, allAt(root, strings.Fields(field)...)...)
+		}
+		if itemKind, isList := strings.CutSuffix(kind, "List"); isList {
+			for _, item := range allAt(root, "items", "*") {
+				secrets = append(secrets, credentialsOf(item, itemKind)...)
+			}
 		}
 	}
 	return slices.DeleteFunc(secrets, func(n *yamldoc.Node) bool {
 		return n.IsCollection() || n.Kind == yamldoc.Null || n.Text == ""
 	})
+}
+
+// kindsOf returns the document's kinds that can hold secrets.
+func kindsOf(root *yamldoc.Node) (kinds []string) {
+	for _, kind := range allAt(root, "kind") {
+		if secretFields[kind.Text] != nil || strings.HasSuffix(kind.Text, "List") {
+			kinds = append(kinds, kind.Text)
+		}
+	}
+	if allAt(root, "clusters") != nil { // a kubeconfig needs no kind
+		kinds = append(kinds, "Config")
+	}
+	return kinds
+}
+
+func kindsSetBy(steps []step) (kinds []string) {
+	for _, step := range steps {
+		if step.given.Key == "kind" && step.Value != nil && secretFields[step.Value.Text] != nil {
+			kinds = append(kinds, step.Value.Text)
+		}
+	}
+	return kinds
 }
 
 // allAt returns every value that keys lead to. Unlike a path, it also finds those that a duplicate or a merge hides.
@@ -138,7 +174,8 @@ func allAt(n *yamldoc.Node, keys ...string) (values []*yamldoc.Node) {
 	}
 	for i, item := range n.Items {
 		switch {
-		case n.Kind == yamldoc.List && keys[0] == "*", n.Kind == yamldoc.Map && i%2 == 1 && n.Items[i-1].Name() == keys[0]:
+		case n.Kind == yamldoc.List && keys[0] == "*",
+			n.Kind == yamldoc.Map && i%2 == 1 && (keys[0] == "*" || n.Items[i-1].Name() == keys[0]):
 			values = append(values, allAt(item, keys[1:]...)...)
 		case n.Kind == yamldoc.Map && i == 0:
 			for _, source := range n.Merged() {

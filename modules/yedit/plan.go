@@ -18,6 +18,7 @@ type plan struct {
 	before, after string
 	result        [][]byte // JSON, in pieces
 	warnings      []string
+	kinds         []string // those of the document, before or after the edits, that can hold secrets
 }
 
 // document is one document of a parsed text.
@@ -36,6 +37,9 @@ func makePlan(a *args, steps []step, existing string) (*plan, error) {
 		if text, err = a.contentText(); err != nil {
 			return nil, fmt.Errorf("content: %w", err)
 		}
+	}
+	if isVaulted(text) {
+		return nil, errors.New("content is encrypted by ansible-vault: give it decrypted, as the lookup file does")
 	}
 	doc, err := p.open(a, text)
 	if err != nil && isGiven(a.Content) {
@@ -166,13 +170,14 @@ func (p *plan) setResult(text []byte) error {
 func (p *plan) edit(a *args, steps []step, doc document) (_ *yamldoc.Node, err error) {
 	editor := yamledit.New(doc.file, doc.index)
 	listsEdits := a.State == "present" && (len(steps) > 0 || a.Edits != nil)
+	p.kinds = append(kindsOf(editor.Root), kindsSetBy(steps)...)
 	var changes editList
 	for i, step := range steps {
 		switch changed, err := editor.Apply(step.Edit); {
 		case err != nil:
 			return nil, a.inEdit(i, err)
 		case changed && listsEdits:
-			if err := changes.add(step.given.Key, a.shown(editor.Root)); err != nil {
+			if err := changes.add(step.given.Key, a.shown(editor.Root, p.kinds)); err != nil {
 				return nil, err
 			}
 		}
@@ -185,7 +190,7 @@ func (p *plan) edit(a *args, steps []step, doc document) (_ *yamldoc.Node, err e
 	if listsEdits {
 		p.result = changes.pieces()
 	} else if a.ReturnDocument {
-		err = p.setResult(appendDocument(nil, a.shown(editor.Root)))
+		err = p.setResult(appendDocument(nil, a.shown(editor.Root, p.kinds)))
 	}
 	return editor.Root, err
 }

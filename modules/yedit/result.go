@@ -23,14 +23,14 @@ func appendDocument(out []byte, root *yamldoc.Node) []byte {
 
 // shown returns a document as the result may show it, or nil. Without src it is
 // the caller's own content, and the result is all that the task makes, so nothing is masked.
-func (a *args) shown(root *yamldoc.Node) *yamldoc.Node {
+func (a *args) shown(root *yamldoc.Node, kinds []string) *yamldoc.Node {
 	switch {
 	case !a.ReturnDocument:
 		return nil
 	case a.Src == "":
 		return root
 	}
-	return newMasker().document(root)
+	return newMasker().document(root, kinds)
 }
 
 // editList builds the result of a task with edits: a JSON list, with an entry for each that changed something.

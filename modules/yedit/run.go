@@ -205,7 +205,14 @@ func read(path string) (string, error) {
 		return "", yamldoc.ErrTooLarge
 	}
 	data, err := os.ReadFile(path)
+	if isVaulted(string(data)) {
+		return "", errors.New("the file is encrypted by ansible-vault: decrypt it first, or use `ansible-vault edit`")
+	}
 	return string(data), err
+}
+
+func isVaulted(text string) bool {
+	return strings.HasPrefix(strings.TrimSpace(strings.TrimPrefix(text, yamldoc.BOM)), "$ANSIBLE_VAULT;")
 }
 
 // write backs up only once the new text has passed validation, so that a failed task leaves no litter.
@@ -256,7 +263,7 @@ func (j *job) report(p *plan, r *result) {
 	switch {
 	case !r.Changed || !j.task.Diff:
 	case j.ReturnDocument:
-		before, after := maskedDiff(p.before, p.after)
+		before, after := maskedDiff(p.before, p.after, p.kinds)
 		j.task.AddDiff(name, before, after)
 	default:
 		j.task.AddDiff(name, "", "(changed; return_document is false, so the text is not shown)\n")

@@ -56,7 +56,7 @@ type args struct {
 type result struct {
 	Changed       bool            `json:"changed"`
 	State         string          `json:"state" returned:"always" doc:"The state that was asked for."`
-	Result        json.RawMessage `json:"result,omitempty" returned:"on success" doc:"After edits with C(present), a list with the C(key) of each that changed something, and the whole document after it as C(edit). With C(list), the value, or null. Otherwise the document. A kubeconfig's credentials are masked, except with C(list) or without C(src)."`
+	Result        json.RawMessage `json:"result,omitempty" returned:"on success" doc:"After edits with C(present), a list with the C(key) of each that changed something, and the whole document after it as C(edit). With C(list), the value, or null. Otherwise the document. The secrets of a kubeconfig, a Secret, an EncryptionConfiguration and kubeadm's configuration are masked, except with C(list) or without C(src)."`
 	ModuleResults json.RawMessage `json:"module_results,omitempty" returned:"on success" doc:"A copy of C(result), under the name that openshift-ansible uses."`
 	BackupFile    string          `json:"backup_file,omitempty" returned:"when a backup was made" doc:"The path of the backup, when one was made."`
 }

@@ -270,7 +270,7 @@ module_results:
   returned: on success
   type: raw
 result:
-  description: After edits with C(present), a list with the C(key) of each that changed something, and the whole document after it as C(edit). With C(list), the value, or null. Otherwise the document. A kubeconfig's credentials are masked, except with C(list) or without C(src).
+  description: After edits with C(present), a list with the C(key) of each that changed something, and the whole document after it as C(edit). With C(list), the value, or null. Otherwise the document. The secrets of a kubeconfig, a Secret, an EncryptionConfiguration and kubeadm's configuration are masked, except with C(list) or without C(src).
   returned: on success
   type: raw
 state:
