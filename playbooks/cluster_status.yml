@@ -1,6 +1,6 @@
 ---
 - name: Compare the cluster with the inventory
-  hosts: "{{ query('keelson.kube.hosts', 'etcd', 'control_plane', 'cluster', pattern=true) }}"
+  hosts: "{{ query('keelson.kube.private_play_hosts', 'etcd', 'control_plane', 'cluster') }}"
   strategy: linear
   gather_facts: false
   tasks:

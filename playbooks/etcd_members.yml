@@ -1,6 +1,6 @@
 ---
 - name: Make etcd's members match the inventory
-  hosts: "{{ query('keelson.kube.hosts', 'etcd', pattern=true) }}"
+  hosts: "{{ query('keelson.kube.private_play_hosts', 'etcd') }}"
   strategy: linear
   gather_facts: false
   tasks:

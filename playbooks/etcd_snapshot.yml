@@ -1,6 +1,6 @@
 ---
 - name: Save a snapshot of etcd
-  hosts: "{{ query('keelson.kube.hosts', 'etcd', pattern=true) }}"
+  hosts: "{{ query('keelson.kube.private_play_hosts', 'etcd') }}"
   strategy: linear
   gather_facts: false
   tasks:

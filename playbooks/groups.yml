@@ -1,6 +1,6 @@
 ---
 - name: Make the groups that kubespray makes
-  hosts: "{{ query('keelson.kube.hosts', 'etcd', 'control_plane', 'cluster', pattern=true) }}"
+  hosts: "{{ query('keelson.kube.private_play_hosts', 'etcd', 'control_plane', 'cluster', may_be_limited_away=true) }}"
   strategy: linear
   gather_facts: false
   tasks:

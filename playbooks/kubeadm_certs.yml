@@ -1,6 +1,6 @@
 ---
 - name: Renew the control plane's certificates
-  hosts: "{{ query('keelson.kube.hosts', 'control_plane', pattern=true) }}"
+  hosts: "{{ query('keelson.kube.private_play_hosts', 'control_plane') }}"
   strategy: linear
   gather_facts: false
   tasks:

@@ -1,7 +1,7 @@
 ---
 # The role publishes its summary as the custom statistic kubeadm_endpoints.
 - name: Make the cluster's endpoints follow the inventory
-  hosts: "{{ query('keelson.kube.hosts', 'cluster', pattern=true) }}"
+  hosts: "{{ query('keelson.kube.private_play_hosts', 'cluster') }}"
   strategy: linear
   gather_facts: false
   tasks:

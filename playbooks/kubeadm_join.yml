@@ -1,7 +1,7 @@
 ---
 # The role publishes the hosts that it joined as the custom statistic kubeadm_join_joined.
 - name: Join the hosts to the cluster
-  hosts: "{{ query('keelson.kube.hosts', 'control_plane', 'node', 'route_reflector', pattern=true) }}"
+  hosts: "{{ query('keelson.kube.private_play_hosts', 'control_plane', 'node', 'route_reflector') }}"
   strategy: linear
   gather_facts: false
   tasks:

@@ -1,7 +1,7 @@
 ---
 # The role publishes its summary as the custom statistic kubeadm_leave.
 - name: Take the hosts of kubeadm_leave_hosts out of the cluster
-  hosts: "{{ query('keelson.kube.hosts', 'cluster', pattern=true) }}"
+  hosts: "{{ query('keelson.kube.private_play_hosts', 'cluster') }}"
   strategy: linear
   gather_facts: false
   tasks:

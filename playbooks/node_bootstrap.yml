@@ -1,6 +1,10 @@
 ---
 - name: Move nodes to bootstrapped credentials
-  hosts: "{{ node_bootstrap_hosts | default('oo_nodes_to_config') }}"
+  hosts: >-
+    {{ query('keelson.kube.private_play_hosts', *__node_bootstrap_patterns,
+             matches=query('ansible.builtin.inventory_hostnames', *__node_bootstrap_patterns)) }}
+  vars:
+    __node_bootstrap_patterns: "{{ [node_bootstrap_hosts | default('oo_nodes_to_config')] | flatten }}"
   strategy: linear
   gather_facts: false
   roles:

@@ -40,6 +40,12 @@ class Groups:
         """Return the names of the groups that hold the parts' hosts."""
         return list(dict.fromkeys(name for part in parts for name in self._names(part)))
 
+    def sought(self, *parts: str) -> list[str]:
+        """Return the names of the groups in which the parts' hosts are looked for."""
+        stand_ins = {"etcd": ("control_plane",), "cluster": _CLUSTER_PARTS}
+        every = [each for part in parts for each in (part, *stand_ins.get(part, ()))]
+        return list(dict.fromkeys(self._chosen.get(part, PARTS[part][0]) for part in every))
+
     def hosts(self, *parts: str) -> list[str]:
         """Return the parts' hosts, once each, in inventory order."""
         return self._hosts_of(self.names(*parts))
