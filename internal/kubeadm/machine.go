@@ -18,6 +18,8 @@ type Machine struct {
 	Dial     kube.Dialer
 	Etcd     stacked.Network
 	Clock    clock.Clock
+
+	RootKubeconfig string // where kubespray copies admin.conf
 }
 
 // ThisMachine returns the real host, with the given kubeadm.
@@ -31,5 +33,7 @@ func ThisMachine(command Command) Machine {
 		Dial:     kube.Dial,
 		Etcd:     stacked.RealNetwork{},
 		Clock:    clock.System{},
+
+		RootKubeconfig: "/root/.kube/config",
 	}
 }

@@ -62,10 +62,11 @@ func ReadManifest(path string) (*Manifest, error) {
 	} else if len(text) > maxManifest {
 		return nil, fmt.Errorf("%s is larger than the %d MiB that kubelet reads", path, maxManifest>>20)
 	}
-	return parseManifest(path, string(text))
+	return ParseManifest(path, string(text))
 }
 
-func parseManifest(path, text string) (*Manifest, error) {
+// ParseManifest is [ReadManifest] for the text of the file at a path.
+func ParseManifest(path, text string) (*Manifest, error) {
 	parsed, err := yamldoc.Parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -198,5 +199,5 @@ func (m *Manifest) edited(edits ...yamledit.Edit) (*Manifest, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot edit %s: %w", m.Path, err)
 	}
-	return parseManifest(m.Path, text)
+	return ParseManifest(m.Path, text)
 }

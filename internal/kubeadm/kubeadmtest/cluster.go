@@ -85,6 +85,8 @@ func (c *Cluster) NewHost() *Host {
 		Dial:     c.Dial,
 		Etcd:     etcdNetwork{c},
 		Clock:    c.Clock,
+
+		RootKubeconfig: dir + "/root/.kube/config",
 	}
 	return h
 }
