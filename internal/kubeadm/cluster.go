@@ -32,8 +32,10 @@ type ClusterConfiguration struct {
 	}
 	APIServer struct {
 		CertSANs  []string `yaml:"certSANs"`
-		ExtraArgs Flags    `yaml:"extraArgs"`
+		Component `yaml:",inline"`
 	} `yaml:"apiServer"`
+	ControllerManager Component `yaml:"controllerManager"`
+	Scheduler         Component
 
 	document *yaml.Node
 }

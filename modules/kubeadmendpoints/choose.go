@@ -10,6 +10,7 @@ import (
 
 	"keelson/internal/endpoints"
 	"keelson/internal/kubeadm/repoint"
+	"keelson/internal/localproxy"
 	"keelson/internal/operation"
 )
 
@@ -46,6 +47,8 @@ type brief struct {
 	Roster repoint.Roster
 	Plane  repoint.ControlPlane
 	Limit  time.Duration
+
+	Upstreams localproxy.Roster
 }
 
 // choose picks the admin. A host whose API server is ready is best, since it is known to reach etcd.
@@ -90,6 +93,9 @@ func (r *chooseRequest) brief(staying []string, hasEtcdPod bool) (message brief,
 		Roster: repoint.Roster{HTTPPort: r.Job.HTTPPort, EventsHTTPPort: r.Job.EventsHTTPPort},
 		Plane:  repoint.ControlPlane{Leaving: r.Job.Leaving.Names, Declared: r.Job.Departed},
 		Limit:  r.Job.Limit,
+	}
+	message.Upstreams = localproxy.Roster{
+		Servers: localproxy.ServersOf(inventory, staying), Gone: slices.Concat(r.Job.Leaving.Names, r.Job.Departed),
 	}
 	members := r.Inventory.Etcd
 	if hasEtcdPod { // a stacked member leaves with its host

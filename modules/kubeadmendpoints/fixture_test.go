@@ -162,7 +162,7 @@ func (r *role) addHost(name string) {
 	node.Status.Addresses = []kube.NodeAddress{{Address: address(name)}}
 	r.Endpoints[name] = object{"variables": object{"ip": address(name)}}
 	holdDir := r.TempDir()
-	r.Variables[name] = object{"keelson_hold_dir": holdDir, "kubeadm_endpoints_nginx_dir": h.machine.Home}
+	r.Variables[name] = object{"keelson_hold_dir": holdDir}
 	if err := hold.In(holdDir).Take(hold.Claim{Holder: hold.Holder{Run: r.Controller.Run}, Job: "test"}); err != nil {
 		r.Fatal(err)
 	}
@@ -244,8 +244,12 @@ func (r *role) run() string {
 	for _, turn := range r.task("plan_restarts", admin)["turns"].([]any) {
 		r.task("restart", turn.(object)["host"].(string))
 	}
-	for _, name := range slices.Concat(r.Inventory.Batch, r.task("store", admin).Strings("outside")) {
+	stored := r.task("store", admin)
+	for _, name := range slices.Concat(r.Inventory.Batch, stored.Strings("outside")) {
 		r.task("move", name)
+	}
+	for _, name := range slices.Concat(r.Inventory.Batch, stored.Strings("outside_proxies")) {
+		r.task("follow_proxy", name)
 	}
 	summary := r.task("report", lead)
 	r.lines = strings.Join(summary.Strings("lines"), "\n")

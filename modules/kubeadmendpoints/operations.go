@@ -45,6 +45,7 @@ func (m machines) operations() []*operation.Operation {
 		operation.Define(onHost("restart"), m.restart),
 		operation.Define(onHost("store"), m.store),
 		operation.Define(onHost("move"), m.move),
+		operation.Define(onHost("follow_proxy"), m.followProxy),
 		operation.Define(onController("report"), report),
 	}
 }
@@ -111,26 +112,24 @@ func begin(run *operation.Run, r *beginRequest) (beginReply, error) {
 
 type inspectRequest struct {
 	Invitation invitation `from:"mail"`
-	Own        struct {
-		NginxDir   ansible.Path `arg:"kubeadm_endpoints_nginx_dir" default:"/etc/nginx"`
-		HaproxyDir ansible.Path `arg:"kubeadm_endpoints_haproxy_dir" default:"/etc/haproxy"`
-	} `from:"variables" of:"target"`
 }
 
 // finding is a message: where a host points, or why that is not known.
 type finding struct {
 	repoint.Host
 	Loss, Problem string
+	LocalProxy    proxyFinding
 }
 
 func (m machines) inspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) {
 	found := finding{Loss: run.Loss}
 	if run.Loss == "" {
 		var err error
-		found.Host, err = m(run.Host).Inspect(context.Background(), string(r.Own.NginxDir), string(r.Own.HaproxyDir))
+		found.Host, err = m(run.Host).Inspect(context.Background())
 		if err != nil {
 			found.Problem = ansible.Explain(err)
 		}
+		found.LocalProxy = readProxy(m(run.Host))
 	}
 	run.Send(run.Host, found)
 	return operation.Reply{}, nil

@@ -109,7 +109,7 @@ func TestARestartThatWasCutShortIsFinishedOrTakenBack(t *testing.T) {
 		h.onSleep = func() { panic("killed") }
 		func() {
 			defer func() { _ = recover() }()
-			found, _ := h.machine.Inspect(t.Context(), "", "")
+			found, _ := h.machine.Inspect(t.Context())
 			turn := repoint.Restart{From: repoint.ListsOf(found.APIServer), Limit: 1e9}
 			turn.To = repoint.Lists{Servers: turn.From.Servers[:2], Overrides: turn.From.Overrides}
 			_ = h.machine.RestartAPIServer(t.Context(), turn)
@@ -147,8 +147,6 @@ func TestEverythingPointsAwayFromAHostThatHasLeft(t *testing.T) {
 	w1.Write(w1.Layout.KubeletConf(), crlf)
 	foreign := kubetest.NewCA().Kubeconfig(first, "admin", kubetest.Never())
 	w1.Write(w1.machine.Home+"/.kube/config", foreign)
-	w1.Write(w1.Layout.ManifestDir()+"/nginx-proxy.yml", "")
-	w1.Write(w1.machine.Home+"/nginx.conf", "upstream kube_apiserver {\n server 198.51.100.1:6443;\n server cp2:6443;\n}")
 	cp3.Write(cp3.Layout.KubernetesDir+"/scheduler.conf", cp3.Read(cp3.Layout.AdminConf()))
 	cp3.Write(cp3.Layout.Manifest("kube-scheduler"), "metadata: {}\nspec: {containers: [{}]}\n")
 	_ = cp3.Sleep(t.Context(), 0)
@@ -162,7 +160,6 @@ func TestEverythingPointsAwayFromAHostThatHasLeft(t *testing.T) {
 	r.has(r.stored("kubeadm-config", "ClusterConfiguration"), "controlPlaneEndpoint: "+to[len("https://"):]+"\n")
 	r.has(r.stored("cluster-info", "kubeconfig")+r.stored("kube-proxy", "kubeconfig.conf"), to+"\n    cert", to+"\n")
 	r.same([]string{"kube-proxy"}, r.cluster.Restarted)
-	r.has(r.warnings, "nginx.conf has the stale upstream 198.51.100.1:6443 on w1.")
 	if strings.Contains(r.Mail(), "key-data") {
 		t.Error("a key is in the mail")
 	}

@@ -2,10 +2,7 @@ package kubeadmendpoints
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"keelson/internal/kubeadm/repoint"
 	"keelson/internal/operation"
@@ -18,11 +15,9 @@ type storeRequest struct {
 
 type storeReply struct {
 	operation.Reply
-	Outside []string `json:"outside"` // the hosts with kubeconfigs to move that are not in the play
+	Outside        []string `json:"outside"`                   // the hosts with kubeconfigs to move that are not in the play
+	OutsideProxies []string `json:"outside_proxies,omitempty"` // and those with a proxy to edit
 }
-
-// staleProxies is a message: a sentence for each set of upstreams that a local proxy should not have.
-type staleProxies []string
 
 // store updates the ConfigMaps, and decides which kubeconfigs move.
 func (m machines) store(run *operation.Run, r *storeRequest) (storeReply, error) {
@@ -54,7 +49,7 @@ func (m machines) store(run *operation.Run, r *storeRequest) (storeReply, error)
 			changes = append(changes, update.Changes...)
 		}
 		reply.Outside = operation.Without(r.sendMoves(run, files, redirection), r.Inventory.Batch)
-		r.reportProxies(run, redirection)
+		reply.OutsideProxies = operation.Without(r.sendProxyOrders(run), r.Inventory.Batch)
 		return changes, nil
 	})
 	return reply, nil
@@ -89,26 +84,6 @@ func (r *storeRequest) sendMoves(
 		}
 	}
 	return hosts
-}
-
-// reportProxies only reports, since kubespray renders those files and would undo an edit.
-func (r *storeRequest) reportProxies(run *operation.Run, redirection repoint.Redirection) {
-	hosts := map[string][]string{} // by what is wrong
-	for _, host := range r.Inventory.Cluster {
-		if proxy := r.Findings[host].Proxy; proxy != nil {
-			if stale := redirection.StaleUpstreams(proxy.Upstreams); len(stale) > 0 {
-				fault := proxy.Path + " has the stale upstream " + strings.Join(stale, ", ")
-				hosts[fault] = append(hosts[fault], host)
-			}
-		}
-	}
-	var sentences staleProxies
-	for _, fault := range slices.Sorted(maps.Keys(hosts)) {
-		sentences = append(sentences, fmt.Sprintf("%s on %s. Run kubespray's cluster.yml with --tags nginx,haproxy.",
-			fault, strings.Join(hosts[fault], ", ")))
-	}
-	warn(run, sentences)
-	run.Send(operation.Everyone, sentences)
 }
 
 type moveRequest struct {

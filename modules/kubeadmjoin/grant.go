@@ -2,7 +2,6 @@ package kubeadmjoin
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,7 +13,6 @@ import (
 	"keelson/internal/kubeadm"
 	"keelson/internal/kubeadm/grant"
 	"keelson/internal/operation"
-	"keelson/internal/seal"
 )
 
 // The role runs grant, revoke and mark for each control-plane host in turn, until one has done the work.
@@ -59,6 +57,7 @@ type grantRequest struct {
 	Order      adminOrder           `from:"mail"`
 	Recipients map[string]recipient `from:"all mail"`
 	Own        struct {
+		configDirSetting
 		BinDir ansible.Path `arg:"kubeadm_join_bin_dir" default:"/usr/local/bin"`
 	} `from:"variables" of:"target"`
 }
@@ -82,7 +81,7 @@ func (m machines) grant(run *operation.Run, r *grantRequest) (operation.Reply, e
 		return operation.Reply{}, operation.ErrNeedsHost
 	}
 	command := kubeadm.Command{BinDir: string(r.Own.BinDir), Timeout: uploadTimeout}
-	admin, err := connect(run, m(run.Host, command), r.Order)
+	admin, err := connect(run, r.Own.machine(m(run.Host, command)), r.Order)
 	var sealed map[string]string
 	var receipt grant.Receipt
 	if err == nil && !run.Check {
@@ -142,29 +141,14 @@ func (c credentials) sealFor(host string, to recipient) (string, error) {
 	if !to.NeedsCertificateKey {
 		c.CertificateKey = ""
 	}
-	text, err := json.Marshal(c)
-	if err != nil {
-		return "", err
-	}
-	return seal.To(to.SealKey, sealPurpose, host, text)
-}
-
-func unseal(layout kubeadm.Layout, host, sealed string) (opened credentials, err error) {
-	key, err := seal.Load(layout.KubernetesDir)
-	if err != nil {
-		return opened, fmt.Errorf("this host has lost its sealing key since it was inspected: run again: %w", err)
-	}
-	text, err := key.Open(sealPurpose, host, sealed)
-	if err == nil {
-		err = json.Unmarshal(text, &opened)
-	}
-	return opened, err
+	return sealTo(to.SealKey, sealPurpose, host, c)
 }
 
 type revokeRequest struct {
 	Inventory operation.Inventory `from:"inventory"`
 	Order     adminOrder          `from:"mail"`
 	Receipt   grant.Receipt       `from:"mail"`
+	Own       configDirSetting    `from:"variables" of:"target"`
 }
 
 func (m machines) revoke(run *operation.Run, r *revokeRequest) (operation.Reply, error) {
@@ -172,7 +156,7 @@ func (m machines) revoke(run *operation.Run, r *revokeRequest) (operation.Reply,
 		return operation.Reply{}, operation.ErrNeedsHost
 	}
 	r.Order.APITimeout = revokeTimeout
-	admin, err := connect(run, m(run.Host, kubeadm.Command{}), r.Order)
+	admin, err := connect(run, r.Own.machine(m(run.Host, kubeadm.Command{})), r.Order)
 	if err == nil {
 		err = admin.Revoke(context.Background(), r.Receipt)
 	}

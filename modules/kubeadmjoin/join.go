@@ -16,6 +16,8 @@ type joinRequest struct {
 	Recipient recipient               `from:"mail"`
 	Granted   *granted                `from:"mail"`
 	Refusals  map[string]grantRefusal `from:"all mail"`
+	Offered   *offered                `from:"mail"`
+	Root      *rootKubeconfig         `from:"mail"`
 	Failed    *failedControlPlane     `from:"mail"`
 	Own       joinSettings            `from:"variables" of:"target"`
 }
@@ -77,7 +79,7 @@ func (m machines) joinHost(run *operation.Run, r *joinRequest) (joinReply, error
 		run.Send(run.Host, markOrder{Node: report.NodeName, Marks: missing})
 	}
 	run.AddToStatistic(joinedStatistic, run.Host)
-	run.Send(run.Host, joined{report.State, options.ControlPlane})
+	run.Send(run.Host, joined{report.State, options.ControlPlane, report.Carried})
 	return reply, nil
 }
 
@@ -85,9 +87,10 @@ func (m machines) joinOptions(run *operation.Run, r *joinRequest, marks kube.Mar
 	arguments := r.Own.args(run.Host, r.Inventory)
 	arguments.ClusterInfo = r.Granted.ClusterInfo
 	machine := m(run.Host, arguments.command())
+	layout := r.Own.machine(machine).Layout
 	if !run.Check {
-		opened, err := unseal(machine.Layout, run.Host, r.Granted.Sealed)
-		if err != nil {
+		var opened credentials
+		if err := unseal(layout, sealPurpose, run.Host, r.Granted.Sealed, &opened); err != nil {
 			return join.Options{}, err
 		}
 		run.Mask(opened.Token)
@@ -97,6 +100,12 @@ func (m machines) joinOptions(run *operation.Run, r *joinRequest, marks kube.Mar
 	options, err := r.Own.options(run, arguments, machine)
 	// The Node registers with all its taints, so that no pod lands on it before it is marked.
 	options.Taints = new(kube.MergeTaints(r.Own.ownTaints(run.Host, r.Inventory), marks.Taints))
+	options.WantsRootKubeconfig = options.ControlPlane && r.Root != nil
+	if err == nil && r.Offered != nil {
+		if options.Offer = &r.Offered.Offer; r.Offered.Sealed != "" {
+			err = unseal(layout, filesPurpose, run.Host, r.Offered.Sealed, &options.Contents)
+		}
+	}
 	return options, err
 }
 

@@ -97,6 +97,7 @@ type markRefusal string
 type markRequest struct {
 	Order adminOrder           `from:"mail"`
 	Nodes map[string]markOrder `from:"all mail"`
+	Own   configDirSetting     `from:"variables" of:"target"`
 }
 
 func (m machines) mark(run *operation.Run, r *markRequest) (operation.Reply, error) {
@@ -105,7 +106,7 @@ func (m machines) mark(run *operation.Run, r *markRequest) (operation.Reply, err
 	} else if needsHost(run) {
 		return operation.Reply{}, operation.ErrNeedsHost
 	}
-	admin, err := connect(run, m(run.Host, kubeadm.Command{}), r.Order)
+	admin, err := connect(run, r.Own.machine(m(run.Host, kubeadm.Command{})), r.Order)
 	if err != nil {
 		run.Send(run.Host, markRefusal(ansible.Explain(err)))
 		return operation.Reply{}, nil

@@ -18,6 +18,7 @@ type membersRequest struct {
 	Refusal   *grantRefusal             `from:"mail"`
 	Addresses map[string]endpoints.Host `from:"endpoints" of:"etcd"`
 	Own       struct {
+		configDirSetting
 		Port            int `arg:"kubeadm_endpoints_etcd_http_port"`
 		EventsPort      int `arg:"kubeadm_endpoints_etcd_events_http_port"`
 		CertsPort       int `arg:"etcd_certs_http_port"`
@@ -34,7 +35,7 @@ func (m machines) updateMembers(run *operation.Run, r *membersRequest) (operatio
 		return operation.Reply{}, operation.ErrNeedsHost
 	}
 	run.Answer("kubeadm_join.update_members", operation.Everyone, operation.Reply{})
-	changed, err := r.update(run, repoint.On(m(run.Host, kubeadm.Command{})))
+	changed, err := r.update(run, repoint.On(r.Own.machine(m(run.Host, kubeadm.Command{}))))
 	if err != nil {
 		run.Warnf("A control plane that joins may get an old list of etcd's members, so run "+
 			"keelson.kube.kubeadm_endpoints afterwards: %s", ansible.Explain(err))

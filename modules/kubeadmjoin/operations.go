@@ -8,9 +8,9 @@ import (
 
 	"keelson/internal/ansible"
 	"keelson/internal/kubeadm"
+	"keelson/internal/kubeadm/carry"
 	"keelson/internal/kubeadm/join"
 	"keelson/internal/operation"
-	"keelson/internal/seal"
 	"keelson/modules/endpointfacts"
 )
 
@@ -40,12 +40,17 @@ func (m machines) operations() []*operation.Operation {
 		operation.Define(onController("read_settings"), readSettings),
 		operation.Define(onController("plan"), plan),
 		operation.Define(onHostIfNeeded("grant"), m.grant),
+		operation.Define(onHostIfNeeded("gather_files"), m.gatherFiles),
 		operation.Define(onHostIfNeeded("update_members"), m.updateMembers),
 		operation.Define(onHostIfNeeded("join_control_plane"), m.joinControlPlane),
+		operation.Define(onHostIfNeeded("gather_proxy"), m.gatherProxy),
+		operation.Define(onHostIfNeeded("take_proxy"), m.takeProxy),
 		operation.Define(onHostIfNeeded("join_worker"), m.joinHost),
 		operation.Define(onHostIfNeeded("revoke"), m.revoke),
 		operation.Define(onHostIfNeeded("mark"), m.mark),
 		operation.Define(onController("report_marks"), reportMarks),
+		operation.Define(onController("plan_proxies"), planProxies),
+		operation.Define(onHostIfNeeded("follow_proxy"), m.followProxy),
 		operation.Define(onController("sum_up"), sumUp),
 	}
 }
@@ -80,7 +85,9 @@ type inspectReply struct {
 
 // pending is a message: the host has to join, or to be repaired.
 type pending struct {
-	SealKey string // empty in check mode
+	SealKey  string // empty in check mode
+	Hostname string
+	Lacks    []string // what its manifests mount
 }
 
 // inspect finds the host's state. It is all that a host needs that has joined, and has its labels and taints.
@@ -95,6 +102,10 @@ func (m machines) inspect(run *operation.Run, r *inspectRequest) (inspectReply, 
 	if err != nil {
 		return reply, err
 	}
+	needsProxy := lacksProxy(options)
+	if needsProxy {
+		options.KubeletServer = "" // it is pointed there once it has one
+	}
 	report, err := join.Inspect(context.Background(), options)
 	report.Warnings = append(report.Warnings, warnings...)
 	if reply.result = present(run.Task, report); err != nil {
@@ -103,6 +114,13 @@ func (m machines) inspect(run *operation.Run, r *inspectRequest) (inspectReply, 
 	if reply.Changed {
 		run.Send(run.Host, upkeep(reply.Actions))
 	}
+	inspectProxy(run, options.Machine, r.Own.roster(r.Inventory, nil), report.State)
+	if needsProxy {
+		if err := askForProxy(run, options.Layout, report.State); err != nil {
+			return reply, err
+		}
+		reply.HasWork, reply.Needs = true, run.Host+" has no local proxy"
+	}
 	if report.State == join.Joined {
 		if missing := marks.MissingFrom(report.Node); !missing.IsEmpty() {
 			run.Send(run.Host, markOrder{Node: report.NodeName, Marks: missing})
@@ -110,13 +128,12 @@ func (m machines) inspect(run *operation.Run, r *inspectRequest) (inspectReply, 
 		}
 		return reply, nil
 	}
-	var message pending
-	if !run.Check {
-		key, err := seal.LoadOrCreate(options.Layout.KubernetesDir)
-		if err != nil {
-			return reply, err
-		}
-		message.SealKey = key.Public()
+	message := pending{Hostname: options.Hostname}
+	if message.SealKey, err = sealKeyOf(run, options.Layout); err != nil {
+		return reply, err
+	}
+	if message.Lacks, err = carry.Lacking(options.Layout); err != nil {
+		return reply, err
 	}
 	run.Send(run.Host, message)
 	work := map[join.State]string{join.NotJoined: "join", join.HalfJoined: "be repaired"}[report.State]
@@ -126,17 +143,28 @@ func (m machines) inspect(run *operation.Run, r *inspectRequest) (inspectReply, 
 
 type findWorkRequest struct {
 	publications
-	Pending map[string]pending   `from:"all mail"`
-	Marks   map[string]markOrder `from:"all mail"`
+	Pending   map[string]pending    `from:"all mail"`
+	Marks     map[string]markOrder  `from:"all mail"`
+	Wanting   map[string]wantsProxy `from:"all mail"`
+	Proxies   map[string]hasProxy   `from:"all mail"`
+	Inventory operation.Inventory   `from:"inventory"`
 }
 
 type findWorkReply struct {
 	waitingFacts
-	HasWork bool `json:"has_work"` // on any host
+	HasWork          bool `json:"has_work"` // on any host
+	ProxiesMayChange bool `json:"proxies_may_change"`
 }
 
 func findWork(_ *operation.Run, r *findWorkRequest) (findWorkReply, error) {
-	return findWorkReply{r.waiting(), len(r.Pending)+len(r.Marks) > 0}, nil
+	reply := findWorkReply{waitingFacts: r.waiting(), HasWork: len(r.Pending)+len(r.Marks)+len(r.Wanting) > 0}
+	for _, host := range r.Inventory.Batch {
+		_, joins := r.Pending[host]
+		if r.Proxies[host].IsStale || joins && slices.Contains(r.Inventory.ControlPlane, host) {
+			reply.ProxiesMayChange = true
+		}
+	}
+	return reply, nil
 }
 
 type settingsRequest struct {
@@ -151,6 +179,7 @@ type recipient struct {
 	SealKey             string
 	NeedsToken          bool
 	NeedsCertificateKey bool
+	Taker               carry.Taker
 }
 
 // readSettings reads all of a joining host's settings, so that a mistake shows before credentials are made.
@@ -163,13 +192,16 @@ func readSettings(run *operation.Run, r *settingsRequest) (operation.Reply, erro
 		SealKey:             r.Pending.SealKey,
 		NeedsToken:          r.Own.Token == "",
 		NeedsCertificateKey: isControlPlane && !r.Own.ExternalCA,
+		Taker:               carry.Taker{Names: []string{run.Host, r.Pending.Hostname, r.Own.AdvertiseAddress}, Lacks: r.Pending.Lacks},
 	})
 	return operation.Reply{}, nil
 }
 
 type planRequest struct {
-	Inventory  operation.Inventory  `from:"inventory"`
-	Recipients map[string]recipient `from:"all mail"`
+	Inventory  operation.Inventory   `from:"inventory"`
+	Recipients map[string]recipient  `from:"all mail"`
+	Wanting    map[string]wantsProxy `from:"all mail"`
+	Proxies    map[string]hasProxy   `from:"all mail"`
 	Own        struct {
 		serverSettings
 		TokenTTL ansible.Duration `arg:"kubeadm_join_token_ttl" default:"1h"`
@@ -181,13 +213,17 @@ type planRequest struct {
 }
 
 type planReply struct {
-	Admins    []string `json:"admins"` // the hosts to try, in turn, for what needs admin.conf
-	NeedsHold bool     `json:"needs_hold"`
+	Admins     []string `json:"admins"` // the hosts to try, in turn, for what needs admin.conf
+	NeedsHold  bool     `json:"needs_hold"`
+	ProxyPeers []string `json:"proxy_peers"` // the hosts to ask, in turn, for a proxy to copy
 }
 
 // plan decides what the rest of the run has in common.
 func plan(run *operation.Run, r *planRequest) (planReply, error) {
-	reply := planReply{Admins: append([]string{}, r.Inventory.ControlPlane...)}
+	reply := planReply{Admins: append([]string{}, r.Inventory.ControlPlane...), ProxyPeers: []string{}}
+	if len(r.Wanting) > 0 {
+		reply.ProxyPeers = append(reply.ProxyPeers, proxyPeers(r.Inventory, r.Proxies)...)
+	}
 	for _, host := range r.Inventory.ControlPlane {
 		if _, joins := r.Recipients[host]; joins {
 			reply.NeedsHold = true

@@ -32,11 +32,13 @@ func TestAWorkerNeverGetsTheCertificateKey(t *testing.T) {
 			t.Fatal(err)
 		}
 		for host, grant := range grants {
-			if opened[host], err = unseal(r.hosts[host].Layout, host, grant.Sealed); err != nil {
+			var own credentials
+			if err := unseal(r.hosts[host].Layout, sealPurpose, host, grant.Sealed, &own); err != nil {
 				t.Fatal(err)
 			}
+			opened[host] = own
 		}
-		if _, err := unseal(r.hosts["w1"].Layout, "cp2", grants["cp2"].Sealed); err == nil {
+		if unseal(r.hosts["w1"].Layout, sealPurpose, "cp2", grants["cp2"].Sealed, &credentials{}) == nil {
 			t.Error("a worker can open a control plane's credentials")
 		}
 	}

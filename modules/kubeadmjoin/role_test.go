@@ -26,6 +26,8 @@ type role struct {
 	operations map[string]*operation.Operation
 	// afterGrant is called when the credentials exist. It may be nil.
 	afterGrant func()
+	// afterGather is called when the peers have given their files, or their proxy. It may be nil.
+	afterGather func()
 
 	// What the last run gave for each host.
 	failures map[string]string
@@ -90,9 +92,19 @@ func (r *role) run() {
 	working := slices.DeleteFunc(slices.Clone(r.Inventory.Batch), func(host string) bool {
 		return r.task("inspect", host)["has_work"] != true
 	})
-	if len(working) == 0 {
-		return
+	if len(working) > 0 {
+		r.join(working)
 	}
+	if r.Play.Run(r.operations["find_work"], r.Inventory.Batch[0], nil)["proxies_may_change"] == true {
+		outside := r.task("plan_proxies", r.Inventory.Batch[0]).Strings("outside")
+		for _, host := range slices.Concat(r.Inventory.Batch, operation.Without(outside, r.Inventory.ControlPlane)) {
+			r.task("follow_proxy", host)
+		}
+	}
+	r.task("sum_up", r.Inventory.Batch[0])
+}
+
+func (r *role) join(working []string) {
 	each := func(verb string, hosts []string) {
 		for _, host := range hosts {
 			r.task(verb, host)
@@ -109,9 +121,14 @@ func (r *role) run() {
 		r.afterGrant()
 	}
 	if plan["needs_hold"] == true {
+		r.loop(r.operations["gather_files"], admins)
 		r.loop(r.operations["update_members"], admins)
 	}
+	if r.loop(r.operations["gather_proxy"], plan.Strings("proxy_peers")); r.afterGather != nil {
+		r.afterGather()
+	}
 	each("join_control_plane", operation.Without(working, workers))
+	each("take_proxy", working)
 	each("join_worker", workers)
 	r.loop(r.operations["revoke"], admins)
 	r.loop(r.operations["mark"], admins)

@@ -38,23 +38,40 @@ func (s serverSettings) servers(inventory operation.Inventory) []string {
 	if len(s.APIServers) > 0 {
 		return s.APIServers
 	}
-	var cluster struct {
-		Addresses map[string]endpoints.Addresses
-	}
-	_ = json.Unmarshal(s.Cluster, &cluster) // a host whose address is not known is left out
-	servers := []string{s.DiscoveryAddress}
+	servers, addresses := []string{s.DiscoveryAddress}, s.addresses()
 	for _, host := range inventory.ControlPlane {
-		if address := cluster.Addresses[host].AccessAddress; address != "" {
+		if address := addresses[host].AccessAddress; address != "" {
 			servers = append(servers, net.JoinHostPort(address, strconv.Itoa(s.APIPort)))
 		}
 	}
 	return append(servers, s.Endpoint)
 }
 
+// addresses leaves out a host whose address is not known.
+func (s serverSettings) addresses() map[string]endpoints.Addresses {
+	var cluster struct {
+		Addresses map[string]endpoints.Addresses
+	}
+	_ = json.Unmarshal(s.Cluster, &cluster)
+	return cluster.Addresses
+}
+
+type configDirSetting struct {
+	ConfigDir ansible.Path `arg:"kubeadm_join_config_dir"`
+}
+
+// machine returns the host with its files in that folder, if they are.
+func (s configDirSetting) machine(standard kubeadm.Machine) kubeadm.Machine {
+	options := join.Options{Machine: standard}
+	options.UseConfigDir(string(s.ConfigDir))
+	return options.Machine
+}
+
 // nodeSettings are read for every host in every run, so they are as few as can tell whether it has converged.
 type nodeSettings struct {
 	serverSettings
 	markSettings
+	configDirSetting
 	NodeName         string           `arg:"kubeadm_join_node_name"`
 	OverrideHostname *string          `arg:"kube_override_hostname"`
 	SkipPhases       []string         `arg:"kubeadm_join_phases_skip"`
@@ -86,6 +103,7 @@ func (s *nodeSettings) args(host string, inventory operation.Inventory) *args {
 
 func (s *nodeSettings) options(run *operation.Run, a *args, machine kubeadm.Machine) (join.Options, error) {
 	options, err := a.options(run.Task, machine)
+	options.UseConfigDir(string(s.ConfigDir))
 	if options.InventoryName = run.Host; s.usesHostname() {
 		options.FormerName = nodeName(run.Host) // version 0.1.0 took an empty setting for the inventory name
 	}
@@ -103,7 +121,6 @@ type joinSettings struct {
 	FileDiscovery    bool                        `arg:"kubeadm_join_file_discovery"`
 	ExternalCA       bool                        `arg:"kubeadm_join_external_ca"`
 	BinDir           ansible.Path                `arg:"kubeadm_join_bin_dir" default:"/usr/local/bin"`
-	ConfigDir        ansible.Path                `arg:"kubeadm_join_config_dir" default:"/etc/kubernetes"`
 	CertDir          ansible.Path                `arg:"kubeadm_join_cert_dir"`
 	PatchesDir       ansible.Path                `arg:"kubeadm_join_patches_dir"`
 	Validate         bool                        `arg:"kubeadm_join_validate" default:"true"`
@@ -153,7 +170,7 @@ func (s *joinSettings) args(host string, inventory operation.Inventory) *args {
 }
 
 func (s *joinSettings) inConfigDir(name string) ansible.Path {
-	return ansible.Path(filepath.Join(string(s.ConfigDir), name))
+	return ansible.Path(filepath.Join(cmp.Or(string(s.ConfigDir), kubeadm.StandardLayout().KubernetesDir), name))
 }
 
 // ownTaints are those that go with the host's part in the cluster.

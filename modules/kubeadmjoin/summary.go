@@ -2,6 +2,8 @@ package kubeadmjoin
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"keelson/internal/kubeadm/join"
@@ -13,25 +15,28 @@ import (
 type joined struct {
 	Was          join.State
 	ControlPlane bool
+	Carried      []string
 }
 
 // upkeep is a message: what was put right on a host that had joined already.
 type upkeep []string
 
 type sumUpRequest struct {
-	Inventory operation.Inventory    `from:"inventory"`
-	Began     batch                  `from:"mail"`
-	Joined    map[string]joined      `from:"all mail"`
-	Upkeep    map[string]upkeep      `from:"all mail"`
-	Marked    map[string]markOutcome `from:"all mail"`
+	Inventory operation.Inventory     `from:"inventory"`
+	Began     batch                   `from:"mail"`
+	Joined    map[string]joined       `from:"all mail"`
+	Upkeep    map[string]upkeep       `from:"all mail"`
+	Proxies   map[string]proxyOutcome `from:"all mail"`
+	Marked    map[string]markOutcome  `from:"all mail"`
 }
 
 func sumUp(run *operation.Run, r *sumUpRequest) (operation.Summary, error) {
 	changes := map[string]string{}
-	for _, host := range r.Began {
+	hosts := slices.Concat(r.Began, operation.Without(slices.Sorted(maps.Keys(r.Proxies)), r.Began))
+	for _, host := range hosts {
 		changes[host] = strings.Join(r.changesOn(run, host), "; ")
 	}
-	lines := table.ByHost(r.Began, changes)
+	lines := table.ByHost(hosts, changes)
 	switch {
 	case len(lines) == 0:
 		lines = []string{fmt.Sprintf("Nothing to change. Hosts that have joined already: %d.", len(r.Inventory.Batch))}
@@ -55,7 +60,13 @@ func (r *sumUpRequest) changesOn(run *operation.Run, host string) (changes []str
 		if how.Was == join.HalfJoined {
 			text += ", finishing an earlier attempt"
 		}
+		if how.Carried != nil {
+			text += ", with a peer's " + strings.Join(how.Carried, ", ")
+		}
 		changes = append(changes, text)
+	}
+	if proxy := r.Proxies[host]; proxy != "" {
+		changes = append(changes, string(proxy))
 	}
 	if marked := r.Marked[host]; marked.Failure == "" && !marked.Added.IsEmpty() {
 		changes = append(changes, run.Did("get ", "got ")+describeMarks(marked.Added))

@@ -182,3 +182,18 @@ func TestAnExternalMemberIsLeftToEtcdMembers(t *testing.T) {
 	r.same(2, len(r.hosts["cp3"].find("proc/*/cgroup")))
 	r.has(r.lines, "keelson.kube.etcd_members -e etcd_members_remove=198.51.100.3")
 }
+
+func TestTheKeysOfTheSecretsGoOnlyWhenARemainingHostHoldsThem(t *testing.T) {
+	for keys, want := range map[string][]string{"secret: shared": nil, "secret: lone": {"secret: lone"}} {
+		r := newRole(t, "cp1")
+		for name, text := range map[string]string{"cp1": keys, "cp2": "secret: shared"} {
+			h := r.hosts[name]
+			manifest, flag := h.Layout.Manifest("kube-apiserver"), "--encryption-provider-config="+h.root+"/keys.yaml"
+			h.Write(manifest, strings.Replace(h.Read(manifest), "--secure-port", flag+", --secure-port", 1))
+			h.Write(h.root+"/keys.yaml", text)
+		}
+		r.converge()
+		r.same(want, r.hosts["cp1"].find("keys.yaml*"))
+		r.same([]string(nil), r.hosts["cp1"].find("keys.yaml"))
+	}
+}

@@ -22,6 +22,7 @@ notes:
   - Needs root, kubeadm 1.29 to 1.36, and a kubelet that C(systemctl) controls. The kubelet's unit is enabled.
   - kubeadm is asked which phases and configuration versions it has. Versions 1.35 and 1.36 were read in their source, and not run.
   - The module alone does not take the cluster's hold. The role does, for a control plane.
+  - The module alone carries no file from a peer. It refuses a control plane that lacks one which the cluster's configuration names.
   - Proxy variables are not passed to kubeadm, and no proxy is used to reach the cluster.
   - In check mode, a host that has to join still needs the token, with which the plan is made.
 options:

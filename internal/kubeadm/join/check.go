@@ -16,6 +16,9 @@ func (j *joiner) checkHost(ctx context.Context) error {
 	if err := j.checkSettings(); err != nil {
 		return err
 	}
+	if err := j.checkConfigDir(); err != nil {
+		return err
+	}
 	if err := checkWritable(j.Layout.KubernetesDir); err != nil {
 		return err
 	}

@@ -7,12 +7,13 @@ import (
 
 	"keelson/internal/kube"
 	"keelson/internal/safefile"
+	"keelson/internal/staticpod"
 )
 
 const (
 	kubeletUnit = "kubelet"
-	// balancerGrace is how long a balancer on this host may take to start. It is often a static pod.
-	balancerGrace = time.Minute
+	// podStart is how long a static pod may take to start.
+	podStart = time.Minute
 )
 
 func (j *joiner) stopKubelet(ctx context.Context) error {
@@ -33,10 +34,15 @@ func (j *joiner) enableKubelet(ctx context.Context) error {
 
 // pointNewKubelet is [joiner.pointKubelet] for a kubelet that may have yet to start the balancer.
 func (j *joiner) pointNewKubelet(ctx context.Context) error {
-	if kube.IsLocal(j.KubeletServer) {
-		return j.pointKubelet(ctx, min(j.APITimeout, balancerGrace))
+	return j.pointKubelet(ctx, j.balancerGrace())
+}
+
+// balancerGrace is how long to wait for KubeletServer. On a host with no static pod, nothing is about to start.
+func (j *joiner) balancerGrace() time.Duration {
+	if pods, _ := staticpod.All(j.Layout.ManifestDir()); len(pods) > 0 && kube.IsLocal(j.KubeletServer) {
+		return min(j.APITimeout, podStart)
 	}
-	return j.pointKubelet(ctx, 0)
+	return 0
 }
 
 // pointKubelet points a worker's kubelet at KubeletServer, but only once that serves the cluster.

@@ -16,6 +16,7 @@ import (
 
 	"keelson/internal/kube"
 	"keelson/internal/kubeadm"
+	"keelson/internal/kubeadm/carry"
 	"keelson/internal/lazy"
 	"keelson/internal/retry"
 )
@@ -40,6 +41,11 @@ type Options struct {
 	DiscoveryFile  string
 	SkipCAPin      bool
 
+	// Offer is what a peer has for a control plane. Without one, the host must have what the cluster's settings name.
+	Offer               *carry.Offer
+	Contents            carry.Contents
+	WantsRootKubeconfig bool
+
 	ConfigPath        string
 	CertDir           string // empty: the cluster's own
 	Validate          bool
@@ -53,6 +59,12 @@ type Options struct {
 	APITimeout   time.Duration
 	ReadyTimeout time.Duration // zero: do not wait for Ready
 	Check        bool
+
+	// [Options.UseConfigDir] sets one of these, for a folder that is not kubeadm's.
+	kubeadmLayout   *kubeadm.Layout
+	unusedConfigDir string
+
+	hasNewBalancer bool
 }
 
 var (

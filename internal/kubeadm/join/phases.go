@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"keelson/internal/kubeadm"
+	"keelson/internal/kubeadm/carry"
 	"keelson/internal/kubeadm/stacked"
 )
 
@@ -32,6 +33,7 @@ func planning() []phase {
 		{phaseDiscovery, (*attempt).discoverCluster, nil},
 		{phasePrepare, (*attempt).checkSameCA, nil},
 		{kubeadm.PhaseDownloadCerts, (*attempt).findSharedFiles, (*attempt).isControlPlane},
+		{phasePrepare, (*attempt).planCarriedFiles, (*attempt).isControlPlane},
 		{kubeadm.PhaseCheckEtcd, (*attempt).surveyEtcd, (*attempt).hasStackedEtcd},
 		{phasePrepare, (*attempt).makePlan, nil},
 	}
@@ -55,6 +57,8 @@ func applying() []phase {
 		{phasePrepare, (*attempt).writeConfiguration, (*attempt).needsConfiguration},
 		{kubeadm.PhaseCheckEtcd, (*attempt).removeMember, func(a *attempt) bool { return a.plan.RemoveMember != nil }},
 		{phasePrepare, (*attempt).clearTheWay, nil},
+		{phasePrepare, (*attempt).linkConfigDir, nil},
+		{phasePrepare, (*attempt).placeCarriedFiles, nil},
 		{phasePrepare, (*attempt).placeSharedFiles, nil},
 		{phasePrepare, (*attempt).enableKubelet, nil},
 		{phasePrepare, (*attempt).restartKubelet, func(a *attempt) bool { return a.plan.Resumes }},
@@ -70,6 +74,7 @@ func finishing() []phase {
 		{kubeadm.PhaseWaitControlPlane, (*attempt).awaitControlPlane, (*attempt).resumedAControlPlane},
 		{phaseFinish, (*attempt).annotateCRISocket, nil},
 		{phaseFinish, (*attempt).pointNewKubelet, nil},
+		{phaseFinish, (*attempt).giveRootAKubeconfig, nil},
 		{phaseFinish, (*attempt).closeJournal, nil},
 		{phaseFinish, (*attempt).awaitReady, nil},
 	}
@@ -82,6 +87,7 @@ type attempt struct {
 	journal  *journal
 	cluster  *cluster
 	shared   sharedFiles
+	carried  carry.Plan
 	members  stacked.Members
 	etcdPlan stacked.Plan
 	plan     plan

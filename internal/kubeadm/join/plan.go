@@ -163,12 +163,15 @@ func etcdPhases(s situation) []string {
 // All others still run.
 func explainedChecks(s situation, o *Options) []string {
 	check := func(kind, path string) string { return kind + "-" + strings.ReplaceAll(path, "/", "-") }
-	checks := []string{check("DirAvailable", o.Layout.ManifestDir())}
+	checks := []string{check("DirAvailable", o.asKubeadmSees(o.Layout.ManifestDir()))}
 	files := []string{s.caCertPath, o.Layout.KubeletConf(), o.Layout.BootstrapConf()}
 	if o.ControlPlane {
 		files = slices.Concat(files, o.Layout.ControlPlaneManifests(), []string{o.Layout.Manifest("etcd")})
 	}
 	for _, path := range filter(s.exists, files...) {
+		if path != s.caCertPath { // that one it has from us
+			path = o.asKubeadmSees(path)
+		}
 		checks = append(checks, check("FileAvailable", path))
 	}
 	dataIsExplained := s.etcd.MoveAside || s.etcd.Own != nil || !s.exists(filepath.Join(s.etcdDataDir, "member"))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"keelson/internal/kube"
 	"keelson/internal/kubeadm"
@@ -20,6 +21,7 @@ type Report struct {
 	NodeName string
 	Node     *kube.Node // as it was last seen
 	Actions  []string
+	Carried  []string // the files that came from a peer
 	Attempts []Attempt
 	Edits    []Edit
 	Backups  []string
@@ -56,7 +58,18 @@ func Inspect(ctx context.Context, o Options) (Report, error) {
 // Predict is as much of a check as can be done without credentials. It fails where the host could not join.
 func Predict(ctx context.Context, o Options) (Report, error) {
 	o.Check = true
-	return run(ctx, &o, (*joiner).checkHost)
+	return run(ctx, &o, func(j *joiner, ctx context.Context) error {
+		if err := j.checkHost(ctx); err != nil {
+			return err
+		}
+		return j.predictFiles(ctx)
+	})
+}
+
+// AwaitBalancer points the kubelet of a worker that has joined at a balancer that it has only just been given.
+func AwaitBalancer(ctx context.Context, o Options) (Report, error) {
+	o.hasNewBalancer = true
+	return Inspect(ctx, o)
 }
 
 func run(ctx context.Context, o *Options, ifNotJoined func(*joiner, context.Context) error) (Report, error) {
@@ -118,7 +131,11 @@ func (j *joiner) maintain(ctx context.Context) error {
 	} else if err := j.enableKubelet(ctx); err != nil {
 		return err
 	}
-	if err := j.pointKubelet(ctx, 0); err != nil {
+	var grace time.Duration
+	if j.hasNewBalancer {
+		grace = j.balancerGrace()
+	}
+	if err := j.pointKubelet(ctx, grace); err != nil {
 		return err
 	}
 	return j.awaitReady(ctx)

@@ -127,6 +127,7 @@ func (c *Cluster) DeleteNode(ctx context.Context, name string) error {
 // Retirement returns the order for a host that answers, with the keys that this remaining host is seen to hold.
 func (c *Cluster) Retirement() Retirement {
 	order := Retirement{CertificatesDir: c.config.CertificatesDir, IsStacked: c.config.IsStacked()}
+	order.encryptionConfig = c.machine.encryptionConfig()
 	for _, path := range order.sharedKeys() {
 		if id := keyID(path); id != "" {
 			order.HeldKeys = append(order.HeldKeys, id)

@@ -46,7 +46,7 @@ type Host struct {
 
 // Inspect reads this host.
 func (m Machine) Inspect(ctx context.Context) (host Host, err error) {
-	if host.Host, err = m.Machine.Inspect(ctx, "", ""); err != nil {
+	if host.Host, err = m.Machine.Inspect(ctx); err != nil {
 		return host, err
 	}
 	host.KubeletRuns, _ = m.Services.IsRunning(ctx, kubelet) // a host without the unit runs none

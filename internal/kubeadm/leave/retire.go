@@ -1,6 +1,7 @@
 package leave
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,14 +30,29 @@ type Retirement struct {
 	CertificatesDir string
 	IsStacked       bool
 	HeldKeys        []string // the IDs of the shared keys that a remaining host holds
+
+	encryptionConfig string // this host's file with the keys of the Secrets, if they are encrypted
 }
 
-// sharedKeys are the keys with which anyone could act as the cluster.
+// sharedKeys are the keys with which anyone could act as the cluster, or read its Secrets.
 func (r Retirement) sharedKeys() []string {
+	paths := r.inCertificatesDir("ca.key", "front-proxy-ca.key", "sa.key")
 	if r.IsStacked {
-		return r.inCertificatesDir("ca.key", "front-proxy-ca.key", "sa.key", "etcd/ca.key")
+		paths = append(paths, r.inCertificatesDir("etcd/ca.key")...)
 	}
-	return r.inCertificatesDir("ca.key", "front-proxy-ca.key", "sa.key")
+	if r.encryptionConfig != "" {
+		paths = append(paths, r.encryptionConfig)
+	}
+	return paths
+}
+
+// encryptionConfig returns the file that this host's API server takes those keys from, or nothing.
+func (m Machine) encryptionConfig() string {
+	server, err := staticpod.Open(m.Layout.Manifest("kube-apiserver"))
+	if err != nil {
+		return ""
+	}
+	return server.File("encryption-provider-config")
 }
 
 // certificates names kubeadm's own. An external etcd's may lie in the same folder, and stay.
@@ -65,6 +81,8 @@ func keyID(path string) string {
 	text, _ := os.ReadFile(path) // what cannot be read is not held
 	if _, key := pki.Decode(text); key != nil {
 		return pki.KeyID(key.Public())
+	} else if bytes.Contains(text, []byte("secret")) { // an EncryptionConfiguration, which is held only as a whole
+		return pki.Digest(text)
 	}
 	return ""
 }
@@ -96,6 +114,7 @@ func (w Work) IsEmpty() bool { return !w.StopsKubelet && len(w.Delete)+len(w.Set
 
 // PlanRetirement changes nothing.
 func (m Machine) PlanRetirement(ctx context.Context, order Retirement) (work Work, err error) {
+	order.encryptionConfig = m.encryptionConfig()
 	pods := kubeadm.ControlPlanePods()
 	if order.IsStacked && exists(m.Layout.Manifest("etcd")) {
 		pod, err := staticpod.OpenPod("etcd", m.Layout.Manifest("etcd"))
@@ -124,9 +143,10 @@ func (m Machine) PlanRetirement(ctx context.Context, order Retirement) (work Wor
 		}
 	}
 	beside := func(name string) string { return filepath.Join(m.Layout.KubernetesDir, name) }
+	// The keys go before the manifest that names one.
 	// kubelet.conf goes after the other kubeconfigs, and before its certificate: until then it says who the host is.
 	work.SetAside = slices.DeleteFunc(slices.Concat(
-		work.SetAside, work.KeptKeys, m.Layout.ControlPlaneKubeconfigs(),
+		work.KeptKeys, work.SetAside, m.Layout.ControlPlaneKubeconfigs(),
 		[]string{beside("super-admin.conf"), m.Layout.BootstrapConf(), m.Layout.KubeletConf()},
 		order.certificates(), m.Layout.KubeletSettings(),
 		[]string{filepath.Dir(m.Layout.KubeletCert()), beside(".keelson-join"), beside(".keelson-endpoints")},

@@ -4,12 +4,10 @@ import (
 	"crypto/x509"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"keelson/internal/kube"
 	"keelson/internal/kubeadm"
-	"keelson/internal/lazy"
 )
 
 // Kubeconfig is one of a host's kubeconfig files.
@@ -44,36 +42,4 @@ func ReadKubeconfigs(layout kubeadm.Layout, home string) (found []Kubeconfig) {
 		found = append(found, file)
 	}
 	return found
-}
-
-// Proxy is the balancer that kubespray runs on a worker, as a static pod.
-type Proxy struct {
-	Path      string
-	Upstreams []string // as HOST:PORT
-}
-
-var (
-	// A section ends with nginx's brace, or with haproxy's next line that is not indented.
-	proxySection = lazy.Regexp(
-		`upstream\s+kube_apiserver\s*\{[^}]*|\nbackend\s+kube_api_backend.*(?:\n+[ \t].*)*`)
-	proxyServer = lazy.Regexp(`(?m)^\s*server\s+(?:[^\s:;]+\s+)?([^\s;]+:\d+)`)
-)
-
-// ReadProxy returns nil for a host that runs none. The folders are kubespray's nginx_config_dir and haproxy_config_dir.
-func ReadProxy(layout kubeadm.Layout, nginxDir, haproxyDir string) *Proxy {
-	for _, kind := range []struct{ pod, path string }{
-		{"nginx-proxy.yml", filepath.Join(nginxDir, "nginx.conf")},
-		{"haproxy.yml", filepath.Join(haproxyDir, "haproxy.cfg")},
-	} {
-		_, notRun := os.Stat(filepath.Join(layout.ManifestDir(), kind.pod))
-		text, _ := os.ReadFile(kind.path) // without it there is no section
-		if section := proxySection().Find(text); notRun == nil && section != nil {
-			proxy := &Proxy{Path: kind.path}
-			for _, server := range proxyServer().FindAllSubmatch(section, -1) {
-				proxy.Upstreams = append(proxy.Upstreams, string(server[1]))
-			}
-			return proxy
-		}
-	}
-	return nil
 }

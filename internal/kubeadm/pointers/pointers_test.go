@@ -97,20 +97,6 @@ func TestAKubeconfigThatCannotBeReadIsListedAndAMissingOneIsNot(t *testing.T) {
 	}
 }
 
-func TestOnlyTheUpstreamsOfAProxyThatRunsAreRead(t *testing.T) {
-	dir := t.TempDir()
-	layout := kubeadm.Layout{KubernetesDir: dir}
-	write(t, dir+"/nginx.conf", "stream {\r\n upstream kube_apiserver {\r\n  server 10.0.0.1:6443;\r\n"+
-		"  # server 10.0.0.2:6443;\r\n  server [fd00::3]:6443;\r\n }\r\n upstream other {\r\n server a:1;\r\n}}")
-	write(t, dir+"/haproxy.cfg", "frontend f\n  default_backend kube_api_backend\n\nbackend kube_api_backend\n"+
-		"  default-server inter 15s\n  server cp1 10.0.0.4:6443 check\n\nbackend other\n  server a a:1\n")
-	same(t, (*Proxy)(nil), ReadProxy(layout, dir, dir))
-	write(t, dir+"/manifests/haproxy.yml", "")
-	same(t, []string{"10.0.0.4:6443"}, ReadProxy(layout, dir, dir).Upstreams)
-	write(t, dir+"/manifests/nginx-proxy.yml", "")
-	same(t, []string{"10.0.0.1:6443", "[fd00::3]:6443"}, ReadProxy(layout, dir, dir).Upstreams)
-}
-
 func TestOverridesThatTheAPIServerRefusesAreRefused(t *testing.T) {
 	for _, item := range []string{"https://b:2383", "events#https://a:1", "/events", "/events#", "/events#a;;b", "/#a", "/e#a#b"} {
 		if _, err := ParseOverrides([]string{"/leases#https://a:1", item}); err == nil || !strings.Contains(err.Error(), "item 2") {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 
@@ -107,12 +106,4 @@ func (m Machine) successor(
 	}
 	return "", fmt.Errorf("no remaining API server answers with a certificate that covers its address, "+
 		"so run keelson.kube.kubeadm_certs: %s", strings.Join(refusals, "; "))
-}
-
-// StaleUpstreams returns those of a local proxy's upstreams that are no remaining control-plane host's.
-func (r Redirection) StaleUpstreams(upstreams []string) []string {
-	return slices.DeleteFunc(slices.Clone(upstreams), func(upstream string) bool {
-		name, _, _ := net.SplitHostPort(upstream) // they were found by their port
-		return r.census.staying.Has(name) || len(r.census.unplaced) > 0 && !r.census.departed.Has(name)
-	})
 }

@@ -59,7 +59,6 @@ type Host struct {
 
 	Kubeconfigs []Kubeconfig
 	ToRestart   []string // the programs whose kubeconfig a killed run has changed
-	Proxy       *pointers.Proxy
 }
 
 // Kubeconfig is a kubeconfig, with the hashes of the CAs that say whose it is.
@@ -68,9 +67,9 @@ type Kubeconfig struct {
 	Pins []string
 }
 
-// Inspect reads this host. The folders are those of kubespray's local proxies.
-func (m Machine) Inspect(ctx context.Context, nginxDir, haproxyDir string) (Host, error) {
-	host := Host{Proxy: pointers.ReadProxy(m.Layout, nginxDir, haproxyDir)}
+// Inspect reads this host.
+func (m Machine) Inspect(ctx context.Context) (Host, error) {
+	var host Host
 	for _, file := range pointers.ReadKubeconfigs(m.Layout, m.Home) {
 		host.Kubeconfigs = append(host.Kubeconfigs, Kubeconfig{file, kube.Pins(file.CAs)})
 	}

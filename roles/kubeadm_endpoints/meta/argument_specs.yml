@@ -23,13 +23,6 @@ argument_specs:
           The name of a control-plane host's Node. Defaults to C(kubeadm_join_node_name), C(kube_override_hostname), or
           the inventory name.
         type: str
-      kubeadm_endpoints_nginx_dir:
-        description: Where kubespray's local proxy has C(nginx.conf). Defaults to C(nginx_config_dir), or C(/etc/nginx).
-        type: str
-      kubeadm_endpoints_haproxy_dir:
-        description: >-
-          Where kubespray's local proxy has C(haproxy.cfg). Defaults to C(haproxy_config_dir), or C(/etc/haproxy).
-        type: str
       kubeadm_endpoints_etcd_http_port:
         description: >-
           The port of etcd's C(--listen-client-http-urls), or 0 when it has no such flag. Defaults to

@@ -42,6 +42,17 @@
       delegate_to: "{{ item | default(inventory_hostname) }}"
       when: inventory_hostname == __kubeadm_endpoints_choice.admin.by
 
+    - name: Give each local proxy the control plane of today
+      keelson.kube.private_operation:
+        name: kubeadm_endpoints.follow_proxy
+
+    - name: Do the same for the proxies outside the play
+      keelson.kube.private_operation:
+        name: kubeadm_endpoints.follow_proxy
+      loop: "{{ __kubeadm_endpoints_stored.outside_proxies | default([]) }}"
+      delegate_to: "{{ item | default(inventory_hostname) }}"
+      when: inventory_hostname == __kubeadm_endpoints_choice.admin.by
+
   always:
     - name: Release the hold
       ansible.builtin.include_role:

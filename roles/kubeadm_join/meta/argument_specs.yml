@@ -10,7 +10,7 @@ argument_specs:
         description: The folder that holds kubeadm. Defaults to C(bin_dir), or C(/usr/local/bin).
         type: str
       kubeadm_join_config_dir:
-        description: Where the join configuration is written. Defaults to C(kube_config_dir), or C(/etc/kubernetes).
+        description: Where the node's kubeconfigs, manifests and join configuration are. Defaults to C(kube_config_dir), or C(/etc/kubernetes).
         type: str
       kubeadm_join_cert_dir:
         description: The folder of C(ca.crt). Defaults to C(kube_cert_dir), or the cluster's C(certificatesDir).

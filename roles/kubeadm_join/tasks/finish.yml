@@ -24,6 +24,11 @@
   when: __kubeadm_join_found.has_work
   run_once: "{{ not __kubeadm_join_batch.has_work }}"
 
+- name: Have the local proxies follow the inventory
+  ansible.builtin.include_tasks: proxies.yml
+  when: __kubeadm_join_batch.proxies_may_change
+  run_once: "{{ not __kubeadm_join_batch.proxies_may_change }}"
+
 - name: Sum up the joins
   keelson.kube.private_operation:
     name: kubeadm_join.sum_up

@@ -30,6 +30,13 @@
       delegate_to: "{{ item | default(inventory_hostname) }}"
       run_once: true
 
+    - name: Get the files that kubeadm does not carry from a live control-plane host
+      keelson.kube.private_operation:
+        name: kubeadm_join.gather_files
+      loop: "{{ __kubeadm_join_plan.admins if __kubeadm_join_plan.needs_hold else [] }}"
+      delegate_to: "{{ item | default(inventory_hostname) }}"
+      run_once: true
+
     - name: Give kubeadm the etcd members of today
       keelson.kube.private_operation:
         name: kubeadm_join.update_members
@@ -43,6 +50,17 @@
       register: __kubeadm_join_outcome
       when: __kubeadm_join_found.control_plane
       throttle: 1
+
+    - name: Find a worker whose local proxy can be copied
+      keelson.kube.private_operation:
+        name: kubeadm_join.gather_proxy
+      loop: "{{ __kubeadm_join_plan.proxy_peers }}"
+      delegate_to: "{{ item | default(inventory_hostname) }}"
+      run_once: true
+
+    - name: Give a local proxy to each worker that lacks one
+      keelson.kube.private_operation:
+        name: kubeadm_join.take_proxy
 
     - name: Join the workers
       keelson.kube.private_operation:

@@ -1,0 +1,72 @@
+package kubeadmendpoints
+
+import (
+	"context"
+	"time"
+
+	"keelson/internal/ansible"
+	"keelson/internal/kubeadm/repoint"
+	"keelson/internal/localproxy"
+	"keelson/internal/operation"
+)
+
+// proxyFinding is a host's local proxy, or why it cannot be read. That is no reason to leave other hosts stale.
+type proxyFinding struct {
+	Proxy   *localproxy.Proxy
+	Problem string
+}
+
+func readProxy(machine repoint.Machine) proxyFinding {
+	proxy, err := localproxy.Read(machine.Layout.ManifestDir())
+	if err != nil {
+		return proxyFinding{Problem: ansible.Explain(err)}
+	}
+	return proxyFinding{Proxy: proxy}
+}
+
+// proxyOrder is a message: the host's proxy is to follow this.
+type proxyOrder struct {
+	Roster localproxy.Roster
+	Limit  time.Duration
+}
+
+// staleProxies is a message: a sentence for each proxy that was left as it is.
+type staleProxies []string
+
+// sendProxyOrders returns the hosts that got one.
+func (r *storeRequest) sendProxyOrders(run *operation.Run) (hosts []string) {
+	sentences := staleProxies{}
+	for _, host := range r.Inventory.Cluster {
+		switch found := r.Findings[host].LocalProxy; {
+		case found.Problem != "":
+			sentences = append(sentences, "The local proxy of "+host+" does not follow the inventory: "+found.Problem)
+		case found.Proxy != nil && !r.Brief.Upstreams.IsMetBy(found.Proxy):
+			run.Send(host, proxyOrder{r.Brief.Upstreams, r.Brief.Limit})
+			hosts = append(hosts, host)
+		}
+	}
+	warn(run, sentences)
+	run.Send(operation.Everyone, sentences)
+	return hosts
+}
+
+type followProxyRequest struct {
+	Order   proxyOrder `from:"mail"`
+	Earlier *outcome   `from:"mail"`
+}
+
+func (m machines) followProxy(run *operation.Run, r *followProxyRequest) (operation.Reply, error) {
+	return step(run, r.Earlier, func() ([]repoint.Change, error) {
+		machine := m(run.Host)
+		ctx, host := context.Background(), localproxy.Host{Machine: machine.Machine, Proc: machine.Proc}
+		change, err := host.Plan(ctx, r.Order.Roster)
+		if change == nil || err != nil {
+			return nil, err
+		}
+		if !run.Check {
+			err = host.Apply(ctx, change, r.Order.Limit)
+		}
+		where, from, to := change.Describe()
+		return []repoint.Change{{Where: where, From: from, To: to}}, err
+	}), nil
+}
