@@ -70,7 +70,7 @@ def kubespray_join(checkout: Path) -> None:
     names = [worker.name for worker in workers]
     with Lab.temporary("bench", [Platform("cp1", ["kube_control_plane"], "1.34"), *workers]) as lab:
         cluster = Cluster(lab["cp1"])
-        cluster.init()
+        cluster.init(bare=True)
         shared = {"loadbalancer_apiserver_localhost": False, "kube_proxy_remove": True, "kube_version": "1.34.3"}
         inventory = _inventory_with_facts(lab, **shared, ansible_env={"PATH": "/usr/sbin:/usr/bin:/bin"})
 

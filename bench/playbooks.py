@@ -138,7 +138,7 @@ def converged(_folder: Path) -> None:
         lab.play(CERTS, variables=variables)
         etcd = Etcd([lab["cp1"]])
         etcd.start()
-        Cluster(lab["cp1"]).init(etcd)
+        Cluster(lab["cp1"]).init(etcd, bare=True)
         lab.play(JOIN, variables=variables)
         for host in lab.group("kube_node"):  # their idling would count as the work of every rival
             host.run("systemctl stop kubelet; systemctl stop containerd")

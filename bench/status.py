@@ -36,7 +36,7 @@ def _healthy(size: int, init: str) -> Iterator[Lab]:
     workers = [Platform(f"w{n}", ["kube_node"], init=init) for n in range(1, size)]
     with Lab.temporary("bench", [Platform("cp1", ["kube_control_plane"], "1.34"), *workers]) as lab:
         cluster = Cluster(lab["cp1"])
-        cluster.init()
+        cluster.init(bare=True)
         cluster.wait_ready("cp1")
         lab["cp1"].run("systemctl enable kubelet")
         lab["cp1"].run("rm /etc/kubernetes/manifests/kube-controller-manager.yaml")  # it would see the workers' silence

@@ -6,9 +6,10 @@ import time
 import yaml
 
 from expiring import shorten
+from furnished import assert_run_a_pod, assert_serves_the_secret, assert_uses_its_proxy
 from guides import Guide
 from joining import assert_joined, members
-from lab import Cluster, Etcd, Host, Lab, Result
+from lab import Cluster, Etcd, Host, Lab, Result, founding
 from lab.inventory import Inventory
 from upkeep import QUICK_NOTICE, flag, server_in, stored, url_of, wait_not_ready, writing
 
@@ -26,8 +27,9 @@ def build(lab: Lab, inventory: Inventory, external: Etcd | None) -> None:
     if external:
         run(lab, "etcd_certs", inventory)
         external.start()
-    Cluster(lab["cp1"]).init(external, **QUICK_NOTICE)
+    founding.found(lab, inventory, external, **QUICK_NOTICE)
     run(lab, "kubeadm_join", inventory)
+    founding.respell(lab, inventory)
 
 
 def serves_for_a_month(host: Host) -> bool:
@@ -40,6 +42,10 @@ def assert_everything_follows(lab: Lab, external: Etcd | None) -> None:
     cluster = Cluster(cp2)
     assert_joined(cluster, *planes, lab["w1"], lab["w2"])
     assert sorted(cluster.nodes()) == ["cp2", "cp3", "cp4", "w1", "w2"]
+    assert_serves_the_secret(lab["cp4"], cp2)
+    for worker in lab.group("kube_node"):
+        assert_uses_its_proxy(worker, planes)
+    assert_run_a_pod(cluster, lab["cp4"], lab["w2"])
     configuration = yaml.safe_load(stored(cluster, "kubeadm-config"))
     assert (
         f"https://{configuration['controlPlaneEndpoint']}" == server_in(stored(cluster, "cluster-info")) == url_of(cp2)
@@ -62,7 +68,7 @@ def tell_the_story(lab: Lab, external: Etcd | None) -> None:
     build(lab, before, external)
     shorten(lab["cp3"], "72h", "apiserver")
 
-    with writing(lab["w1"], lab.group("kube_control_plane")) as writes:
+    with writing(lab["w1"], [lab["cp1"]], through_proxy=True) as writes:
         lab["cp1"].destroy()
         assert "keelson.kube.kubeadm_certs" in guide.follow("See what is wrong", before).output
         wait_not_ready(cluster, "cp1")

@@ -58,7 +58,7 @@ class Writes:
 
 
 @contextlib.contextmanager
-def writing(client: Host, servers: list[Host]) -> Iterator[Writes]:
+def writing(client: Host, servers: list[Host], *, through_proxy: bool = False) -> Iterator[Writes]:
     """Keep writing from one host, with the credentials of the first server's administrator."""
     view = "kubectl --kubeconfig=/etc/kubernetes/admin.conf config view --raw --output=jsonpath"
     for name, fields in {
@@ -68,7 +68,8 @@ def writing(client: Host, servers: list[Host]) -> Iterator[Writes]:
         texts = (servers[0].run(f"{view}='{{.{path}-data}}' | base64 -d").stdout for path in fields)
         client.write(f"/tmp/writer/{name}", "".join(texts))
     client.run("rm -f /tmp/writer/stop")
-    command = client.command("/usr/bin/python3", "-c", WRITER, *(server.address for server in servers))
+    addresses = ["127.0.0.1"] if through_proxy else [server.address for server in servers]
+    command = client.command("/usr/bin/python3", "-c", WRITER, *addresses)
     writes = Writes()
     with tempfile.TemporaryFile("w+") as log, subprocess.Popen(command, stdout=log) as writer:
         try:
@@ -83,8 +84,9 @@ def writing(client: Host, servers: list[Host]) -> Iterator[Writes]:
 
 def flag(host: Host, name: str) -> str:
     """A flag in the manifest of the host's API server."""
-    command = yaml.safe_load(host.read(MANIFEST))["spec"]["containers"][0]["command"]
-    return str(dict(word.partition("=")[::2] for word in command)[f"--{name}"])
+    container = yaml.safe_load(host.read(MANIFEST))["spec"]["containers"][0]
+    words = [part for word in container["command"] + container.get("args", []) for part in word.split("=", 1)]
+    return str(words[words.index(f"--{name}") + 1])
 
 
 def server_in(kubeconfig: str) -> str:

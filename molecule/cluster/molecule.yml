@@ -10,4 +10,9 @@ provisioner:
   inventory:
     group_vars:
       all:
-        loadbalancer_apiserver_localhost: false
+        ansible_user: deploy
+        ansible_become: true
+    host_vars:
+      cp1: {lab_flags: args, lab_etcd_settings: drop-in}
+      cp2: {lab_flags: two items, lab_etcd_settings: flags}
+      cp3: {lab_etcd_settings: config file}

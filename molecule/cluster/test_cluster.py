@@ -5,6 +5,7 @@ import re
 import pytest
 
 from expiring import RENEW, shorten, status
+from furnished import assert_run_a_pod, assert_serves_the_secret, assert_uses_its_proxy
 from joining import (
     CONTROL_PLANE_PHASES,
     PLAYBOOK,
@@ -14,7 +15,7 @@ from joining import (
     secrets,
     snapshot,
 )
-from lab import Cluster, Etcd
+from lab import Cluster, Etcd, furnishing, wait_until
 
 TOKEN = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b")
 # The kubelet starts a static pod's container again when it ends.
@@ -44,6 +45,15 @@ def test_all_four_nodes_are_ready(lab, cluster):
 
 def test_a_write_through_one_api_server_is_read_through_the_others(lab):
     assert_write_is_read_everywhere(lab, "first")
+
+
+def test_the_hosts_that_joined_serve_an_encrypted_secret_and_run_a_pod(lab, cluster):
+    stored = Etcd(lab.group("etcd")).ctl("get", "/registry/secrets/tenant/password").stdout
+    assert ("k8s:enc:secretbox" in stored, furnishing.PASSWORD in stored) == (True, False)
+    for name in ("cp2", "cp3"):
+        assert_serves_the_secret(lab[name], lab["cp1"])
+    assert_uses_its_proxy(lab["w1"], lab.group("kube_control_plane"))
+    assert_run_a_pod(cluster, lab["cp3"], lab["w1"])
 
 
 def test_the_joins_left_no_credentials_behind(cluster):
@@ -82,6 +92,15 @@ def test_check_predicts_a_new_worker_and_limit_joins_it_with_no_secret_shown(lab
     assert TOKEN.search(worker.read("/etc/kubernetes/kubeadm-client.conf"))[0][7:] not in result.output
     for run in (predicted, result):
         assert re.search(r'"kubeadm_join_joined": \[\s*"w1"\s*\]', run.output)
+        assert "no worker that was reached has one to copy" in " ".join(run.output.split())
+
+
+def test_a_worker_that_had_no_peer_moves_to_the_proxy_that_kubespray_writes(lab):
+    worker, control_plane = lab["w1"], lab.group("kube_control_plane")
+    furnishing.install_proxy(worker, control_plane[:1])
+    wait_until(lambda: worker.run("nc -z 127.0.0.1 6443", check=False).returncode == 0, "nginx to listen")
+    assert lab.play(PLAYBOOK).changed == {"w1"}
+    assert_uses_its_proxy(worker, control_plane)
 
 
 def test_a_killed_join_is_finished_and_the_hosts_own_etcd_keeps_its_data(lab, cluster):
@@ -93,6 +112,7 @@ def test_a_killed_join_is_finished_and_the_hosts_own_etcd_keeps_its_data(lab, cl
     assert_next_run_finishes(lab, {host: CONTROL_PLANE_PHASES["tls-bootstrap"]})
     assert database.stat().st_ino == inode
     assert etcd.healthy(host)
+    assert_serves_the_secret(host, lab["cp1"])
 
 
 def test_the_api_serves_after_a_rotation_of_etcds_ca(lab, cluster):

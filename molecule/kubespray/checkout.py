@@ -13,7 +13,13 @@ from lab.system import TOOLS, run
 
 SOURCE = os.environ.get("KEELSON_ANSIBLE_SOURCE")
 # None is our default or kubespray's, so a run that misses group_vars/k8s_cluster/ cannot pass.
-CHANGED = {"kube_apiserver_port": 8443, "kube_network_plugin": "flannel", "cluster_name": "keelson.test"}
+CHANGED = {
+    "kube_apiserver_port": 8443,
+    "kube_network_plugin": "flannel",
+    "cluster_name": "keelson.test",
+    "kube_encrypt_secret_data": True,
+    "kubernetes_audit": True,
+}
 LOCAL_BALANCER_PORT = 6443  # the sample's
 SKIPPED_TAGS = {
     "system-packages": "apt needs the internet",
@@ -34,7 +40,7 @@ class Checkout:
         self.tree = lab.folder / "kubespray"
         self.inventory = self.tree / "inventory/sample/inventory.ini"
 
-    def create(self) -> None:
+    def create(self, hosts: list[Host]) -> None:
         shutil.copytree(original(), self.tree, symlinks=True, ignore=shutil.ignore_patterns(".git"))
         (self.lab.folder / ".ansible").mkdir()
         (self.lab.folder / ".ansible/collections").symlink_to(TOOLS / "collections")
@@ -44,7 +50,7 @@ class Checkout:
         for name, value in CHANGED.items():
             _substitute(folder / "k8s-cluster.yml", rf"^{name}: .*", f"{name}: {value}")
         shutil.copy(Path(__file__).parent / "vars/offline.yml", folder / "zz-offline.yml")
-        versions = _stage_downloads(self.lab)
+        versions = stage_downloads(hosts)
         (folder / "zz-versions.yml").write_text(yaml.safe_dump(versions))
         # The sample makes every control-plane host a member, and kubespray refuses an etcd of two.
         _substitute(self.inventory, r"^\[etcd:children\]\nkube_control_plane$", "[etcd]")
@@ -81,12 +87,12 @@ def _substitute(path: Path, pattern: str, replacement: str) -> None:
     path.write_text(text)
 
 
-def _stage_downloads(lab: Lab) -> dict[str, str]:
+def stage_downloads(hosts: list[Host]) -> dict[str, str]:
     """Move the lab's programs to where kubespray's downloads go, so that kubespray installs them and their units."""
-    first = lab.hosts[0]
+    first = hosts[0]
     kubernetes = first.run("kubeadm version --output=short").stdout.strip().removeprefix("v")
     etcd = first.run("etcd --version").stdout.split()[2]
-    for host in lab.hosts:
+    for host in hosts:
         host.run(f"""
             mkdir -p /tmp/releases/etcd-v{etcd}-linux-amd64
             cd /tmp/releases
@@ -103,9 +109,3 @@ def _stage_downloads(lab: Lab) -> dict[str, str]:
             echo 8192 >/run/max_user_instances
             mount --bind /run/max_user_instances /proc/sys/fs/inotify/max_user_instances""")
     return {"kube_version": kubernetes, "etcd_version": etcd, "cni_version": "lab"}
-
-
-def stand_in_for_nginx(worker: Host, api_server: Host) -> None:
-    """A worker reaches the API through a local nginx, whose image needs the internet."""
-    listen = f"TCP-LISTEN:{LOCAL_BALANCER_PORT},bind=127.0.0.1,fork,reuseaddr"
-    worker.run(f"systemd-run socat {listen} TCP:{api_server.address}:{CHANGED['kube_apiserver_port']}")

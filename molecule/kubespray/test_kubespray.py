@@ -1,12 +1,36 @@
 """kubespray's own plays build and grow a cluster with our roles swapped in. Each test goes on from the one before."""
 
-import pytest
-from checkout import CHANGED, LOCAL_BALANCER_PORT, Checkout, stand_in_for_nginx
+import json
 
-from lab import Cluster, Etcd
+import pytest
+from checkout import CHANGED, LOCAL_BALANCER_PORT, Checkout, stage_downloads
+
+from furnished import assert_run_a_pod
+from lab import Cluster, Etcd, furnishing
 from lab.etcd import CERTS
 
 PORT = CHANGED["kube_apiserver_port"]
+THEIRS = ("cp1", "cp2", "w1")  # the hosts that kubespray installs
+# What vars/offline.yml gives the kubelets that kubespray installs.
+LAB_KUBELET = {
+    "cgroup-driver": "cgroupfs",
+    "oom-score-adj": "0",
+    "fail-swap-on": "false",
+    "make-iptables-util-chains": "false",
+    "image-gc-high-threshold": "100",
+    "eviction-hard": "nodefs.available<0%",
+}
+PROXY = (furnishing.NGINX_CONFIG, furnishing.NGINX_MANIFEST)
+WRITTEN_BY_US = {
+    "cp3": (
+        furnishing.SCHEDULER_CONFIG,
+        furnishing.ENCRYPTION_CONFIG,
+        f"{furnishing.AUDIT_POLICY_DIR}/apiserver-audit-policy.yaml",
+        furnishing.ROOT_KUBECONFIG,
+    ),
+    "w1": PROXY,
+    "w2": PROXY,
+}
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +55,7 @@ def assert_we_joined(result, cluster, host):
 
 def test_kubespray_installs_etcd_and_a_cluster_on_our_certificates(lab, kubespray, cluster):
     first = lab["cp1"]
-    kubespray.create()
+    kubespray.create([lab[name] for name in THEIRS])
     kubespray.add(first, "kube_control_plane", "etcd", "kube_node")
     result = kubespray.play_theirs("cluster.yml")
     assert "TASK [keelson.kube.etcd_certs : " in result.output
@@ -56,7 +80,6 @@ def test_it_adds_a_control_plane_host_under_limit(lab, kubespray, cluster):
 def test_it_adds_a_worker_under_limit(lab, kubespray, cluster):
     worker, before = lab["w1"], etcd_files(lab["cp1"])
     kubespray.add(worker, "kube_node")
-    stand_in_for_nginx(worker, lab["cp1"])
     assert_we_joined(kubespray.play_theirs("scale.yml", "--limit=w1"), cluster, worker)
     assert etcd_files(lab["cp1"]) > before
     assert f"server: https://localhost:{LOCAL_BALANCER_PORT}\n" in worker.read("/etc/kubernetes/kubelet.conf")
@@ -67,7 +90,7 @@ def test_it_grows_etcd_from_one_member_to_three(lab, kubespray, cluster):
         kubespray.add(lab[name], "etcd")
     result = kubespray.play_theirs("cluster.yml", "--tags=etcd")
     assert "add w1 to etcd as a learner" in result.output
-    etcd = Etcd(lab.hosts)
+    etcd = Etcd([lab[name] for name in THEIRS])
     etcd.wait_healthy()
     assert etcd.ctl("member", "list").stdout.count(", started, ") == 3
     for name in ("cp1", "cp2"):
@@ -77,7 +100,42 @@ def test_it_grows_etcd_from_one_member_to_three(lab, kubespray, cluster):
 
 
 def test_our_playbooks_alone_change_nothing_afterwards(lab, kubespray):
-    before = [etcd_files(host) for host in lab.hosts]
+    before = [etcd_files(lab[name]) for name in THEIRS]
     result = kubespray.play_ours("keelson.kube.site", "--diff", "--extra-vars=kubeadm_join_api_timeout=20s")
     assert (set(result.recap), result.changed) == ({"cp1", "cp2", "w1"}, set()), result.output
-    assert [etcd_files(host) for host in lab.hosts] == before
+    assert [etcd_files(lab[name]) for name in THEIRS] == before
+
+
+def test_our_playbook_alone_joins_a_blank_control_plane_host_and_a_blank_worker(lab, kubespray, cluster):
+    cluster.kubectl("create", "namespace", "tenant")
+    cluster.kubectl("create", "secret", "generic", "password", "--namespace=tenant", "--from-literal=password=unread")
+    assert "k8s:enc:" in Etcd([lab["cp1"]]).ctl("get", "/registry/secrets/tenant/password").stdout
+    kubespray.add(lab["cp3"], "kube_control_plane")
+    kubespray.add(lab["w2"], "kube_node")
+    variables = json.dumps({"kubeadm_join_kubelet_extra_args": LAB_KUBELET})
+
+    print(kubespray.play_ours("keelson.kube.site", f"--extra-vars={variables}").output)
+
+    cluster.wait_ready("cp3", "w2")
+    ask = f"kubectl --server=https://{lab['cp3'].address}:{PORT} --namespace=tenant get secret password"
+    assert lab["cp3"].run(f"{ask} --output=jsonpath={{.data.password}} | base64 -d").stdout == "unread"
+    assert_run_a_pod(cluster, lab["cp3"], lab["w2"])
+    assert f"server: https://localhost:{LOCAL_BALANCER_PORT}\n" in lab["w2"].read("/etc/kubernetes/kubelet.conf")
+    for name in ("w1", "w2"):
+        assert f"server {lab['cp3'].address}:{PORT};" in lab[name].read(furnishing.NGINX_CONFIG)
+
+
+def test_kubesprays_next_run_changes_nothing_that_we_wrote(lab, kubespray, cluster):
+    def written():
+        return {
+            (name, path): lab[name].run(f"sha256sum {path}; stat --format='%a %U' {path}").stdout
+            for name, paths in WRITTEN_BY_US.items()
+            for path in paths
+        }
+
+    before = written()
+    stage_downloads([lab["cp3"], lab["w2"]])
+    result = kubespray.play_theirs("cluster.yml")
+    assert "Nginx-proxy | Write static pod" in result.output
+    assert written() == before
+    cluster.wait_ready(*(host.name for host in lab.hosts))

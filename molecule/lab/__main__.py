@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 
-from . import ROOT, Cluster, Etcd, Lab, LabError, machine
+from . import ROOT, Lab, LabError, founding, machine
 from .inventory import read_scenario
 
 
@@ -15,6 +15,7 @@ def parse() -> argparse.Namespace:
     commands.add_parser("obstacle", help="print why a scenario cannot run here, if it cannot").add_argument("name")
     commands.add_parser("down", help="end the named labs, or all of this checkout's").add_argument("names", nargs="*")
     commands.add_parser("init", help="start etcd on the etcd group, if any; run kubeadm init").add_argument("name")
+    commands.add_parser("respell", help="respell the manifests of the hosts with lab_flags").add_argument("name")
     enter = commands.add_parser("on", help="run a command, or a shell, on a host")
     enter.add_argument("name")
     enter.add_argument("host")
@@ -23,10 +24,10 @@ def parse() -> argparse.Namespace:
 
 
 def init(lab: Lab) -> None:
-    etcd = Etcd(lab.group("etcd")) if lab.group("etcd") else None
+    etcd = founding.external_etcd(lab, lab.inventory())
     if etcd:
         etcd.start()
-    Cluster(lab.group("kube_control_plane")[0]).init(etcd)
+    founding.found(lab, lab.inventory(), etcd)
 
 
 def main(args: argparse.Namespace) -> None:
@@ -42,6 +43,9 @@ def main(args: argparse.Namespace) -> None:
                     Lab(name).down()
         case "init":
             init(Lab(args.name))
+        case "respell":
+            lab = Lab(args.name)
+            print(*founding.respell(lab, lab.inventory()))
         case "on":
             command = Lab(args.name)[args.host].command(*args.argv or ["bash"])
             os.execv(command[0], command)

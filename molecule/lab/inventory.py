@@ -38,6 +38,10 @@ class Inventory:
         groups = {group: [host for host in members if host not in hosts] for group, members in self.groups.items()}
         return Inventory(groups, self.group_vars, self.host_vars)
 
+    def variable(self, host: str, name: str) -> Any:
+        """A variable of the host, or else of the group `all`. It is None when neither has it."""
+        return (self.group_vars.get("all", {}) | self.host_vars.get(host, {})).get(name)
+
     def render(self) -> str:
         children = {
             group: {

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from . import furnishing
 from .etcd import Etcd
 from .host import Host
 from .system import wait_until
@@ -38,8 +39,11 @@ class Cluster:
         self.host = host
         self.port = port
 
-    def init(self, etcd: Etcd | None = None, **settings: object) -> None:
-        """Make the cluster, with stacked etcd unless one is given. Settings go into its ClusterConfiguration."""
+    def init(self, etcd: Etcd | None = None, *, bare: bool = False, **settings: object) -> None:
+        """Make the cluster, with stacked etcd unless one is given. Settings go into its ClusterConfiguration.
+
+        Unless it is bare, it is furnished as users' clusters are.
+        """
         version = "v1beta3" if self.host.platform.kubernetes < "1.31" else "v1beta4"
         init = {
             "apiVersion": f"kubeadm.k8s.io/{version}",
@@ -60,8 +64,14 @@ class Cluster:
             files = {"caFile": f"{etcd.certs}/ca.pem", "certFile": f"{pair}.pem", "keyFile": f"{pair}-key.pem"}
             cluster["etcd"] = {"external": {"endpoints": etcd.endpoints, **files}}
         kubelet = KUBELET if self.host.platform.kubernetes < "1.32" else {**KUBELET, **QUICK_RESTARTS}
-        self.host.write(CONFIG, yaml.safe_dump_all([init, cluster | settings, kubelet]))
+        cluster |= settings
+        if not bare:
+            furnishing.furnish_first_host(self.host, cluster)
+        self.host.write(CONFIG, yaml.safe_dump_all([init, cluster, kubelet]))
         self.host.run(f"kubeadm init --config {CONFIG} --skip-token-print")
+        if not bare:
+            self.host.run(f"install -D -m 600 /etc/kubernetes/admin.conf {furnishing.ROOT_KUBECONFIG}")
+            self.kubectl("create", "--filename=-", stdin=furnishing.workloads())
 
     def kubectl(self, *args: str, stdin: str = "", check: bool = True) -> subprocess.CompletedProcess[str]:
         """Run kubectl against this host's own API server."""

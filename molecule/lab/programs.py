@@ -6,6 +6,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import shutil
 import tarfile
 from pathlib import Path
@@ -17,6 +18,10 @@ BUILT = TOOLS / "lab"
 LOADER = Path("/lib64/ld-linux-x86-64.so.2")
 CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 SANDBOX_IMAGE = "lab.invalid/pause:1"
+NGINX_IMAGE = "lab.invalid/nginx:1"
+NGINX = Path("/usr/sbin/nginx")
+# Debian builds this apart, and nginx's own image has it built in.
+NGINX_STREAM = Path("/usr/lib/nginx/modules/ngx_stream_module.so")
 
 
 def etcd() -> Path:
@@ -62,7 +67,9 @@ def images(version: str, *, control_plane: bool) -> Path:
     programs = kubernetes(version)
     release = run(programs / "kubeadm", "version", "--output=short").stdout.strip()
     binaries = {name: programs / name for name in CONTROL_PLANE} | {"etcd": etcd()} if control_plane else {}
-    inputs = hashlib.sha256(repr([(path, path.stat().st_size) for path in binaries.values()]).encode())
+    if not NGINX_STREAM.exists():
+        raise LabError("nginx is missing: run `tools/install system`")
+    inputs = hashlib.sha256(repr([(path, path.stat().st_size) for path in (*binaries.values(), NGINX)]).encode())
     archive = BUILT / f"images-{release}-{inputs.hexdigest()[:8]}.tar"
     BUILT.mkdir(parents=True, exist_ok=True)
     with archive.with_suffix(".lock").open("w") as lock:
@@ -81,7 +88,7 @@ def _write_archive(path: Path, names: list[str], binaries: dict[str, Path]) -> N
         raise LabError("catatonit is missing: run `tools/install system`")
     with tarfile.open(path, "w") as archive:
         idle = _add_image(archive, Path(pause), "-P")
-        manifests = []
+        manifests = [{**_add_nginx(archive), "annotations": {"io.containerd.image.name": NGINX_IMAGE}}]
         for name in names:
             binary = binaries.get(name.rpartition("/")[2].partition(":")[0])
             image = _add_image(archive, binary) if binary else idle
@@ -90,11 +97,23 @@ def _write_archive(path: Path, names: list[str], binaries: dict[str, Path]) -> N
         _add_file(archive, "index.json", _json(schemaVersion=2, manifests=manifests))
 
 
-def _add_image(archive: tarfile.TarFile, binary: Path, *args: str) -> dict[str, object]:
+def _add_nginx(archive: tarfile.TarFile) -> dict[str, object]:
+    libraries = re.findall(r"=> /(\S+)", run("ldd", NGINX).stdout)
+    others = {path: Path("/", path).read_bytes() for path in (*libraries, os.path.relpath(NGINX_STREAM, "/"))}
+    others |= {"etc/passwd": b"nobody:x:65534:65534::/:\n", "etc/group": b"nogroup:x:65534:\n"}
+    others |= {f"{folder}/.keep": b"" for folder in ("run", "var/lib/nginx", "var/log/nginx")}
+    return _add_image(archive, NGINX, "-g", f"load_module {NGINX_STREAM}; daemon off;", others=others)
+
+
+def _add_image(
+    archive: tarfile.TarFile, binary: Path, *args: str, others: dict[str, bytes] | None = None
+) -> dict[str, object]:
     content = io.BytesIO()
     with tarfile.open(fileobj=content, mode="w") as files:
         _add_file(files, f"bin/{binary.name}", binary.read_bytes())
         _add_file(files, os.path.relpath(LOADER, "/"), LOADER.read_bytes())
+        for name, data in (others or {}).items():
+            _add_file(files, name, data)
     layer = _add_blob(archive, "layer.v1.tar", content.getvalue())
     settings = _json(
         architecture="amd64",

@@ -10,4 +10,5 @@ provisioner:
   inventory:
     group_vars:
       all:
-        loadbalancer_apiserver_localhost: false
+        ansible_user: deploy
+        ansible_become: true

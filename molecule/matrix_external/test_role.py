@@ -102,7 +102,7 @@ def test_older_ansible_joins_with_no_warning(lab, cluster, worker, version):
     # As text, since 2.14 warns of every playbook that it finds in a collection.
     playbook = (ROOT / "playbooks/kubeadm_join.yml").read_text().replace(" tasks/", f" {ROOT}/playbooks/tasks/")
     for changed in ({"w1"}, set()):
-        result = lab.play(playbook, "--limit=cp1,w1", "--user=deploy", "--become", executable=ANSIBLES[version])
+        result = lab.play(playbook, "--limit=cp1,w1", executable=ANSIBLES[version])
         assert (result.changed, result.warnings) == (changed, [])
 
 
@@ -179,7 +179,7 @@ def test_a_killed_kubeadm_is_retried_in_the_same_run(lab, cluster):
 
 def test_hosts_of_another_cluster_are_left_alone(lab, cluster, worker):
     stray = lab["cp3"]
-    Cluster(stray).init(certificatesDir="/etc/kubernetes/pki")  # where a join with no configuration looks
+    Cluster(stray).init(bare=True, certificatesDir="/etc/kubernetes/pki")  # where a join with no configuration looks
     worker.run(stray.run("kubeadm token create --print-join-command").stdout)
     before = snapshot(stray), snapshot(worker)
     inventory = lab.inventory()

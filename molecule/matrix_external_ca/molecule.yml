@@ -10,5 +10,7 @@ provisioner:
   inventory:
     group_vars:
       all:
+        ansible_user: deploy
+        ansible_become: true
         loadbalancer_apiserver_localhost: false
         kube_external_ca_mode: true

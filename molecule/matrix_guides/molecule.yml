@@ -12,6 +12,8 @@ provisioner:
   inventory:
     group_vars:
       all:
+        ansible_user: deploy
+        ansible_become: true
         loadbalancer_apiserver_localhost: false
         kube_network_plugin: flannel
 # The tests build their own cluster, since e4, cp2 and w2 join only later.

@@ -10,4 +10,6 @@ provisioner:
   inventory:
     group_vars:
       all:
+        ansible_user: deploy
+        ansible_become: true
         loadbalancer_apiserver_localhost: false

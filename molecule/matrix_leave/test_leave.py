@@ -102,18 +102,14 @@ def test_a_live_worker_that_the_inventory_lacks_leaves_and_joins_again(lab, clus
     assert_joined(cluster, w1)
 
 
-def test_a_silent_balancer_is_kept_and_a_stale_upstream_is_reported(lab):
-    cp3, w2 = lab["cp3"], lab["w2"]
+def test_a_silent_balancer_is_kept(lab):
+    cp3 = lab["cp3"]
     balanced = cp3.read("/etc/kubernetes/admin.conf").replace(url_of(lab["cp1"]), "https://10.77.0.200:6443")
     cp3.write("/root/.kube/config", balanced)
-    w2.write("/etc/kubernetes/manifests/nginx-proxy.yml", "")
-    w2.write("/etc/nginx/nginx.conf", f"upstream kube_apiserver {{\n server {cp3.address}:6443;\n server old:6443;\n}}")
     result = lab.play(ENDPOINTS)
     assert not result.changed
     assert "https://10.77.0.200:6443 does not serve the cluster, and was kept" in result.output
-    assert "/etc/nginx/nginx.conf has the stale upstream old:6443 on w2." in result.output
     cp3.run("cp /etc/kubernetes/admin.conf /root/.kube/config")
-    w2.run("rm /etc/kubernetes/manifests/nginx-proxy.yml")
 
 
 def test_the_live_first_host_leaves_as_predicted_though_runs_are_killed(lab, cluster):

@@ -14,7 +14,7 @@ from joining import (
     retire,
     run_module,
 )
-from lab import Cluster, programs
+from lab import Cluster, furnishing, programs
 
 
 def test_every_node_has_joined(lab):
@@ -61,6 +61,7 @@ def test_the_configuration_validates(lab, arguments, minor, control_plane):
     real = f"/opt/tools/kubernetes-1.{minor}/bin/kubeadm"
     host.write(f"{WRAPPED}/kubeadm", f'#!/bin/bash\n{IS_A_JOIN} && exit 1\nexec {real} "$@"\n', 0o755)
     if control_plane:
+        furnishing.copy_files(lab["cp1"], host)
         info = Cluster(lab["cp1"]).get("configmap", "cluster-info", "--namespace=kube-public")["data"]["kubeconfig"]
         arguments = arguments | {"advertise_address": host.address, "discovery_file": "/tmp/info", "cluster_info": info}
 

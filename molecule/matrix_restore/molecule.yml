@@ -12,6 +12,11 @@ provisioner:
   inventory:
     group_vars:
       all:
-        loadbalancer_apiserver_localhost: false
+        ansible_user: deploy
+        ansible_become: true
+    host_vars:
+      cp2: {lab_flags: two items}
+      e2: {lab_etcd_settings: another file}
+      e3: {lab_etcd_settings: flags}
 scenario:
   test_sequence: [destroy, create, prepare, converge, verify, destroy]

@@ -10,6 +10,10 @@ provisioner:
   inventory:
     group_vars:
       all:
-        loadbalancer_apiserver_localhost: false
+        ansible_user: deploy
+        ansible_become: true
+    host_vars:
+      cp1: {lab_flags: args}
+      cp2: {lab_flags: two items}
 scenario:
   test_sequence: [destroy, create, prepare, converge, verify, destroy]

@@ -18,7 +18,7 @@ from joining import (
     snapshot,
     wrap_kubeadm,
 )
-from lab import Cluster, wait_until
+from lab import Cluster, furnishing, wait_until
 
 
 @pytest.fixture
@@ -88,6 +88,8 @@ def test_the_data_of_an_earlier_membership_is_moved_aside(lab, cluster):
 
 def test_two_control_planes_can_join_at_once(lab, cluster):
     retire(lab, lab["cp2"], lab["cp3"])
+    for name in ("cp2", "cp3"):
+        furnishing.copy_files(lab["cp1"], lab[name])
     upload = "kubeadm init phase upload-certs --upload-certs --config /etc/kubernetes/kubeadm-config.yaml"
     arguments = credentials(lab["cp1"]) | {"certificate_key": lab["cp1"].run(upload).stdout.split()[-1]}
     with ThreadPoolExecutor() as pool:

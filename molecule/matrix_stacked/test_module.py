@@ -18,7 +18,7 @@ from joining import (
     snapshot,
     wrap_kubeadm,
 )
-from lab import Cluster, wait_until
+from lab import Cluster, furnishing, wait_until
 
 UPLOAD = "kubeadm init phase upload-certs --upload-certs --config /etc/kubernetes/kubeadm-config.yaml"
 
@@ -155,6 +155,9 @@ def test_a_second_attempt_replaces_only_what_the_first_made(lab, cluster, good):
     host = lab["cp2"]
     key = lab["cp1"].run(UPLOAD).stdout.split()[-1]
     arguments = good | {"control_plane": True, "certificate_key": key}
+    lacking = run_module(lab, host, advertise_address=host.address, **arguments)
+    assert_refused(host, lacking, f"{furnishing.SCHEDULER_CONFIG} is needed for kube-scheduler's --config")
+    furnishing.copy_files(lab["cp1"], host)
     place_sentinels(host)
     wrap_kubeadm(host, killed_at("[check-etcd]", "$$"))
     run_module(lab, host, advertise_address=lab["w2"].address, bin_dir=WRAPPED, retries=0, **arguments)

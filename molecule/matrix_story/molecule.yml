@@ -10,7 +10,11 @@ provisioner:
   inventory:
     group_vars:
       all:
-        loadbalancer_apiserver_localhost: false
+        ansible_user: deploy
+        ansible_become: true
+    host_vars:
+      cp2: {lab_flags: args, lab_etcd_settings: another file}
+      cp3: {lab_flags: two items, lab_etcd_settings: drop-in}
 # The story builds its own cluster, since cp4 and w2 join only later.
 scenario:
   test_sequence: [destroy, create, verify, destroy]

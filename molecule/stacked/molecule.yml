@@ -10,4 +10,5 @@ provisioner:
   inventory:
     group_vars:
       all:
+        lab_bare: true
         loadbalancer_apiserver_localhost: false

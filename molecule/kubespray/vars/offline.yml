@@ -9,6 +9,8 @@ deploy_container_engine: false
 dns_mode: none
 enable_nodelocaldns: false
 kube_proxy_remove: true
+nginx_image_repo: lab.invalid/nginx
+nginx_image_tag: "1"
 
 # A lab host shares the machine's kernel and disk, so it must not turn swap off or evict on the disk's account.
 kubelet_fail_swap_on: false

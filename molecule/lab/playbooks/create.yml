@@ -2,6 +2,8 @@
 - name: Boot the lab
   hosts: localhost
   gather_facts: false
+  vars:
+    ansible_become: false
   tasks:
     - name: Boot the scenario's hosts
       ansible.builtin.command:

@@ -2,6 +2,8 @@
 - name: End the lab
   hosts: localhost
   gather_facts: false
+  vars:
+    ansible_become: false
   tasks:
     - name: End the scenario's hosts
       ansible.builtin.command:

@@ -2,6 +2,8 @@
 - name: Do what is not the collection's job
   hosts: localhost
   gather_facts: false
+  vars:
+    ansible_become: false
   tasks:
     - name: Start etcd, if it is external, and run kubeadm init
       ansible.builtin.command:
