@@ -31,7 +31,8 @@ func (c *ClusterConfiguration) Extras(name string) *program.Command {
 	case "kube-scheduler":
 		component, folders = c.Scheduler, nil
 	case "etcd":
-		component, folders = Component{ExtraArgs: c.Etcd.Local.ExtraArgs}, []string{filepath.Join(c.CertificatesDir, "etcd")}
+		component = Component{ExtraArgs: c.Etcd.Local.ExtraArgs}
+		folders = []string{filepath.Join(c.CertificatesDir, "etcd")}
 	}
 	command := &program.Command{Source: "the ConfigMap kubeadm-config", Flags: component.ExtraArgs.Flags}
 	for _, folder := range folders {

@@ -15,7 +15,7 @@ type storeRequest struct {
 
 type storeReply struct {
 	operation.Reply
-	Outside        []string `json:"outside"`                   // the hosts with kubeconfigs to move that are not in the play
+	Outside        []string `json:"outside"`                   // the hosts outside the play with kubeconfigs to move
 	OutsideProxies []string `json:"outside_proxies,omitempty"` // and those with a proxy to edit
 }
 

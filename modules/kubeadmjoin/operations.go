@@ -192,7 +192,9 @@ func readSettings(run *operation.Run, r *settingsRequest) (operation.Reply, erro
 		SealKey:             r.Pending.SealKey,
 		NeedsToken:          r.Own.Token == "",
 		NeedsCertificateKey: isControlPlane && !r.Own.ExternalCA,
-		Taker:               carry.Taker{Names: []string{run.Host, r.Pending.Hostname, r.Own.AdvertiseAddress}, Lacks: r.Pending.Lacks},
+		Taker: carry.Taker{
+			Names: []string{run.Host, r.Pending.Hostname, r.Own.AdvertiseAddress}, Lacks: r.Pending.Lacks,
+		},
 	})
 	return operation.Reply{}, nil
 }

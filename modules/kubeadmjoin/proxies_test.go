@@ -67,7 +67,8 @@ func TestAWorkerGetsAProxyOnceAPeerHasOne(t *testing.T) {
 	r.afterGather = func() { _ = os.Remove(config) } // the fakes share one disk
 	r.run()
 	r.wantNoFailure()
-	if !strings.Contains(w1.Read(config), firstAddress) || !strings.Contains(w1.Read(w1.Layout.KubeletConf()), localEndpoint) {
+	if !strings.Contains(w1.Read(config), firstAddress) ||
+		!strings.Contains(w1.Read(w1.Layout.KubeletConf()), localEndpoint) {
 		t.Errorf("it has no proxy after:\n%s", r.output)
 	}
 	if strings.Contains(r.Mail(), "password") {

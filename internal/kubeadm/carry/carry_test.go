@@ -169,7 +169,8 @@ func TestAHostKeepsItsOwnFilesUnlessItsKeysDiffer(t *testing.T) {
 func TestEveryFileThatCannotComeIsNamed(t *testing.T) {
 	f := newFixture(t)
 	pair := kubetest.NewCA().Issue("system:node:old", kubetest.Never())
-	f.write("admission/deep/hook.conf", "{client-key: hook.key, client-certificate: hook.crt, caFile: big, tokenFile: at}")
+	f.write("admission/deep/hook.conf",
+		"{client-key: hook.key, client-certificate: hook.crt, caFile: big, tokenFile: at}")
 	f.write("admission/deep/hook.key", pair.KeyPEM)
 	f.write("admission/deep/hook.crt", pair.CertPEM)
 	f.write("admission/deep/at", "https://192.0.2.1:8443")
@@ -193,8 +194,8 @@ func TestEncryptionThatOnlyThePeersManifestHasIsRefused(t *testing.T) {
 	f := newFixture(t)
 	f.peer.Config.APIServer.ExtraArgs = kubeadm.Flags{}
 	f.write("ssl/node-old.pem", "its own")
-	f.pod("kube-apiserver", ", --encryption-provider-config, ROOT/ssl/secrets.yaml, --etcd-certfile=ROOT/ssl/node-old.pem",
-		"ssl", "")
+	f.pod("kube-apiserver",
+		", --encryption-provider-config, ROOT/ssl/secrets.yaml, --etcd-certfile=ROOT/ssl/node-old.pem", "ssl", "")
 	f.gather()
 	f.same("audit.log scheduler.yaml ssl/secrets.yaml", f.sent())
 	f.wantRefusal("--encryption-provider-config is in a manifest of old and not in the ConfigMap")
