@@ -57,7 +57,7 @@ func TestASurveyCountsMembersThatTheCallerDoesNotKnow(t *testing.T) {
 	}
 	fake.Stop(first)
 	_, err = fake.Access().Survey(t.Context(), fake.Members()[1].ClientURLs)
-	expectRefusal(t, "no quorum", err, "503 Service Unavailable no leader")
+	expectRefusal(t, "no quorum", err, "no leader")
 }
 
 func TestMembersArePromotedAndRemoved(t *testing.T) {
@@ -70,7 +70,17 @@ func TestMembersArePromotedAndRemoved(t *testing.T) {
 	if err := client.RemoveMember(t.Context(), learner.ID); err != nil || len(fake.Members()) != 1 {
 		t.Errorf("not removed: %v", err)
 	}
-	expectRefusal(t, "a second removal", client.RemoveMember(t.Context(), learner.ID), "400")
+	expectRefusal(t, "a second removal", client.RemoveMember(t.Context(), learner.ID), "refused")
+}
+
+func TestAReadOutlastsAnElection(t *testing.T) {
+	fake := etcdtest.New(t, nil)
+	member := fake.Add(etcd.Member{})
+	client := fake.Access().At(member.ClientURLs[0])
+	fake.Elect()
+	if members, err := client.Members(t.Context()); err != nil || len(members) != 1 {
+		t.Errorf("got %v, %v", members, err)
+	}
 }
 
 func TestARestartChangesTheProcessID(t *testing.T) {
@@ -88,12 +98,12 @@ func TestAPortWithNoHTTPIsToldApartAndAnotherCanBeNamed(t *testing.T) {
 	grpcOnly, serving := fake.Add(etcd.Member{IsLearner: true}), fake.Add(etcd.Member{})
 	fake.Stop(grpcOnly)
 	access := fake.Access()
-	if err := access.At(grpcOnly.ClientURLs[0]).Health(t.Context()); !errors.Is(err, etcd.ErrNoHTTP) {
+	if _, err := access.At(grpcOnly.ClientURLs[0]).Quota(t.Context()); !errors.Is(err, etcd.ErrNoHTTP) {
 		t.Errorf("got %v", err)
 	}
 	address, _ := url.Parse(serving.ClientURLs[0])
 	access.HTTPPort, _ = strconv.Atoi(address.Port())
-	if err := access.At(grpcOnly.ClientURLs[0]).Health(t.Context()); err != nil {
+	if _, err := access.At(grpcOnly.ClientURLs[0]).Quota(t.Context()); err != nil {
 		t.Error(err)
 	}
 }

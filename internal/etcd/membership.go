@@ -3,7 +3,6 @@ package etcd
 import (
 	"context"
 	"slices"
-	"strconv"
 
 	"keelson/internal/retry"
 )
@@ -11,51 +10,69 @@ import (
 // Members returns the member list. It needs a quorum, so a member that is cut off cannot give an old one.
 // etcd 3.4 gives its list all the same, so count the [Votes] before you trust it.
 func (c Client) Members(ctx context.Context) ([]Member, error) {
-	return c.members(ctx, map[string]bool{"linearizable": true})
+	return c.members(ctx, true)
 }
 
 // LastKnownMembers returns the list as this member has it, which may be old.
 func (c Client) LastKnownMembers(ctx context.Context) ([]Member, error) {
-	return c.members(ctx, struct{}{})
+	return c.members(ctx, false)
 }
 
-func (c Client) members(ctx context.Context, request any) ([]Member, error) {
-	var answer struct{ Members []Member }
-	err := c.call(ctx, "/v3/cluster/member/list", request, &answer)
-	return answer.Members, err
+func (c Client) members(ctx context.Context, linearizable bool) (members []Member, err error) {
+	request := struct {
+		Linearizable bool `proto:"1"`
+	}{linearizable}
+	var answer struct {
+		Members []struct {
+			ID         uint64   `proto:"1"`
+			Name       string   `proto:"2"`
+			PeerURLs   []string `proto:"3"`
+			ClientURLs []string `proto:"4"`
+			IsLearner  bool     `proto:"5"`
+		} `proto:"2"`
+	}
+	err = c.call(ctx, "Cluster/MemberList", request, &answer)
+	for _, m := range answer.Members {
+		members = append(members, Member{
+			ID: m.ID, Name: m.Name, PeerURLs: m.PeerURLs, ClientURLs: m.ClientURLs, IsLearner: m.IsLearner,
+		})
+	}
+	return members, err
 }
 
 // AddLearner lists a member that has no vote. etcd refuses for a few seconds after any member has connected.
 func (c Client) AddLearner(ctx context.Context, peerURLs []string) error {
-	_, err := c.send(ctx, "/v3/cluster/member/add", map[string]any{"peerURLs": peerURLs, "isLearner": true})
-	return err
+	return c.call(ctx, "Cluster/MemberAdd", struct {
+		PeerURLs  []string `proto:"1"`
+		IsLearner bool     `proto:"2"`
+	}{peerURLs, true})
+}
+
+// memberRequest is that of every call about one member. Only an update has URLs.
+type memberRequest struct {
+	ID       uint64   `proto:"1"`
+	PeerURLs []string `proto:"2"`
 }
 
 // UpdateMember tells the cluster where a member is now.
 func (c Client) UpdateMember(ctx context.Context, id uint64, peerURLs []string) error {
-	_, err := c.send(ctx, "/v3/cluster/member/update", map[string]any{"ID": decimal(id), "peerURLs": peerURLs})
-	return err
+	return c.call(ctx, "Cluster/MemberUpdate", memberRequest{id, peerURLs})
 }
 
 // RemoveMember removes a member. etcd refuses for a few seconds after any member has connected.
 func (c Client) RemoveMember(ctx context.Context, id uint64) error {
-	_, err := c.send(ctx, "/v3/cluster/member/remove", map[string]string{"ID": decimal(id)})
-	return err
+	return c.call(ctx, "Cluster/MemberRemove", memberRequest{ID: id})
 }
 
 // PromoteMember makes a learner a voter. etcd refuses until the learner has caught up.
 func (c Client) PromoteMember(ctx context.Context, id uint64) error {
-	_, err := c.send(ctx, "/v3/cluster/member/promote", map[string]string{"ID": decimal(id)})
-	return err
+	return c.call(ctx, "Cluster/MemberPromote", memberRequest{ID: id})
 }
 
 // MoveLeader has this member, which must be the leader, hand over to another.
 func (c Client) MoveLeader(ctx context.Context, to uint64) error {
-	_, err := c.send(ctx, "/v3/maintenance/transfer-leadership", map[string]string{"targetID": decimal(to)})
-	return err
+	return c.call(ctx, "Maintenance/MoveLeader", memberRequest{ID: to})
 }
-
-func decimal(id uint64) string { return strconv.FormatUint(id, 10) }
 
 // Find returns the member that has an ID.
 func (c *Cluster) Find(id uint64) (Member, bool) {

@@ -2,8 +2,6 @@ package etcd
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -18,26 +16,15 @@ func (c Client) Snapshot(ctx context.Context, to io.Writer) error {
 	defer cancel(nil)
 	stalled := time.AfterFunc(snapshotSilence, func() { cancel(fmt.Errorf("nothing came for %s", snapshotSilence)) })
 	defer stalled.Stop()
-	body, err := c.open(ctx, "/v3/maintenance/snapshot", struct{}{}, 0)
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	for messages := json.NewDecoder(body); ; stalled.Reset(snapshotSilence) {
-		var message struct {
-			Result struct{ Blob []byte }
-			Error  *struct{ Message string }
+	return c.stream(ctx, "Maintenance/Snapshot", struct{}{}, func(message []byte) error {
+		stalled.Reset(snapshotSilence)
+		var part struct {
+			Blob []byte `proto:"3"`
 		}
-		switch err := messages.Decode(&message); {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return fmt.Errorf("the snapshot from %s broke off: %w", c.url, err)
-		case message.Error != nil:
-			return fmt.Errorf("the snapshot from %s broke off: %s", c.url, message.Error.Message)
-		}
-		if _, err := to.Write(message.Result.Blob); err != nil {
+		if err := c.decode(message, &part); err != nil {
 			return err
 		}
-	}
+		_, err := to.Write(part.Blob)
+		return err
+	})
 }

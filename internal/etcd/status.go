@@ -1,32 +1,45 @@
 package etcd
 
 import (
+	"cmp"
 	"context"
-	"strconv"
 	"strings"
 )
 
 // Status is what a member says of itself. It says so without a quorum too.
 type Status struct {
-	Header      `json:"header"`
-	Version     string `json:"version"`
-	Leader      uint64 `json:"leader,string"` // zero when it knows none
-	RaftIndex   uint64 `json:"raftIndex,string"`
-	DBSize      int64  `json:"dbSize,string"`
-	DBSizeInUse int64  `json:"dbSizeInUse,string"`
+	Header      `json:"header" proto:"1"`
+	Version     string `json:"version" proto:"2"`
+	Leader      uint64 `json:"leader,string" proto:"4"` // zero when it knows none
+	RaftIndex   uint64 `json:"raftIndex,string" proto:"5"`
+	DBSize      int64  `json:"dbSize,string" proto:"3"`
+	DBSizeInUse int64  `json:"dbSizeInUse,string" proto:"9"`
 }
 
 // Header says who answered.
 type Header struct {
-	ClusterID uint64 `json:"cluster_id,string"`
-	MemberID  uint64 `json:"member_id,string"`
-	Revision  int64  `json:"revision,string"`
+	ClusterID uint64 `json:"cluster_id,string" proto:"1"`
+	MemberID  uint64 `json:"member_id,string" proto:"2"`
+	Revision  int64  `json:"revision,string" proto:"3"`
 }
 
 // Status asks the member about itself.
-func (c Client) Status(ctx context.Context) (status Status, err error) {
-	err = c.call(ctx, "/v3/maintenance/status", struct{}{}, &status)
+func (c Client) Status(ctx context.Context) (Status, error) {
+	status, _, err := c.statusAndAlarm(ctx)
 	return status, err
+}
+
+// statusAndAlarm also returns the kind of an alarm that the member knows of, if there is one.
+func (c Client) statusAndAlarm(ctx context.Context) (status Status, alarm string, err error) {
+	var complaints struct {
+		Texts []string `proto:"8"` // such as "memberID:1 alarm:NOSPACE "
+	}
+	err = c.call(ctx, "Maintenance/Status", struct{}{}, &status, &complaints)
+	for _, text := range complaints.Texts {
+		_, kind, _ := strings.Cut(text, "alarm:")
+		alarm = cmp.Or(alarm, strings.TrimSpace(kind))
+	}
+	return status, alarm, err
 }
 
 // Alarm is a member's alarm. While there is one, the cluster takes no writes.
@@ -35,34 +48,19 @@ type Alarm struct {
 	Kind     string `json:"alarm"` // NOSPACE or CORRUPT
 }
 
+var alarmKinds = map[uint64]string{1: "NOSPACE", 2: "CORRUPT"}
+
 // Alarms returns the alarms of the whole cluster. It needs a quorum.
-func (c Client) Alarms(ctx context.Context) ([]Alarm, error) {
-	var answer struct{ Alarms []Alarm }
-	err := c.call(ctx, "/v3/maintenance/alarm", map[string]string{"action": "GET"}, &answer)
-	return answer.Alarms, err
-}
-
-// Quota returns the size in bytes at which the member raises NOSPACE. Before 3.6 only the metrics have it.
-func (c Client) Quota(ctx context.Context) (int64, error) {
-	text, err := c.metric(ctx, "etcd_server_quota_backend_bytes")
-	if err != nil {
-		return 0, err
+func (c Client) Alarms(ctx context.Context) (alarms []Alarm, err error) {
+	var answer struct {
+		Alarms []struct {
+			MemberID uint64 `proto:"1"`
+			Kind     uint64 `proto:"2"`
+		} `proto:"2"`
 	}
-	quota, err := strconv.ParseFloat(text, 64)
-	return int64(quota), err
-}
-
-// APIServerAddresses returns the addresses that Kubernetes' API servers have recorded in this member's data.
-func (c Client) APIServerAddresses(ctx context.Context) ([]string, error) {
-	const prefix, afterPrefix = "/registry/masterleases/", "/registry/masterleases0"
-	request := map[string]any{
-		"key": []byte(prefix), "range_end": []byte(afterPrefix), "keys_only": true, "serializable": true,
+	err = c.call(ctx, "Maintenance/Alarm", struct{}{}, &answer) // the action GET is the default
+	for _, alarm := range answer.Alarms {
+		alarms = append(alarms, Alarm{alarm.MemberID, cmp.Or(alarmKinds[alarm.Kind], "UNKNOWN")})
 	}
-	var answer struct{ KVs []struct{ Key []byte } }
-	err := c.call(ctx, "/v3/kv/range", request, &answer)
-	var addresses []string
-	for _, pair := range answer.KVs {
-		addresses = append(addresses, strings.TrimPrefix(string(pair.Key), prefix))
-	}
-	return addresses, err
+	return alarms, err
 }

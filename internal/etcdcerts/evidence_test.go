@@ -140,7 +140,7 @@ func TestAnExpiredCAOrPairIsNotSpread(t *testing.T) {
 
 func TestPruningTakesOnlyWhatOurCAIssuedUnderOurNaming(t *testing.T) {
 	c, other := converged(t), converged(t)
-	ca, err := c.dir("e1").readPair(caPair)
+	ca, _, err := c.dir("e1").readChain(caPair)
 	c.must(err)
 	c.placePair(ca, "e1/node-gone", "etcd-node-gone")
 	c.placePair(ca, "e1/node-backup", "backup-job")

@@ -61,7 +61,7 @@ func TestAMemberWithAWrongClockDoesNotIssue(t *testing.T) {
 func TestWithNoCAKeyAClientsNewerPairWins(t *testing.T) {
 	for _, clock := range []time.Duration{0, 101 * days} {
 		c := converged(t)
-		ca, err := c.dir("e1").readPair(caPair)
+		ca, _, err := c.dir("e1").readChain(caPair)
 		c.must(err)
 		c.remove("*/ca-key.pem")
 		c.placePair(ca, "w1/node-w1", "w1.example.org")

@@ -337,7 +337,7 @@ func TestACopyThatIsNotValidNowDoesNotWin(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := converged(t)
-			ca, err := c.dir("e1").readPair(caPair)
+			ca, _, err := c.dir("e1").readChain(caPair)
 			c.must(err)
 			key, keyText, err := pki.KeySpec{Type: "ecdsa", Bits: 256}.Generate()
 			c.must(err)

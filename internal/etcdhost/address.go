@@ -53,7 +53,7 @@ func fromHere(link string) string {
 // ownURLs returns where this host may reach its own member. Loopback is first, as it outlasts a change of address.
 func (s Settings) ownURLs() []string {
 	var near, far []string
-	for _, link := range slices.Concat(s.URLs(ListenHTTP), s.URLs(ListenClients), s.URLs(ClientURLs)) {
+	for _, link := range slices.Concat(s.URLs(ListenClients), s.URLs(ClientURLs)) {
 		switch link = fromHere(link); {
 		case slices.Contains(near, link) || slices.Contains(far, link):
 		case isLoopback(HostOf(link)):

@@ -50,7 +50,9 @@ func FindSource(ctx context.Context, access etcd.Access, clientURLs []string) (S
 			}
 		}
 	}
-	if best == nil {
+	if best == nil && slices.ContainsFunc(failures, etcd.Refused) {
+		return Source{}, fmt.Errorf("etcd runs, and could not be asked: %w", errors.Join(failures...))
+	} else if best == nil {
 		return Source{}, fmt.Errorf("no etcd member answers, so start one: %w", errors.Join(failures...))
 	}
 	best.Doubt = fmt.Sprintf("No member is healthy, so the snapshot is of the survivor that is furthest ahead, at "+

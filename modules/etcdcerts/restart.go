@@ -3,7 +3,6 @@ package etcdcerts
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -80,7 +79,7 @@ func runCheckMembers(run *operation.Run, r *checkMembersRequest) (checkMembersRe
 			return checkMembersReply{}, fmt.Errorf("the members of %s are not the inventory's, so nothing was changed. %w",
 				u.Name, err)
 		}
-		if err := u.checkServesHTTP(faults); err != nil {
+		if err := u.checkGivesMetrics(config, faults); err != nil {
 			return checkMembersReply{}, err
 		}
 		if len(faults) > 0 && !r.Restart.Resumed {
@@ -99,10 +98,15 @@ func runCheckMembers(run *operation.Run, r *checkMembersRequest) (checkMembersRe
 	return checkMembersReply{r.takeSnapshot(run), turnsOf(restartMemberName, "restart etcd on", order)}, nil
 }
 
-func (u unit) checkServesHTTP(faults etcd.Faults) error {
-	for _, host := range slices.Sorted(maps.Keys(faults)) {
-		if errors.Is(faults[host], etcd.ErrNoHTTP) {
-			return fmt.Errorf("%s: %w. Set %shttp_port to the port of that flag", host, faults[host], u.Prefix)
+// checkGivesMetrics asks the healthy members for what tells a restarted process from the old one.
+func (u unit) checkGivesMetrics(config *tls.Config, faults etcd.Faults) error {
+	for _, seat := range u.Roster {
+		if faults[seat.Host] != nil {
+			continue
+		}
+		if _, err := u.rolling(config).Access.At(seat.ClientURL).ProcessID(context.Background()); err != nil {
+			return fmt.Errorf("%s gives no metrics, so a restart could not be confirmed: %w. Set %shttp_port to the "+
+				"port of its --listen-client-http-urls, or to 0 if it has none", seat.Host, err, u.Prefix)
 		}
 	}
 	return nil

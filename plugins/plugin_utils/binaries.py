@@ -28,7 +28,7 @@ ARCHITECTURES = {"amd64": ("x86_64", "amd64"), "arm64": ("aarch64", "arm64")}
 _INLINED = ("runtime", "internal/...", "math/...", "bytes", "strings", "unicode/...", "crypto/internal/fips140/bigmod")
 _INLINED_FOR_YAML = ("gopkg.in/...", "keelson/internal/yaml...")
 _FLAGS = [
-    *("-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=", "-tags=nethttpomithttp2", "-gcflags=all=-l"),
+    *("-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=", "-gcflags=all=-l"),
     *(f"-gcflags={packages}=" for packages in _INLINED + _INLINED_FOR_YAML),
 ]
 

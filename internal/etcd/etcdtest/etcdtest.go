@@ -20,15 +20,18 @@ type Cluster struct {
 	config *tls.Config
 	access etcd.Access
 
-	mutex    sync.Mutex
-	members  []etcd.Member
-	stopped  map[uint64]bool
-	starts   map[uint64]int
-	counters map[uint64]func() int
-	leader   uint64
-	alarms   []etcd.Alarm
-	database []byte
-	indexes  map[uint64]uint64
+	mutex     sync.Mutex
+	members   []etcd.Member
+	stopped   map[uint64]bool
+	starts    map[uint64]int
+	counters  map[uint64]func() int
+	leader    uint64
+	alarms    []etcd.Alarm
+	database  []byte
+	indexes   map[uint64]uint64
+	writes    map[string]etcd.Write
+	elections int
+	denied    []string
 }
 
 // ClusterID and Quota are those of every fake cluster.
@@ -39,7 +42,7 @@ func New(t testing.TB, config *tls.Config) *Cluster {
 	return &Cluster{
 		t: t, config: config,
 		stopped: map[uint64]bool{}, starts: map[uint64]int{}, counters: map[uint64]func() int{},
-		leader: 1, database: make([]byte, 4096), indexes: map[uint64]uint64{},
+		leader: 1, database: make([]byte, 4096), indexes: map[uint64]uint64{}, writes: map[string]etcd.Write{},
 	}
 }
 
@@ -54,10 +57,11 @@ func (c *Cluster) Add(member etcd.Member) etcd.Member {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c.serve(id, w, r)
 	}))
-	server.TLS, server.Config.ErrorLog = c.config, log.New(io.Discard, "", 0)
+	server.TLS, server.Config.ErrorLog = withHTTP2(c.config), log.New(io.Discard, "", 0)
+	server.EnableHTTP2 = true
 	server.StartTLS()
 	c.t.Cleanup(server.Close)
-	c.access.TLS = server.Client().Transport.(*http.Transport).TLSClientConfig
+	c.access.TLS = &tls.Config{RootCAs: server.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs}
 	member.ClientURLs, c.starts[id] = []string{server.URL}, 1
 	if i := c.indexOf(id); i >= 0 {
 		c.members[i] = member
@@ -65,6 +69,22 @@ func (c *Cluster) Add(member etcd.Member) etcd.Member {
 		c.members = append(c.members, member)
 	}
 	return member
+}
+
+// withHTTP2 also reaches the configurations that are made for each client, as httptest does not.
+func withHTTP2(config *tls.Config) *tls.Config {
+	if config == nil {
+		return nil
+	}
+	result := config.Clone()
+	result.NextProtos = []string{"h2", "http/1.1"}
+	if config.GetConfigForClient != nil {
+		result.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+			own, err := config.GetConfigForClient(hello)
+			return withHTTP2(own), err
+		}
+	}
+	return result
 }
 
 // Access trusts the members' certificate.
@@ -118,6 +138,27 @@ func (c *Cluster) Store(database []byte) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.database = database
+}
+
+// Put gives the members a key. Their snapshots do not follow.
+func (c *Cluster) Put(write etcd.Write) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.writes[write.Key] = write
+}
+
+// Deny has etcd's own authentication deny these calls, such as "Maintenance/Snapshot".
+func (c *Cluster) Deny(methods ...string) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.denied = methods
+}
+
+// Elect has an election end during the next request for the member list.
+func (c *Cluster) Elect() {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.elections++
 }
 
 // Advance sets how far a member has come, as its raft index and its revision.

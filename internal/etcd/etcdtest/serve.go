@@ -2,22 +2,25 @@ package etcdtest
 
 import (
 	"crypto/sha256"
-	"encoding/json"
+	"encoding/binary"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
+	"strings"
 
 	"keelson/internal/etcd"
+	"keelson/internal/protobuf"
 )
 
-type object = map[string]any
+// refusal is a gRPC status other than success.
+type refusal struct{ code, message string }
 
-// request has the fields of every call that the fake knows.
-type request struct {
-	etcd.Member
-	TargetID     uint64 `json:"targetID,string"`
-	Linearizable bool   `json:"linearizable"`
-}
+var (
+	noLeader = &refusal{"14", "etcdserver: no leader"}
+	refused  = &refusal{"9", "refused"}
+	denied   = &refusal{"7", "etcdserver: permission denied"}
+)
 
 func (c *Cluster) serve(id uint64, w http.ResponseWriter, r *http.Request) {
 	c.mutex.Lock()
@@ -25,65 +28,162 @@ func (c *Cluster) serve(id uint64, w http.ResponseWriter, r *http.Request) {
 	if c.stopped[id] {
 		panic(http.ErrAbortHandler)
 	}
-	var asked request
-	_ = json.NewDecoder(r.Body).Decode(&asked) // most requests have no body
-	answer := json.NewEncoder(w).Encode
-	switch path := r.URL.Path; {
-	case path == "/version" || path == "/v3/kv/range":
-		fmt.Fprint(w, "{}")
-	case path == "/metrics":
+	if r.URL.Path == "/metrics" {
 		if count := c.counters[id]; count != nil {
 			c.starts[id] = count()
 		}
 		fmt.Fprintln(w, "process_start_time_seconds", c.starts[id])
 		fmt.Fprintln(w, "etcd_server_quota_backend_bytes", float64(Quota))
-	case path == "/v3/maintenance/status":
-		_ = answer(c.status(id))
-	case path == "/v3/maintenance/snapshot":
-		sum := sha256.Sum256(c.database)
-		for _, blob := range append(slices.Collect(slices.Chunk(c.database, 32<<10)), sum[:]) {
-			_ = answer(object{"result": object{"blob": blob}})
-		}
-	case path == "/v3/cluster/member/list" && (!asked.Linearizable || c.hasQuorum()):
-		_ = answer(object{"members": c.members})
-	case !c.hasQuorum():
-		http.Error(w, `{"message": "no leader"}`, http.StatusServiceUnavailable)
-	case path == "/health" && len(c.alarms) > 0:
-		http.Error(w, `{"health": "false", "reason": "ALARM `+c.alarms[0].Kind+`"}`, http.StatusServiceUnavailable)
-	case path == "/health":
-		fmt.Fprint(w, `{"health": "true"}`)
-	case path == "/v3/maintenance/alarm":
-		_ = answer(object{"alarms": c.alarms})
-	case !c.change(id, path, asked):
-		http.Error(w, `{"message": "refused"}`, http.StatusBadRequest)
+		return
+	}
+	frame, _ := io.ReadAll(r.Body)
+	answers, failure := c.answer(id, strings.TrimPrefix(r.URL.Path, "/etcdserverpb."), frame[min(5, len(frame)):])
+	w.Header().Set("Content-Type", "application/grpc")
+	if failure != nil {
+		w.Header().Set("Grpc-Status", failure.code)
+		w.Header().Set("Grpc-Message", failure.message)
+		return
+	}
+	w.Header().Set(http.TrailerPrefix+"Grpc-Status", "0")
+	for _, answer := range answers {
+		message := protobuf.Marshal(answer)
+		_, _ = w.Write(append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message))), message...))
 	}
 }
 
-func (c *Cluster) status(id uint64) object {
-	index, size, leader := fmt.Sprint(c.indexes[id]), fmt.Sprint(len(c.database)), c.leader
-	if !c.hasQuorum() {
-		leader = 0
+// subject is the first field of a request: a member's ID, or whether a list must be linearizable.
+type subject struct {
+	Number uint64 `proto:"1"`
+}
+
+func decode[T any](request []byte) (decoded T) {
+	_ = protobuf.Unmarshal(request, &decoded) // what the client gets wrong shows in the answer
+	return decoded
+}
+
+func (c *Cluster) answer(id uint64, method string, request []byte) ([]any, *refusal) {
+	switch {
+	case slices.Contains(c.denied, method):
+		return nil, denied
+	case c.elections > 0 && method == "Cluster/MemberList":
+		c.elections--
+		return nil, &refusal{"14", "etcdserver: leader changed"}
+	case method == "Maintenance/Status":
+		return []any{c.status(id)}, nil
+	case method == "Maintenance/Snapshot":
+		return c.snapshot(), nil
+	case method == "KV/Range":
+		return c.read(request)
+	case method == "Cluster/MemberList" && (decode[subject](request).Number == 0 || c.hasQuorum()):
+		return []any{c.list()}, nil
+	case !c.hasQuorum():
+		return nil, noLeader
+	case method == "Maintenance/Alarm":
+		return []any{c.listAlarms()}, nil
+	case !c.change(id, method, request):
+		return nil, refused
 	}
-	return object{
-		"header":  object{"cluster_id": fmt.Sprint(ClusterID), "member_id": fmt.Sprint(id), "revision": index},
-		"version": "3.6.0", "leader": fmt.Sprint(leader), "raftIndex": index, "dbSize": size, "dbSizeInUse": size,
+	return []any{struct{}{}}, nil
+}
+
+func (c *Cluster) status(id uint64) any {
+	status := struct {
+		Header    etcd.Header `proto:"1"`
+		Version   string      `proto:"2"`
+		Size      int         `proto:"3"`
+		Leader    uint64      `proto:"4"`
+		RaftIndex uint64      `proto:"5"`
+		Errors    []string    `proto:"8"`
+		InUse     int         `proto:"9"`
+	}{
+		Header:  etcd.Header{ClusterID: ClusterID, MemberID: id, Revision: int64(c.indexes[id])},
+		Version: "3.6.0", Size: len(c.database), InUse: len(c.database), RaftIndex: c.indexes[id],
 	}
+	if c.hasQuorum() {
+		status.Leader = c.leader
+	}
+	for _, alarm := range c.alarms {
+		status.Errors = append(status.Errors, fmt.Sprintf("memberID:%d alarm:%s ", alarm.MemberID, alarm.Kind))
+	}
+	return status
+}
+
+func (c *Cluster) snapshot() (parts []any) {
+	type part struct {
+		Blob []byte `proto:"3"`
+	}
+	sum := sha256.Sum256(c.database)
+	for blob := range slices.Chunk(c.database, 32<<10) {
+		parts = append(parts, part{blob})
+	}
+	return append(parts, part{sum[:]})
+}
+
+func (c *Cluster) read(request []byte) ([]any, *refusal) {
+	asked := decode[struct {
+		Key          string `proto:"1"`
+		Serializable bool   `proto:"7"`
+	}](request)
+	if !asked.Serializable && !c.hasQuorum() {
+		return nil, noLeader
+	}
+	return []any{struct {
+		Write etcd.Write `proto:"2"`
+	}{c.writes[asked.Key]}}, nil
+}
+
+func (c *Cluster) list() any {
+	type member struct {
+		ID         uint64   `proto:"1"`
+		Name       string   `proto:"2"`
+		PeerURLs   []string `proto:"3"`
+		ClientURLs []string `proto:"4"`
+		IsLearner  bool     `proto:"5"`
+	}
+	var list struct {
+		Members []member `proto:"2"`
+	}
+	for _, m := range c.members {
+		list.Members = append(list.Members, member{m.ID, m.Name, m.PeerURLs, m.ClientURLs, m.IsLearner})
+	}
+	return list
+}
+
+func (c *Cluster) listAlarms() any {
+	type alarm struct {
+		MemberID uint64 `proto:"1"`
+		Kind     int    `proto:"2"`
+	}
+	var list struct {
+		Alarms []alarm `proto:"2"`
+	}
+	for _, raised := range c.alarms {
+		list.Alarms = append(list.Alarms, alarm{raised.MemberID, slices.Index([]string{"", "NOSPACE", "CORRUPT"}, raised.Kind)})
+	}
+	return list
 }
 
 // change reports whether the member agreed to the call.
-func (c *Cluster) change(id uint64, path string, asked request) bool {
-	named := c.indexOf(asked.ID)
+func (c *Cluster) change(id uint64, method string, request []byte) bool {
+	about := decode[subject](request).Number
+	named := c.indexOf(about)
 	switch {
-	case path == "/v3/maintenance/transfer-leadership" && id == c.leader:
-		c.leader = asked.TargetID
-	case path == "/v3/cluster/member/add":
-		asked.ID = uint64(len(c.starts) + 1)
-		c.members, c.starts[asked.ID] = append(c.members, asked.Member), 0
-	case path == "/v3/cluster/member/update" && named >= 0:
-		c.members[named].PeerURLs = asked.PeerURLs
-	case path == "/v3/cluster/member/remove" && named >= 0:
+	case method == "Maintenance/MoveLeader" && id == c.leader:
+		c.leader = about
+	case method == "Cluster/MemberAdd":
+		asked := decode[struct {
+			PeerURLs  []string `proto:"1"`
+			IsLearner bool     `proto:"2"`
+		}](request)
+		added := etcd.Member{ID: uint64(len(c.starts) + 1), PeerURLs: asked.PeerURLs, IsLearner: asked.IsLearner}
+		c.members, c.starts[added.ID] = append(c.members, added), 0
+	case method == "Cluster/MemberUpdate" && named >= 0:
+		c.members[named].PeerURLs = decode[struct {
+			PeerURLs []string `proto:"2"`
+		}](request).PeerURLs
+	case method == "Cluster/MemberRemove" && named >= 0:
 		c.members = slices.Delete(c.members, named, named+1)
-	case path == "/v3/cluster/member/promote" && named >= 0 && !c.stopped[asked.ID]:
+	case method == "Cluster/MemberPromote" && named >= 0 && !c.stopped[about]:
 		c.members[named].IsLearner = false
 	default:
 		return false

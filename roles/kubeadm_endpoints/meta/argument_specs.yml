@@ -25,11 +25,9 @@ argument_specs:
         type: str
       kubeadm_endpoints_etcd_http_port:
         description: >-
-          The port of etcd's C(--listen-client-http-urls), or 0 when it has no such flag. Defaults to
-          C(etcd_certs_http_port), or 0.
+          Accepted, and not needed, since etcd is asked at its client URLs.
         type: int
       kubeadm_endpoints_etcd_events_http_port:
         description: >-
-          The port of C(--listen-client-http-urls) for etcd-events, or 0 when it has no such flag. Defaults to
-          C(etcd_certs_events_http_port), or 0.
+          Accepted, and not needed, since etcd-events is asked at its client URLs.
         type: int
