@@ -10,8 +10,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"time"
 
 	"keelson/internal/etcd"
@@ -94,20 +92,4 @@ func (s Shelf) open() (unlock func(), err error) {
 		return nil, err
 	}
 	return unlock, nil
-}
-
-// Surplus returns this host's own snapshots that are too many once the newest is there. To keep 0 is to keep all.
-func (s Shelf) Surplus(newest string, keep int) []string {
-	own := regexp.MustCompile(`^` + regexp.QuoteMeta(s.prefix()) + `\d{8}T\d{6}Z-r\d+\.db$`)
-	entries, _ := os.ReadDir(s.Dir) // a missing directory has none
-	older := []string{}
-	for _, entry := range entries {
-		if entry.Type().IsRegular() && own.MatchString(entry.Name()) && entry.Name() < filepath.Base(newest) {
-			older = append(older, filepath.Join(s.Dir, entry.Name()))
-		}
-	}
-	if keep == 0 {
-		return []string{}
-	}
-	return slices.Clip(older[:max(0, len(older)-(keep-1))])
 }

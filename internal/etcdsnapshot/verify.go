@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 
 	"keelson/internal/lazy"
 )
@@ -47,9 +46,8 @@ var revisionInName = lazy.Regexp(`/keelson-[^/]*-(\d{8}T\d{6}Z)-r(\d+)[^/]*\.db$
 
 // Describe says when a snapshot was taken: by its name if that is one of ours, and else by the file's time.
 func (f File) Describe() string {
-	if found := revisionInName().FindStringSubmatch(f.Path); found != nil {
-		revision, _ := strconv.ParseInt(found[2], 10, 64) // it is digits
-		return fmt.Sprintf("%s, taken at revision %d", f.Path, revision)
+	if revisionInName().MatchString(f.Path) {
+		return fmt.Sprintf("%s, taken at revision %d", f.Path, revisionOf(f.Path))
 	}
 	return fmt.Sprintf("%s, written at %s", f.Path, f.Written.Format("2006-01-02 15:04 MST"))
 }

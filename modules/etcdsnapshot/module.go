@@ -43,7 +43,7 @@ var Module = ansible.Define(ansible.Spec{
 
 type args struct {
 	Dir       ansible.Path `arg:"dir" default:"/var/backups/etcd" doc:"The directory for the snapshot. If it is missing, it is made with mode 0700."`
-	Keep      int          `arg:"keep" default:"0" doc:"How many of this host's snapshots to keep in C(dir), the new one included. 0 keeps all. Only files that this module named are removed, and only after a snapshot of a healthy member."`
+	Keep      int          `arg:"keep" default:"0" doc:"How many of this host's snapshots to keep in C(dir), the new one included. 0 keeps all. Only files that this module named are removed, and only after a snapshot of a healthy member. If etcd's data does not go on from those files, none is removed and the task fails."`
 	EnvFile   ansible.Path `arg:"env_file" default:"/etc/etcd.env" doc:"The environment file of this host's external member, which names its address and certificates."`
 	Manifest  ansible.Path `arg:"manifest" default:"/etc/kubernetes/manifests/etcd.yaml" doc:"The manifest of this host's stacked member. If it exists, it is read in place of C(env_file)."`
 	Endpoints []string     `arg:"endpoints" doc:"The client URLs of members. With these, neither C(env_file) nor C(manifest) is read."`
@@ -76,6 +76,14 @@ func save(task *ansible.Task, a *args) (result, error) {
 		return reply, err
 	}
 	shelf := etcdsnapshot.Shelf{Dir: string(a.Dir)}
+	surplus := shelf.Surplus(shelf.PathFor(source.Status, time.Now()), a.Keep)
+	var suspicion error
+	if source.Doubt == "" { // a member that is not healthy may lag, and nothing is removed for it
+		suspicion = shelf.CheckContinued(ctx, source, surplus)
+	}
+	if suspicion != nil && a.Keep > 0 {
+		shelf.Occasion = "suspect" // so that it never takes a good snapshot's place
+	}
 	taken := etcdsnapshot.File{Path: shelf.PathFor(source.Status, time.Now()), Size: source.Status.DBSize}
 	if task.Check {
 		err = etcdsnapshot.CheckRoom(shelf.Dir, taken.Size)
@@ -91,7 +99,15 @@ func save(task *ansible.Task, a *args) (result, error) {
 		task.Warnf("%s. No older snapshot was removed", source.Doubt)
 		return reply, nil
 	}
-	reply.Removed = shelf.Surplus(taken.Path, a.Keep)
+	if suspicion != nil {
+		suspicion = fmt.Errorf("%w. If etcd has lost its data, mount its disks again, or restore an earlier snapshot "+
+			"with keelson.kube.etcd_restore. If its data is right, move the earlier snapshots out of %s", suspicion, shelf.Dir)
+		if a.Keep > 0 {
+			return reply, fmt.Errorf("no snapshot was removed, and the new one is set apart as %s: %w", taken.Path, suspicion)
+		}
+		task.Warnf("%s", suspicion)
+	}
+	reply.Removed = surplus
 	for _, path := range reply.Removed {
 		if !task.Check {
 			err = errors.Join(err, os.Remove(path))

@@ -3,14 +3,19 @@ package etcdsnapshot
 import (
 	"bytes"
 	"encoding/base64"
+	"errors"
 	"math"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"go.etcd.io/bbolt"
+
+	"keelson/internal/etcd"
 	"keelson/internal/etcdhost/hosttest"
 	"keelson/internal/etcdsnapshot"
+	"keelson/internal/protobuf"
 	"keelson/modules/etcdhosts/roletest"
 )
 
@@ -35,23 +40,24 @@ func firstShelf(r *roletest.Role) []string {
 
 func TestASnapshotIsFetchedInSealedParts(t *testing.T) {
 	r := newRole(t)
-	database := bytes.Repeat([]byte("secret!!"), (etcdsnapshot.PartSize+4096)/8)
-	r.Etcd.Store(database)
+	data := bytes.Repeat([]byte("secret!!"), (etcdsnapshot.PartSize+4096)/8)
+	r.Etcd.Store(data)
 	r.Variables["all"]["etcd_snapshot_fetch_dir"] = t.TempDir()
 	taken := run(r)
 	roletest.Expect(t, "", r.Failure)
 	for _, path := range []string{taken.Path, taken.Fetched} {
 		content, _ := os.ReadFile(path)
 		info, _ := os.Stat(path)
-		roletest.Expect(t, []any{true, os.FileMode(0o600)}, []any{bytes.HasPrefix(content, database), info.Mode()})
+		roletest.Expect(t, []any{true, os.FileMode(0o600)}, []any{bytes.HasPrefix(content, data), info.Mode()})
 	}
-	roletest.Expect(t, false, strings.Contains(r.Mail(), base64.StdEncoding.EncodeToString(database[:24])))
+	roletest.Expect(t, false, strings.Contains(r.Mail(), base64.StdEncoding.EncodeToString(data[:24])))
 	roletest.Expect(t, 2, len(r.Changes()["e1"]))
 }
 
 func TestKeepRemovesOnlyItsOwnAndOnlyAfterAGoodSnapshot(t *testing.T) {
 	r := newRole(t)
 	r.Variables["all"]["etcd_snapshot_keep"] = 1
+	r.Etcd.Store(database(t))
 	first := run(r).Path
 	others := []string{strings.TrimSuffix(first, ".db") + "-before-restore.db", filepath.Dir(first) + "/a.db"}
 	for _, path := range others {
@@ -70,6 +76,67 @@ func TestKeepRemovesOnlyItsOwnAndOnlyAfterAGoodSnapshot(t *testing.T) {
 	roletest.Expect(t, []any{[]string{}, 4}, []any{run(r).Removed, len(firstShelf(r))})
 }
 
+// database is a member's file that holds these writes.
+func database(t *testing.T, writes ...etcd.Write) []byte {
+	path := filepath.Join(t.TempDir(), "db")
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{NoSync: true})
+	roletest.Expect(t, nil, err)
+	roletest.Expect(t, nil, errors.Join(db.Update(func(tx *bbolt.Tx) error {
+		bucket, err := tx.CreateBucket([]byte("key"))
+		for i, write := range writes {
+			err = errors.Join(err, bucket.Put([]byte{byte(i)}, protobuf.Marshal(write)))
+		}
+		return err
+	}), db.Close()))
+	content, _ := os.ReadFile(path)
+	return content
+}
+
+func TestNothingIsPrunedForAClusterThatDoesNotGoOnFromTheSnapshots(t *testing.T) {
+	write := func(key string, created, revision int64, value string) etcd.Write {
+		return etcd.Write{Key: key, CreateRevision: created, Revision: revision, Value: value}
+	}
+	for name, now := range map[string]struct {
+		revision uint64
+		key      etcd.Write
+		failure  string
+	}{
+		"emptied":          {1, etcd.Write{}, "etcd is at revision 1, and was at 9"},
+		"filled again":     {50, write("a", 2, 2, "another"), "another cluster"},
+		"in another order": {50, write("a", 3, 3, "first"), "another cluster"},
+		"with other keys":  {50, write("b", 2, 2, "first"), "another cluster"},
+		"restored":         {1e9, write("a", 2, 2, "first"), ""},
+		"overwritten":      {50, write("a", 2, 40, "later"), ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRole(t)
+			r.Variables["all"]["etcd_snapshot_keep"] = 1
+			r.Etcd.Store(database(t, write("a", 2, 2, "first"), write("gone", 3, 3, ""), write("gone", 0, 0, "")))
+			r.Etcd.Advance(r.Etcd.Members()[0], 9)
+			good := filepath.Join(filepath.Dir(run(r).Path), "keelson-"+hostname()+"-20200101T000000Z-r9.db")
+			roletest.Expect(t, nil, os.Rename(firstShelf(r)[0], good))
+			r.Etcd.Advance(r.Etcd.Members()[0], now.revision)
+			r.Etcd.Put(now.key)
+			for _, r.Check = range []bool{true, false} {
+				if run(r); now.failure == "" {
+					roletest.Expect(t, "", r.Failure)
+				} else {
+					roletest.ExpectWords(t, now.failure, r.Failure)
+				}
+				r.Failure = ""
+			}
+			files := firstShelf(r)
+			roletest.Expect(t, now.failure != "", files[0] == good)
+			roletest.Expect(t, now.failure != "", strings.HasSuffix(files[len(files)-1], "-suspect.db"))
+		})
+	}
+}
+
+func hostname() string {
+	name, _ := os.Hostname()
+	return name
+}
+
 func TestWithoutAQuorumItTakesTheSurvivorThatIsFurthestAhead(t *testing.T) {
 	t.Parallel()
 	r := roletest.New(t, role, Operations, "e1", "e2", "e3", "e4")
@@ -85,8 +152,9 @@ func TestWithoutAQuorumItTakesTheSurvivorThatIsFurthestAhead(t *testing.T) {
 
 func TestBadInputSavesNothing(t *testing.T) {
 	for words, arrange := range map[string]func(*roletest.Role){
-		"cannot keep -1":        func(r *roletest.Role) { r.Variables["all"]["etcd_snapshot_keep"] = -1 },
-		"give an absolute path": func(r *roletest.Role) { r.Variables["all"]["etcd_snapshot_fetch_dir"] = "here" },
+		"cannot keep -1":               func(r *roletest.Role) { r.Variables["all"]["etcd_snapshot_keep"] = -1 },
+		"give an absolute path":        func(r *roletest.Role) { r.Variables["all"]["etcd_snapshot_fetch_dir"] = "here" },
+		"own authentication denies us": func(r *roletest.Role) { r.Etcd.Deny("Maintenance/Snapshot") },
 		"no host of the etcd group in this play can take one": func(r *roletest.Role) {
 			for _, host := range r.Etcd.Hosts {
 				host.Stop()

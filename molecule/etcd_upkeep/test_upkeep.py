@@ -117,3 +117,17 @@ def test_a_restore_brings_back_a_cluster_that_has_lost_its_quorum(lab, members):
     assert members.ctl("get", "wanted") == "wanted\nback\n"
     assert members.ask("get", "wanted")["header"]["revision"] > revision
     assert members.play(RESTORE, etcd_restore_snapshot=snapshot, etcd_restore_confirm=True).changed == set()
+
+
+def test_snapshots_are_pruned_after_a_restore_and_never_for_an_empty_cluster(lab, members):
+    host, good = members.snapshot(etcd_snapshot_keep=1)
+    assert host.run(f"ls {BACKUPS}/*[0-9].db").stdout.split() == [good]
+    for name in members.names:
+        lab[name].run(f"systemctl stop etcd; rm -rf {DATA}")
+    members.names = [host.name]
+    alone = f"ETCD_INITIAL_CLUSTER={host.name}=https://{members.address(host.name)}:2380\n"
+    host.run(f"sed -i /^ETCD_INITIAL_CLUSTER/d {ENV_FILE}; cat >>{ENV_FILE}; systemctl start etcd", stdin=alone)
+    result = members.start(SNAPSHOT, etcd_snapshot_keep=1).wait(check=False)
+    assert result.returncode != 0
+    assert "etcd is at revision 1, and was at" in result.output
+    assert host.exists(good)

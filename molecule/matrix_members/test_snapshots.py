@@ -80,3 +80,23 @@ def test_both_ways_back_from_a_restore(lab, found):
     [survivor] = [path.name for host in members.etcd.members for path in host.path(BACKUPS).glob("*-before-restore.db")]
     members.play(RESTORE, etcd_restore_snapshot=f"{BACKUPS}/{survivor}", etcd_restore_confirm=True)
     assert members.ctl("get", "late") == "late\nwrite\n"
+
+
+def test_nothing_is_pruned_for_a_new_cluster_that_has_overtaken_the_old_under_its_id(lab, found):
+    members, host = found("e1"), lab["e1"]
+    members.ctl("put", "identity", "old")
+    cluster = members.ask("get", "identity")["header"]["cluster_id"]
+    _, good = members.snapshot()
+    members.etcd.destroy()
+    members.etcd.start()
+    for _ in range(3):
+        members.ctl("put", "identity", "new")
+    assert members.ask("get", "identity")["header"]["cluster_id"] == cluster
+    assert "taken for another cluster" in members.refusal(SNAPSHOT, "--check", etcd_snapshot_keep=1)
+    assert members.start(SNAPSHOT, etcd_snapshot_keep=1).wait(check=False).returncode != 0
+    assert host.exists(good)
+
+    members.play(RESTORE, etcd_restore_snapshot=good, etcd_restore_confirm=True)
+    members.snapshot(etcd_snapshot_keep=1)
+    assert not host.exists(good)
+    assert len(list(host.path(BACKUPS).glob("*-suspect.db"))) == 1

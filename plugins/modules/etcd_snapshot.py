@@ -47,7 +47,7 @@ options:
   keep:
     default: 0
     description:
-      - How many of this host's snapshots to keep in C(dir), the new one included. 0 keeps all. Only files that this module named are removed, and only after a snapshot of a healthy member.
+      - How many of this host's snapshots to keep in C(dir), the new one included. 0 keeps all. Only files that this module named are removed, and only after a snapshot of a healthy member. If etcd's data does not go on from those files, none is removed and the task fails.
     type: int
   key:
     description:
