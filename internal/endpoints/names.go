@@ -11,6 +11,8 @@ type Names struct {
 	Main     string   // the address that its services bind to
 	API      []string // those of its API server
 	Balancer []string // the address and the name of the external load balancer, where there is one
+
+	WantsLocalProxy bool // as a worker, it is to reach the API through a proxy of its own
 }
 
 // NamesOf returns the ways to a host. When some address is unknown it returns the rest, with the error.
@@ -19,7 +21,7 @@ func (c Cluster) NamesOf(host string) (Names, error) {
 	if err != nil {
 		return Names{}, err
 	}
-	names := Names{Main: r.MainIP}
+	names := Names{Main: r.MainIP, WantsLocalProxy: c.usesLocalBalancer(r.vars) && r.Endpoint == ""}
 	names.API = distinct(slices.Concat(r.MainIPs, r.MainAccessIPs, []string{r.APIAddress, r.APIAccessAddress}))
 	if r.vars.Balancer != nil {
 		names.Balancer = distinct([]string{r.vars.Balancer.Address, r.vars.BalancerName})

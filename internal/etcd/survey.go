@@ -80,7 +80,7 @@ func (a Access) list(ctx context.Context, clientURLs []string) (*Cluster, error)
 }
 
 func (a Access) probe(ctx context.Context, member *Member) {
-	member.Fault = errors.New("it has never started")
+	member.Fault = errNeverStarted
 	for _, url := range member.ClientURLs {
 		check := a.At(url).Health
 		if member.IsLearner {
@@ -88,7 +88,7 @@ func (a Access) probe(ctx context.Context, member *Member) {
 		}
 		member.Fault = check(ctx)
 		_, refused := errors.AsType[*RefusalError](member.Fault)
-		if member.Answers = member.Fault == nil || refused; member.Answers {
+		if member.Answers = member.Fault == nil || refused || Refused(member.Fault); member.Answers {
 			member.AnswersAt = url
 			return
 		}

@@ -2,28 +2,12 @@ package etcdhost
 
 import (
 	"net"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
+
+	"keelson/internal/match"
 )
-
-// HostOf returns the address or the name in a URL, in its usual spelling.
-func HostOf(link string) string {
-	parsed, err := url.Parse(link)
-	if err != nil {
-		return ""
-	}
-	return Canonical(parsed.Hostname())
-}
-
-// Canonical returns the usual spelling of an address or a DNS name.
-func Canonical(host string) string {
-	if address, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
-		return address.String()
-	}
-	return strings.ToLower(host)
-}
 
 // WithHost returns a URL with another host, and the same scheme and port.
 func WithHost(link, host string) string {
@@ -37,26 +21,24 @@ func WithHost(link, host string) string {
 
 // IsParticular reports whether an address or a name means one host, unlike loopback and 0.0.0.0.
 func IsParticular(host string) bool {
-	return host != "" && !isLoopback(host) && !net.ParseIP(host).IsUnspecified()
+	return host != "" && !match.IsLoopback(host) && !net.ParseIP(host).IsUnspecified()
 }
-
-func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
 // fromHere returns where this host reaches what listens on a URL.
 func fromHere(link string) string {
-	if net.ParseIP(HostOf(link)).IsUnspecified() {
+	if net.ParseIP(match.HostOf(link)).IsUnspecified() {
 		return WithHost(link, "127.0.0.1")
 	}
 	return link
 }
 
-// ownURLs returns where this host may reach its own member. Loopback is first, as it outlasts a change of address.
-func (s Settings) ownURLs() []string {
+// OwnURLs returns where this host may reach its own member. Loopback is first, as it outlasts a change of address.
+func (s Settings) OwnURLs() []string {
 	var near, far []string
 	for _, link := range slices.Concat(s.URLs(ListenClients), s.URLs(ClientURLs)) {
 		switch link = fromHere(link); {
 		case slices.Contains(near, link) || slices.Contains(far, link):
-		case isLoopback(HostOf(link)):
+		case match.IsLoopback(match.HostOf(link)):
 			near = append(near, link)
 		default:
 			far = append(far, link)
@@ -69,7 +51,7 @@ func (s Settings) ownURLs() []string {
 func LocalAddresses() (found []string) {
 	addresses, _ := net.InterfaceAddrs() // without them, no address is known to be this host's
 	for _, address := range addresses {
-		found = append(found, Canonical(strings.Split(address.String(), "/")[0]))
+		found = append(found, match.Canonical(strings.Split(address.String(), "/")[0]))
 	}
 	return found
 }

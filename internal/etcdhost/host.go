@@ -7,12 +7,16 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"keelson/internal/etcd"
+	"keelson/internal/match"
 )
 
 // Host is a host of the inventory's etcd group: what the inventory wants of it, and what it has.
 type Host struct {
 	Name   string
 	Silent string // why it could not be observed, if it could not
+	IsLost bool   // it was not even reached
 	Observation
 	Wanted Wanted
 }
@@ -28,7 +32,22 @@ type Wanted struct {
 
 // IsAt reports whether any of the URLs leads to this host, by the inventory.
 func (h Host) IsAt(links []string) bool {
-	return slices.ContainsFunc(links, func(link string) bool { return slices.Contains(h.Wanted.Names, HostOf(link)) })
+	return slices.ContainsFunc(links, func(link string) bool { return slices.Contains(h.Wanted.Names, match.HostOf(link)) })
+}
+
+// ForMatch returns the signs by which the host's member is known.
+func (h Host) ForMatch() match.Host {
+	signs := match.Host{
+		Name: h.Name, Addresses: h.Wanted.Names, MemberID: h.Data.MemberID, URLs: h.Readdressed().URLs(PeerURLs),
+	}
+	if h.Status != nil {
+		signs.MemberID = h.Status.MemberID
+	}
+	// Settings that were copied from another host name that host's certificate.
+	if !h.Data.HoldsAnything && strings.Contains(h.Settings[CertFile], h.Name) {
+		signs.Former = etcd.Member{Name: h.Settings[Name], PeerURLs: h.Settings.URLs(PeerURLs)}
+	}
+	return signs
 }
 
 // HasLeft reports whether these advertised URLs are of an address that the host no longer has, or is not to use.
@@ -38,7 +57,7 @@ func (h Host) HasLeft(links []string) bool {
 		return false
 	}
 	return !slices.ContainsFunc(links, func(link string) bool {
-		host := HostOf(link)
+		host := match.HostOf(link)
 		stillServes := !h.Wanted.Stated && (slices.Contains(h.Addresses, host) || h.IsHealthyVoter())
 		return net.ParseIP(host) == nil || !IsParticular(host) || stillServes
 	})
@@ -54,7 +73,7 @@ func (h Host) Readdressed() Settings {
 	var left []string
 	if h.HasLeft(h.Settings.URLs(PeerURLs)) {
 		for _, link := range slices.Concat(h.Settings.URLs(PeerURLs), h.Settings.URLs(ClientURLs)) {
-			left = append(left, HostOf(link))
+			left = append(left, match.HostOf(link))
 		}
 	}
 	hasLeft := func(host string) bool {
@@ -117,7 +136,7 @@ func (w Wanted) moveInto(settings Settings, advertised, listener func(host strin
 
 func replaceHosts(links []string, address string, picked func(host string) bool) (replaced []string) {
 	for _, link := range links {
-		if picked(HostOf(link)) {
+		if picked(match.HostOf(link)) {
 			link = WithHost(link, address)
 		}
 		if !slices.Contains(replaced, link) {

@@ -2,60 +2,49 @@ package etcdhost
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"keelson/internal/etcd"
+	"keelson/internal/match"
 )
 
 // Observation is what a host has of a member, and what that member knows of its cluster.
 type Observation struct {
-	Settings  Settings // nil when the host has none
-	Withheld  []string // the settings that stayed on the host, as they may be secret
-	Source    string   // where the settings are
-	InPod     bool
-	Data      Data
-	Addresses []string // of the host's interfaces
+	Settings   Settings // nil when the host has none
+	Withheld   []string // the settings that stayed on the host, as they may be secret
+	Source     string   // where the settings are
+	InPod      bool
+	IsDisabled bool // its unit will not start at the next boot
+	Data       Data
+	Addresses  []string // of the host's interfaces
 
-	Status *etcd.Status // nil when the member does not answer
-	Fault  string       // why it does not, or why it gives no member list
-	View   *View
+	State    etcd.State   // of its own member, once that has been asked
+	IsDenied bool         // it runs, and turns us away
+	Status   *etcd.Status // nil when the member does not answer
+	Fault    string       // why it does not, or why it gives no member list
+	View     *View
 }
 
 // View is the cluster as one member sees it.
 type View struct {
-	Members []Member
+	Members []etcd.Probed
 	Agreed  bool // a quorum has confirmed the list
-}
-
-// Member is an [etcd.Member] with the result of its probe, which can then travel in a message.
-type Member struct {
-	etcd.Member
-	Up      bool
-	Problem string
 }
 
 // Cluster returns the members for the quorum rules. It cannot make calls.
 func (v *View) Cluster() *etcd.Cluster {
 	cluster := &etcd.Cluster{}
 	for _, member := range v.Members {
-		if member.Answers = member.Up; member.Problem != "" {
-			member.Fault = errors.New(member.Problem)
-		}
-		cluster.Members = append(cluster.Members, member.Member)
+		cluster.Members = append(cluster.Members, member.Member())
 	}
 	return cluster
 }
 
 // IsHealthyVoter reports whether the host's own member counts towards a quorum that exists.
-func (o Observation) IsHealthyVoter() bool {
-	return o.View != nil && o.View.Agreed && slices.ContainsFunc(o.View.Members, func(member Member) bool {
-		return member.ID == o.Status.MemberID && !member.IsLearner && member.Up && member.Problem == ""
-	})
-}
+func (o Observation) IsHealthyVoter() bool { return o.State == etcd.Serving && o.View.Agreed }
 
-// Observe changes nothing. A member that is down is no error.
+// Observe reads the settings and the data, and asks nothing of the member.
 func (m Machine) Observe(ctx context.Context) (Observation, error) {
 	setup, err := m.Read(ctx)
 	settings, found := setup.Settings, Observation{Addresses: LocalAddresses(), Source: setup.Source, InPod: setup.InPod}
@@ -64,23 +53,40 @@ func (m Machine) Observe(ctx context.Context) (Observation, error) {
 		return found, err
 	}
 	found.Settings, found.Withheld = settings.withoutSecrets()
-	if found.Data, err = settings.ReadData(); err != nil {
-		return found, err
+	found.IsDisabled = setup.unit != nil && !setup.unit.IsEnabled
+	found.Data, err = settings.ReadData()
+	return found, err
+}
+
+// Ask adds what the member says of itself and its cluster. One that is down is no error.
+func (o *Observation) Ask(ctx context.Context) {
+	if o.Settings == nil {
+		return
 	}
-	client, status, err := settings.Connect(ctx)
+	client, status, err := o.Settings.Connect(ctx)
 	// Settings that were copied from another host lead to that host's member.
-	if err == nil && !found.Data.InUse && !isLoopback(HostOf(client.URL())) &&
-		!slices.Contains(found.Addresses, HostOf(client.URL())) {
-		err = fmt.Errorf("no etcd uses %s", settings[DataDir])
+	if host := match.HostOf(client.URL()); err == nil && !o.Data.InUse && !match.IsLoopback(host) &&
+		!slices.Contains(o.Addresses, host) {
+		err = fmt.Errorf("no etcd uses %s", o.Settings[DataDir])
 	}
 	if err == nil {
-		found.Status = &status
-		found.View, err = ViewThrough(ctx, client)
+		o.Status = &status
+		o.View, err = ViewThrough(ctx, client)
 	}
 	if err != nil {
-		found.Fault = err.Error()
+		o.Fault, o.IsDenied = err.Error(), etcd.Refused(err)
 	}
-	return found, nil
+	switch {
+	case o.View != nil:
+		isOwn := func(member etcd.Probed) bool { return member.Listed.ID == status.MemberID }
+		if o.State = etcd.NotKnown; slices.ContainsFunc(o.View.Members, isOwn) {
+			o.State = o.View.Members[slices.IndexFunc(o.View.Members, isOwn)].State
+		}
+	case o.Status != nil || o.Data.InUse || o.IsDenied:
+		o.State = etcd.NotKnown
+	default:
+		o.State = etcd.Stopped
+	}
 }
 
 // Connect returns a client of this host's own member.
@@ -90,7 +96,7 @@ func (s Settings) Connect(ctx context.Context) (etcd.Client, etcd.Status, error)
 		return etcd.Client{}, etcd.Status{}, err
 	}
 	failure := fmt.Errorf("its settings have no %s", ListenClients)
-	for i, link := range s.ownURLs() {
+	for i, link := range s.OwnURLs() {
 		status, err := access.At(link).Status(ctx)
 		if err == nil {
 			return access.At(link), status, nil
@@ -113,11 +119,7 @@ func ViewThrough(ctx context.Context, client etcd.Client) (*View, error) {
 	client.Access().Probe(ctx, members)
 	view := &View{Agreed: notAgreed == nil && (&etcd.Cluster{Members: members}).Votes().HasQuorum()}
 	for _, member := range members {
-		seen := Member{Member: member, Up: member.Answers}
-		if member.Fault != nil {
-			seen.Problem = member.Fault.Error()
-		}
-		view.Members = append(view.Members, seen)
+		view.Members = append(view.Members, member.Probed())
 	}
 	return view, nil
 }

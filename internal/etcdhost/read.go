@@ -48,6 +48,12 @@ func (m Machine) Read(ctx context.Context) (Setup, error) {
 	return m.readEnvFile()
 }
 
+// SettingsOf returns the settings of etcd's pod.
+func SettingsOf(pod *staticpod.Pod) (Settings, error) {
+	setup, err := readPod(pod)
+	return setup.Settings, err
+}
+
 func readPod(pod *staticpod.Pod) (Setup, error) {
 	setup := Setup{Source: pod.Source, InPod: true}
 	if err := setup.read(&pod.Command); err != nil {
@@ -55,11 +61,11 @@ func readPod(pod *staticpod.Pod) (Setup, error) {
 	}
 	setup.Settings = setup.Settings.With(nil)
 	dataDir := setup.Settings.givenDataDir()
+	setup.Settings = setup.Settings.onHost(&pod.Command)
 	if _, isMounted := pod.OnHost(dataDir); !isMounted && len(pod.Mounts) > 0 {
 		return setup, fmt.Errorf("%s keeps etcd's data in %s, where it mounts no hostPath, so the data ends with the "+
 			"container: take a snapshot, and correct the mount", pod.Source, dataDir)
 	}
-	setup.Settings = setup.Settings.onHost(&pod.Command)
 	return setup, nil
 }
 
@@ -94,6 +100,9 @@ func (m Machine) readUnit(unit service.Unit) (Setup, error) {
 
 // readEnvFile cannot know whether a shell or systemd reads the file, so it refuses a line on which they differ.
 func (m Machine) readEnvFile() (Setup, error) {
+	if m.EnvFile == "" { // only a pod was looked for
+		return Setup{Source: filepath.Dir(m.Manifest)}, nil
+	}
 	setup := Setup{Source: m.EnvFile, envFiles: []string{m.EnvFile}}
 	text, err := os.ReadFile(m.EnvFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -118,7 +127,7 @@ func (m Machine) readEnvFile() (Setup, error) {
 func (s *Setup) read(command *program.Command) (err error) {
 	settings := Settings(command.Env).With(nil)
 	for _, flag := range command.Flags {
-		settings[settingOf(flag.Name)] = flag.Value
+		settings[SettingOf(flag.Name)] = flag.Value
 	}
 	s.flags = command.Flags
 	if s.configFile, _ = command.OnHost(settings[ConfigFile]); settings[ConfigFile] != "" {
@@ -135,7 +144,8 @@ func (s *Setup) read(command *program.Command) (err error) {
 
 const prefix = "ETCD_"
 
-func settingOf(flag string) string {
+// SettingOf returns the name in [Settings] of one of etcd's flags.
+func SettingOf(flag string) string {
 	return prefix + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
@@ -204,14 +214,14 @@ func (s Settings) take(flag string, value *yamldoc.Node) {
 		for _, item := range value.Items {
 			items = append(items, item.Resolved().Text)
 		}
-		s[settingOf(flag)] = strings.Join(items, ",")
+		s[SettingOf(flag)] = strings.Join(items, ",")
 	case yamldoc.Bool, yamldoc.Int:
-		s[settingOf(flag)] = value.Canonical()
+		s[SettingOf(flag)] = value.Canonical()
 		if value.Kind == yamldoc.Int && isDuration(flag) {
-			s[settingOf(flag)] += "ns"
+			s[SettingOf(flag)] += "ns"
 		}
 	default:
-		s[settingOf(flag)] = value.Text
+		s[SettingOf(flag)] = value.Text
 	}
 }
 

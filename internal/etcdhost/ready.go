@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"keelson/internal/match"
 	"keelson/internal/pki"
 )
 
@@ -85,8 +86,8 @@ func checkCovers(path string, links []string) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	for _, link := range links {
-		if strings.HasPrefix(link, "https:") && certificate.VerifyHostname(HostOf(link)) != nil {
-			return fmt.Errorf("%s lacks the address %s: run keelson.kube.etcd_certs", path, HostOf(link))
+		if strings.HasPrefix(link, "https:") && certificate.VerifyHostname(match.HostOf(link)) != nil {
+			return fmt.Errorf("%s lacks the address %s: run keelson.kube.etcd_certs", path, match.HostOf(link))
 		}
 	}
 	return nil
@@ -95,7 +96,7 @@ func checkCovers(path string, links []string) error {
 // checkPortsAreOurs finds an etcd that runs here by settings that we have not seen, and a listener that cannot bind.
 func (s Settings) checkPortsAreOurs() error {
 	for _, link := range s.URLs(ListenPeers) {
-		if host := HostOf(link); IsParticular(host) && !slices.Contains(LocalAddresses(), host) {
+		if host := match.HostOf(link); IsParticular(host) && !slices.Contains(LocalAddresses(), host) {
 			return fmt.Errorf("etcd is to listen on %s, which is no address of this host: correct its `ip`", host)
 		}
 		before, err := s.ReadData()

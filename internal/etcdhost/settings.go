@@ -13,6 +13,7 @@ import (
 
 	"keelson/internal/etcd"
 	"keelson/internal/lazy"
+	"keelson/internal/match"
 )
 
 // Settings are a member's, by the names of their environment variables, wherever they were given.
@@ -35,6 +36,7 @@ const (
 	KeyFile         = "ETCD_KEY_FILE"
 	ClientCertFile  = "ETCD_CLIENT_CERT_FILE"
 	ClientKeyFile   = "ETCD_CLIENT_KEY_FILE"
+	PeerKeyFile     = "ETCD_PEER_KEY_FILE"
 	PeerCertFile    = "ETCD_PEER_CERT_FILE"
 	ForceNewCluster = "ETCD_FORCE_NEW_CLUSTER"
 	ConfigFile      = "ETCD_CONFIG_FILE"
@@ -87,26 +89,34 @@ func (s Settings) ForcesNewCluster() bool {
 // HTTPPort returns the port on which the member serves HTTP, or zero when that is its client port.
 func (s Settings) HTTPPort() (port int) {
 	for _, text := range s.URLs(ListenHTTP) {
-		if address, err := url.Parse(text); err == nil && (port == 0 || !isLoopback(address.Hostname())) {
+		if address, err := url.Parse(text); err == nil && (port == 0 || !match.IsLoopback(address.Hostname())) {
 			port, _ = strconv.Atoi(address.Port())
 		}
 	}
 	return port
 }
 
-// Access signs in as the member does to itself: with its client pair if it has one, and else with the one that it serves.
+// Access signs in with the first of the member's own pairs that is valid for a client, or else with the first.
 func (s Settings) Access() (etcd.Access, error) {
 	access := etcd.Access{TLS: &tls.Config{}, HTTPPort: s.HTTPPort()}
-	certificate, key := s[CertFile], s[KeyFile]
-	if s[ClientCertFile] != "" {
-		certificate, key = s[ClientCertFile], s[ClientKeyFile]
-	}
-	if certificate != "" {
-		pair, err := tls.LoadX509KeyPair(certificate, key)
-		if err != nil {
-			return access, fmt.Errorf("cannot use the certificate %s: %w", certificate, err)
+	for _, files := range [][2]string{{ClientCertFile, ClientKeyFile}, {CertFile, KeyFile}, {PeerCertFile, PeerKeyFile}} {
+		if s[files[0]] == "" {
+			continue
 		}
-		access.TLS.Certificates = []tls.Certificate{pair}
+		pair, err := tls.LoadX509KeyPair(s[files[0]], s[files[1]])
+		if err != nil && access.TLS.Certificates == nil {
+			return access, fmt.Errorf("cannot use the certificate %s: %w", s[files[0]], err)
+		} else if err != nil {
+			continue
+		}
+		uses := pair.Leaf.ExtKeyUsage
+		isForClients := len(uses) == 0 || slices.Contains(uses, x509.ExtKeyUsageClientAuth)
+		if isForClients || access.TLS.Certificates == nil {
+			access.TLS.Certificates = []tls.Certificate{pair}
+		}
+		if isForClients {
+			break
+		}
 	}
 	if s[CAFile] != "" {
 		bundle, err := os.ReadFile(s[CAFile])

@@ -129,7 +129,7 @@ func (w writing) editFlag(setup Setup, flag, value string) error {
 		}
 	}
 	return fmt.Errorf("%s gets --%s in a way that we cannot change, such as through a variable: "+
-		"write it out in ExecStart, or move it to the environment as %s", setup.Source, flag, settingOf(flag))
+		"write it out in ExecStart, or move it to the environment as %s", setup.Source, flag, SettingOf(flag))
 }
 
 // editConfigFile returns the file's new text. We set only names and URLs, which are at its top.

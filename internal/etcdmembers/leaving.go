@@ -10,6 +10,7 @@ import (
 	"keelson/internal/etcd"
 	"keelson/internal/etcdhost"
 	"keelson/internal/lazy"
+	"keelson/internal/match"
 )
 
 // leaver is a member that the user has asked to remove.
@@ -26,8 +27,8 @@ func (c *census) leavers(request *Request, departing []etcdhost.Host, plan *Plan
 	var unasked []string
 	for _, member := range c.unlisted {
 		leaving := leaver{Member: member}
-		if len(member.PeerURLs) > 0 && reachable().MatchString(etcdhost.HostOf(member.PeerURLs[0])) {
-			leaving.host = etcdhost.HostOf(member.PeerURLs[0])
+		if len(member.PeerURLs) > 0 && reachable().MatchString(match.HostOf(member.PeerURLs[0])) {
+			leaving.host = match.HostOf(member.PeerURLs[0])
 		}
 		asked := slices.ContainsFunc(request.Remove, func(entry string) bool { return c.names(entry, member) })
 		for _, host := range departing {
@@ -49,7 +50,7 @@ func (c *census) leavers(request *Request, departing []etcdhost.Host, plan *Plan
 
 // names reports whether an entry of etcd_members_remove means a member. kubespray ends the events' names in "-events".
 func (c *census) names(entry string, member etcd.Member) bool {
-	isAddress := func(link string) bool { return link == entry || etcdhost.HostOf(link) == etcdhost.Canonical(entry) }
+	isAddress := func(link string) bool { return link == entry || match.HostOf(link) == match.Canonical(entry) }
 	return entry != "" && (entry == member.Name || entry+strings.TrimPrefix(c.unit, "etcd") == member.Name ||
 		entry == strconv.FormatUint(member.ID, 16) || slices.ContainsFunc(member.PeerURLs, isAddress))
 }
@@ -60,7 +61,7 @@ func (c *census) checkRemovals(entries []string, plan *Plan) error {
 			continue
 		}
 		for _, host := range c.hosts {
-			if entry == host.Name || slices.Contains(host.Wanted.Names, etcdhost.Canonical(entry)) {
+			if entry == host.Name || slices.Contains(host.Wanted.Names, match.Canonical(entry)) {
 				return fmt.Errorf("etcd_members_remove lists %s, and %s is still in the etcd group. Take it out of the "+
 					"group first, or the next run would add it again", entry, host.Name)
 			}

@@ -1,12 +1,14 @@
 package etcdmembers
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"keelson/internal/etcd"
 	"keelson/internal/etcdhost"
+	"keelson/internal/match"
 )
 
 // census is one live cluster, held against the inventory's hosts.
@@ -21,7 +23,7 @@ type census struct {
 }
 
 func takeCensus(unit string, hosts []etcdhost.Host) (*census, error) {
-	c := &census{unit: unit, hosts: hosts, members: map[string]etcd.Member{}}
+	c := &census{unit: unit, hosts: hosts}
 	if err := c.findCluster(); err != nil {
 		return nil, err
 	}
@@ -57,36 +59,47 @@ func (c *census) findCluster() error {
 
 func idsIn(view *etcdhost.View) (ids []uint64) {
 	for _, member := range view.Members {
-		ids = append(ids, member.ID)
+		ids = append(ids, member.Listed.ID)
 	}
 	return slices.Sorted(slices.Values(ids))
 }
 
+// explainNoQuorum advises a restore only when every host that answered has shown that its member does not serve.
 func (c *census) explainNoQuorum() error {
-	var faults []string
-	counted, hasData := "", false
+	var faults, unknown []string
+	counted, hasData, hasAlarm := "", false, false
 	for _, host := range c.hosts {
 		fault := host.Silent + host.Fault
-		hasData = hasData || host.Data.HoldsAnything || host.Silent != ""
+		hasData, hasAlarm = hasData || host.Data.HoldsAnything || host.Silent != "", hasAlarm || host.State == etcd.UnderAlarm
+		if host.State == etcd.NotKnown || host.State == etcd.Serving || host.Silent != "" && !host.IsLost {
+			unknown = append(unknown, host.Name)
+		}
 		if host.View != nil {
 			votes, up := host.View.Cluster().Votes(), 0
 			for _, member := range host.View.Members {
-				if member.Up && !member.IsLearner {
+				if member.IsUp && !member.Listed.IsLearner {
 					up++
 				}
-				if member.ID == host.Status.MemberID {
-					fault = member.Problem
+				if member.Listed.ID == host.Status.MemberID {
+					fault = cmp.Or(member.Problem, "it serves, and we cannot ask enough of the others from there")
 				}
 			}
 			counted = fmt.Sprintf(" %d of %d voting members answer, and a quorum is %d.", up, votes.Total, votes.Quorum())
 		}
 		faults = append(faults, host.Name+": "+fault)
 	}
+	causes := strings.Join(faults, "; ")
 	advice := "Start the members that are down. If their data is lost, use keelson.kube.etcd_restore"
-	if !hasData {
+	switch {
+	case hasAlarm:
+		return fmt.Errorf("%s is under an alarm, which keelson.kube.cluster_status explains. %s", c.unit, causes)
+	case len(unknown) > 0 || !slices.ContainsFunc(c.hosts, func(host etcdhost.Host) bool { return !host.IsLost }):
+		return fmt.Errorf("the state of %s is not known, and it may be healthy. Mend what keeps us from reading or "+
+			"asking it. %s", c.unit, causes)
+	case !hasData:
 		advice = "No host has any data, and founding a cluster is the installer's job"
 	}
-	return fmt.Errorf("%s has no healthy member.%s %s. %s", c.unit, counted, advice, strings.Join(faults, "; "))
+	return fmt.Errorf("%s has no healthy member.%s %s. %s", c.unit, counted, advice, causes)
 }
 
 // checkData refuses when the data that would be set aside may be the real cluster's.
@@ -115,35 +128,17 @@ func (c *census) checkData() error {
 	return nil
 }
 
-// match gives each host its member, by the surest sign first. No sign is a name or a position.
+// match passes over the ID in another cluster's data.
 func (c *census) match() {
-	c.unlisted = slices.Clone(c.cluster.Members)
-	hasURLOf := func(settings etcdhost.Settings, member etcd.Member) bool {
-		return slices.ContainsFunc(settings.URLs(etcdhost.PeerURLs), func(link string) bool {
-			return slices.Contains(member.PeerURLs, link)
-		})
-	}
-	for _, fits := range []func(etcdhost.Host, etcd.Member) bool{
-		func(host etcdhost.Host, member etcd.Member) bool {
-			return host.Status != nil && host.Status.MemberID == member.ID ||
-				host.Data.ClusterID == c.id && host.Data.MemberID == member.ID
-		},
-		func(host etcdhost.Host, member etcd.Member) bool { return hasURLOf(host.Readdressed(), member) },
-		func(host etcdhost.Host, member etcd.Member) bool { return host.IsAt(member.PeerURLs) },
-		// The host has lost its data and its address at once.
-		func(host etcdhost.Host, member etcd.Member) bool {
-			return !member.Answers && !host.Data.HoldsAnything && hasURLOf(host.Settings, member) &&
-				host.Settings[etcdhost.Name] == member.Name && strings.Contains(host.Settings[etcdhost.CertFile], host.Name)
-		},
-	} {
-		for _, host := range c.hosts {
-			i := slices.IndexFunc(c.unlisted, func(member etcd.Member) bool { return fits(host, member) })
-			if _, matched := c.members[host.Name]; !matched && i >= 0 {
-				c.members[host.Name] = c.unlisted[i]
-				c.unlisted = slices.Delete(c.unlisted, i, i+1)
-			}
+	var signs []match.Host
+	for _, host := range c.hosts {
+		own := host.ForMatch()
+		if host.Status == nil && host.Data.ClusterID != c.id {
+			own.MemberID = 0
 		}
+		signs = append(signs, own)
 	}
+	c.members, c.unlisted = match.Members(signs, c.cluster.Members)
 }
 
 // holdsDataOf reports whether a host's data directory is that of a member.

@@ -1,9 +1,20 @@
 package etcdmembers
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
 
 // reportStacked changes nothing, since a stacked member comes and goes with its control-plane host.
 func (p *Plan) reportStacked(request *Request) error {
+	for _, host := range request.Clusters[0].Hosts {
+		if host.InPod && !slices.Contains(request.ControlPlane, host.Name) {
+			return fmt.Errorf("%s runs an external etcd in a static pod, from %s, and this playbook changes only members "+
+				"that run as units. Change these as kubeadm's manual says, and then run keelson.kube.kubeadm_endpoints",
+				host.Name, host.Source)
+		}
+	}
 	if len(request.Remove) > 0 {
 		return errors.New("etcd is stacked, so etcd_members_remove has no effect: use keelson.kube.kubeadm_leave")
 	}

@@ -7,6 +7,7 @@ import (
 
 	"keelson/internal/etcd"
 	"keelson/internal/etcdhost"
+	"keelson/internal/match"
 )
 
 // work is what one cluster needs, sorted by kind. [NewPlan] puts the kinds in order.
@@ -23,6 +24,8 @@ func (w *work) consider(host etcdhost.Host) error {
 	member, isMember := w.members[host.Name]
 	hasOwnData := w.holdsDataOf(host, member) && host.Data.HoldsAnything
 	switch {
+	case host.Silent != "" && !host.IsLost && !member.IsHealthyVoter():
+		return fmt.Errorf("%s cannot be read, so the state of its %s is not known: %s", host.Name, w.unit, host.Silent)
 	case host.Silent != "" && !isMember:
 		return fmt.Errorf("%s could not be inspected, and %s has no member at its address. Bring the host back, set "+
 			"its ip, or take it out of the group. %s", host.Name, w.unit, host.Silent)
@@ -33,8 +36,8 @@ func (w *work) consider(host etcdhost.Host) error {
 	case !isMember:
 		return w.add(host, etcd.Member{})
 	case member.Answers && !hasOwnData && !member.IsLearner:
-		w.plan.reportf("The member %s of %s answers, but %s does not hold its data in %q. Check %senv_file and %s",
-			member, w.unit, host.Name, host.Settings[etcdhost.DataDir], prefixOf(w.unit), etcdhost.DataDir)
+		w.plan.reportf("The member %s of %s answers, but %s does not hold its data in %q. Check %s in %s",
+			member, w.unit, host.Name, host.Settings[etcdhost.DataDir], etcdhost.DataDir, host.Source)
 	case member.Name == "" && !host.Data.InUse || member.IsLearner && (hasOwnData || member.Answers || member.Name == ""):
 		return w.finishJoin(host, member)
 	case !host.Data.HoldsAnything:
@@ -43,15 +46,15 @@ func (w *work) consider(host etcdhost.Host) error {
 		w.reportDown(host, "its host holds data that is not that member's. If the member's own is lost, rename "+
 			host.Settings[etcdhost.DataDir]+"/member, and run again")
 	case w.move(host, member):
+	case !member.IsHealthyVoter() && host.State != etcd.Stopped:
+		w.down = append(w.down, host.Name)
+		w.plan.reportf("The member of %s on %s runs, and is not seen to serve, so see its log: %v",
+			w.unit, host.Name, member.Fault)
 	case !member.IsHealthyVoter():
 		w.reportDown(host, fmt.Sprintf("it has data, so it was not replaced. Start it, and see its log. To replace "+
 			"it, stop it, rename %s/member, and run again. %v", host.Settings[etcdhost.DataDir], member.Fault))
 	}
 	return nil
-}
-
-func prefixOf(unit string) string {
-	return "etcd_members" + strings.ReplaceAll(strings.TrimPrefix(unit, "etcd"), "-", "_") + "_"
 }
 
 func (w *work) reportDown(host etcdhost.Host, why string) {
@@ -77,7 +80,7 @@ func (w *work) settingsFor(host etcdhost.Host, member etcd.Member) (etcdhost.Set
 		}
 	}
 	peerURLs := settings.URLs(etcdhost.PeerURLs)
-	if len(peerURLs) == 0 || settings[etcdhost.Name] == "" || !etcdhost.IsParticular(etcdhost.HostOf(peerURLs[0])) &&
+	if len(peerURLs) == 0 || settings[etcdhost.Name] == "" || !etcdhost.IsParticular(match.HostOf(peerURLs[0])) &&
 		etcdhost.IsParticular(host.Wanted.Access) {
 		return nil, nil, fmt.Errorf("the settings of %s on %s need %s, and an address that others can reach in %s. "+
 			"Set them, or remove the file to have it made from %s's", w.unit, host.Name, etcdhost.Name, etcdhost.PeerURLs,
@@ -96,6 +99,9 @@ func (w *work) add(host etcdhost.Host, lost etcd.Member) error {
 			lost, w.unit, host.Name)
 		clearing.Member, clearing.WasDown = lost, true
 		w.clearings = append(w.clearings, clearing)
+	}
+	if caveat := etcd.PromotionCaveat(w.through.Status.Version); caveat != "" {
+		w.plan.warnf("%s", caveat)
 	}
 	w.joins = append(w.joins,
 		w.step(Join, host.Name, "add %s to %s as a learner, start it, and promote it", host.Name, w.unit))

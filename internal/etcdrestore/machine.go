@@ -14,6 +14,7 @@ import (
 	"keelson/internal/etcdhost"
 	"keelson/internal/etcdsnapshot"
 	"keelson/internal/kubeadm"
+	"keelson/internal/match"
 	"keelson/internal/staticpod"
 )
 
@@ -58,7 +59,7 @@ func (m Machine) SurveyMember(ctx context.Context, survey *Survey, snapshot stri
 		recorded, _ := member.APIServerAddresses(ctx) // without them, we know of the inventory's alone
 		for _, address := range recorded {
 			if etcdhost.IsListening("https://" + net.JoinHostPort(address, strconv.Itoa(port))) {
-				survey.APIServers = append(survey.APIServers, etcdhost.Canonical(address))
+				survey.APIServers = append(survey.APIServers, match.Canonical(address))
 			}
 		}
 	}
@@ -80,7 +81,7 @@ func (m Machine) SurveyControlPlane(ctx context.Context, survey *Survey) error {
 		found := pod.Manifest != nil
 		survey.HasPods = survey.HasPods || found
 		if address := pod.Flag("advertise-address"); address != "" {
-			survey.Addresses = append(survey.Addresses, etcdhost.Canonical(address))
+			survey.Addresses = append(survey.Addresses, match.Canonical(address))
 		}
 		running, err := pod.IsRunning()
 		if err != nil {

@@ -213,6 +213,9 @@ func (r *Request) checkMembers(intent Intent) error {
 	var first *etcdhost.Host
 	for _, host := range r.Members {
 		switch journal := r.Surveys[host.Name].Journal; {
+		case host.IsDenied && r.SaveSurvivor && !r.hasRestored(host.Name, intent):
+			return fmt.Errorf("the etcd on %s runs, and may be healthy, but turns us away, so what it holds cannot be "+
+				"saved first. Mend that, or go without by etcd_restore_save_survivor=false: %s", host.Name, host.Fault)
 		case host.Status == nil || r.hasRestored(host.Name, intent):
 			continue
 		case host.Status.MemberID != host.Data.MemberID:
@@ -229,10 +232,10 @@ func (r *Request) checkMembers(intent Intent) error {
 			continue
 		}
 		for _, member := range host.View.Members {
-			isListed := func(listed etcdhost.Host) bool { return listed.Data.MemberID == member.ID }
-			if member.Up && !slices.ContainsFunc(r.Members, isListed) {
+			isListed := func(listed etcdhost.Host) bool { return listed.Data.MemberID == member.Listed.ID }
+			if member.IsUp && !slices.ContainsFunc(r.Members, isListed) {
 				return fmt.Errorf("the member %s is running, and the inventory lacks it, so it would go on serving the "+
-					"old data. Stop it, or put its host back", member)
+					"old data. Stop it, or put its host back", member.Listed)
 			}
 		}
 	}

@@ -31,6 +31,8 @@ type API interface {
 	AllNodes(ctx context.Context) ([]*Node, error)
 	// Node returns the Node of that name, or nil when the server says that there is none.
 	Node(ctx context.Context, name string) (*Node, error)
+	// CreateNode makes a Node with these marks, which its kubelet then takes over.
+	CreateNode(ctx context.Context, name string, marks Marks) error
 	PatchNode(ctx context.Context, name string, patch NodePatch) error
 	// StaticPodIsReady reports whether a node's static pod of kube-system is Ready.
 	StaticPodIsReady(ctx context.Context, pod, node string) (bool, error)

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"net/http"
 	"net/url"
 )
 
@@ -26,4 +27,9 @@ func (c *client) AllNodes(ctx context.Context) ([]*Node, error) {
 		}
 		query.Set("continue", got.Metadata.Continue)
 	}
+}
+
+func (c *client) CreateNode(ctx context.Context, name string, marks Marks) error {
+	node := NodePatch{Metadata: Metadata{Name: name, Labels: marks.Labels}, Spec: NodeSpec{Taints: marks.Taints}}
+	return c.call(ctx, http.MethodPost, "/api/v1/nodes", node, nil)
 }

@@ -1,21 +1,38 @@
 package kubeadm
 
 import (
+	"cmp"
+	"os"
 	"path/filepath"
 	"time"
 )
 
 // Layout is where kubeadm keeps a node's files.
-type Layout struct{ KubernetesDir, KubeletDir string }
+type Layout struct {
+	KubernetesDir, KubeletDir string
+	Manifests                 string // empty for the folder "manifests" in KubernetesDir
+}
 
 // StandardLayout is the layout that is compiled into kubeadm.
 func StandardLayout() Layout {
 	return Layout{KubernetesDir: "/etc/kubernetes", KubeletDir: "/var/lib/kubelet"}
 }
 
-// IsStandardDir reports whether a value of kubespray's kube_config_dir, which is empty when unset, is kubeadm's folder.
-func IsStandardDir(dir string) bool {
-	return dir == "" || filepath.Clean(dir) == StandardLayout().KubernetesDir
+// In returns the layout with kubespray's kube_config_dir and kube_manifest_dir, either of which may be empty.
+// kubeadm writes to its own folder whatever those say, so each counts only on a host that has its files there.
+func (l Layout) In(configDir, manifestDir string) Layout {
+	exists := func(path ...string) bool {
+		_, err := os.Stat(filepath.Join(path...))
+		return path[0] != "" && err == nil
+	}
+	if moved := (Layout{KubernetesDir: configDir}); configDir != "" &&
+		(exists(moved.KubeletConf()) || exists(moved.ManifestDir()) && !exists(l.KubeletConf())) {
+		l.KubernetesDir = filepath.Clean(configDir)
+	}
+	if exists(manifestDir) && filepath.Clean(manifestDir) != filepath.Join(filepath.Clean(configDir), "manifests") {
+		l.Manifests = filepath.Clean(manifestDir)
+	}
+	return l
 }
 
 // ControlPlanePods names the static pods of a control plane, but for etcd.
@@ -56,7 +73,9 @@ func (l Layout) KubeletCert() string {
 }
 
 // ManifestDir holds the static pods. The kubelet runs whatever is in it.
-func (l Layout) ManifestDir() string { return filepath.Join(l.KubernetesDir, "manifests") }
+func (l Layout) ManifestDir() string {
+	return cmp.Or(l.Manifests, filepath.Join(l.KubernetesDir, "manifests"))
+}
 
 // Manifest is the manifest of a static pod.
 func (l Layout) Manifest(pod string) string { return filepath.Join(l.ManifestDir(), pod+".yaml") }

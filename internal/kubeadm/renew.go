@@ -1,6 +1,7 @@
 package kubeadm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os/exec"
@@ -15,20 +16,22 @@ type Issuer interface {
 	ConfigVersion(ctx context.Context) (ConfigVersion, error)
 	// Renew gives a certificate or a kubeconfig a new key and new dates, in place. It keeps the old names.
 	Renew(ctx context.Context, name string, issue Issue) error
-	// MakeServing makes the API server's pair, in a folder that has the CA's and lacks that one.
-	MakeServing(ctx context.Context, issue Issue) error
+	// MakeServing makes the pair apiserver, etcd-server or etcd-peer, in a folder that has the CA's and lacks that one.
+	MakeServing(ctx context.Context, name string, issue Issue) error
 }
 
 // Issue is all that kubeadm is told. Left to itself it would ask the cluster, which may be down for want of this.
 type Issue struct {
-	Version   ConfigVersion
-	Dir       string
-	Algorithm string        // such as RSA-2048 or ECDSA-P256
-	Validity  time.Duration // zero for kubeadm's year, which is all that v1beta3 knows
+	Version       ConfigVersion
+	Dir           string
+	KubeconfigDir string        // empty for kubeadm's own
+	Algorithm     string        // such as RSA-2048 or ECDSA-P256
+	Validity      time.Duration // zero for kubeadm's year, which is all that v1beta3 knows
 
 	// kubeadm derives some of a serving certificate's names from these three, and adds Names.
 	Advertised, ServiceSubnet, DNSDomain string
 	Names                                []string
+	Node                                 string // for etcd's pairs
 }
 
 // Renew implements [Issuer].
@@ -37,8 +40,8 @@ func (c Command) Renew(ctx context.Context, name string, issue Issue) error {
 }
 
 // MakeServing implements [Issuer].
-func (c Command) MakeServing(ctx context.Context, issue Issue) error {
-	return c.issue(ctx, issue, "init", "phase", "certs", "apiserver")
+func (c Command) MakeServing(ctx context.Context, name string, issue Issue) error {
+	return c.issue(ctx, issue, "init", "phase", "certs", name)
 }
 
 func (c Command) issue(ctx context.Context, issue Issue, args ...string) error {
@@ -51,7 +54,7 @@ func (c Command) issue(ctx context.Context, issue Issue, args ...string) error {
 	if err != nil {
 		return err
 	}
-	return c.run(ctx, append(args, "--config="+memoryPath(0)), config)
+	return seeing(issue.KubeconfigDir, func() error { return c.run(ctx, append(args, "--config="+memoryPath(0)), config) })
 }
 
 func (i Issue) configuration(release string) ([]byte, error) {
@@ -59,6 +62,9 @@ func (i Issue) configuration(release string) ([]byte, error) {
 		"apiVersion": i.Version, "kind": "ClusterConfiguration", "kubernetesVersion": release, "certificatesDir": i.Dir,
 		"networking": fields{"serviceSubnet": i.ServiceSubnet, "dnsDomain": i.DNSDomain},
 		"apiServer":  fields{"certSANs": i.Names},
+	}
+	if i.Node != "" {
+		cluster["etcd"] = fields{"local": fields{"serverCertSANs": i.Names, "peerCertSANs": i.Names}}
 	}
 	if i.Version == V1beta3 {
 		cluster["featureGates"] = fields{"PublicKeysECDSA": strings.HasPrefix(i.Algorithm, "ECDSA")}
@@ -72,6 +78,6 @@ func (i Issue) configuration(release string) ([]byte, error) {
 		"apiVersion": i.Version, "kind": "InitConfiguration",
 		// Left out, kubeadm would try to detect these. Every serving certificate has the name "kubernetes" anyway.
 		"localAPIEndpoint": fields{"advertiseAddress": i.Advertised},
-		"nodeRegistration": fields{"name": "kubernetes", "criSocket": unusedSocket},
+		"nodeRegistration": fields{"name": cmp.Or(i.Node, "kubernetes"), "criSocket": unusedSocket},
 	}, cluster)
 }

@@ -21,7 +21,9 @@
 // "target in PART". The structs settings and parameters have the tags of a module's arguments, so
 // `arg:"etcd_certs_days"` reads that variable. A bool tagged `arg:"NAME is set"` tells whether the user set
 // the variable NAME, without evaluating it. `from:"known endpoints"` is like "endpoints", but leaves out any
-// host whose variables can be read only in a task of its own. A bool tagged `from:"facts used" by:"ROLE.VERB"`
+// host whose variables can be read only in a task of its own. `from:"known variables"` is like "variables",
+// but one that refers to something undefined is only listed, under `arg:"unknown variables"`.
+// A bool tagged `from:"facts used" by:"ROLE.VERB"`
 // tells whether the variables which that operation reads may depend on an endpoint fact, on any host of "of".
 //
 // A message is any named type, and that name is its topic. [Run.Send] files one under a host, and it

@@ -14,14 +14,15 @@ import (
 
 // The places that a request's field can come from.
 const (
-	fromTask      = "task"
-	fromInventory = "inventory"
-	fromVariables = "variables"
-	fromEndpoints = "endpoints"
-	fromKnown     = "known endpoints"
-	fromFactsUsed = "facts used"
-	fromMail      = "mail"
-	fromAllMail   = "all mail"
+	fromTask           = "task"
+	fromInventory      = "inventory"
+	fromVariables      = "variables"
+	fromKnownVariables = "known variables"
+	fromEndpoints      = "endpoints"
+	fromKnown          = "known endpoints"
+	fromFactsUsed      = "facts used"
+	fromMail           = "mail"
+	fromAllMail        = "all mail"
 )
 
 // field tells the plugin how to fetch one field of a request.
@@ -56,7 +57,7 @@ func fieldsOf(request reflect.Type) []field {
 		switch f.From {
 		case fromMail, fromAllMail:
 			f.Topic, f.required = topicOf(content), content == declared.Type
-		case fromVariables:
+		case fromVariables, fromKnownVariables:
 			f.Values, f.Presences = variablesOf(content)
 			f.HasSecret = ansible.HasSecret(content)
 		case fromTask, fromInventory, fromEndpoints, fromKnown, fromFactsUsed:
@@ -148,7 +149,7 @@ func (o *Operation) fill(task *ansible.Task, sent *envelope, request reflect.Val
 }
 
 func (f field) decode(task *ansible.Task, text json.RawMessage, into reflect.Value) error {
-	if f.From == fromVariables || f.From == fromEndpoints || f.From == fromKnown {
+	if slices.Contains([]string{fromVariables, fromKnownVariables, fromEndpoints, fromKnown}, f.From) {
 		return decodeByHost(task, text, into)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))

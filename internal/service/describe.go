@@ -22,6 +22,8 @@ type Unit struct {
 	EnvFiles    []string // paths or patterns
 	Dir         string
 	IsOutdated  bool // its files have changed since systemd read them
+
+	IsEnabled, IsRunning bool // as [Manager.IsEnabled] and [Manager.IsRunning] say
 }
 
 var (
@@ -36,7 +38,7 @@ func (Systemd) Describe(ctx context.Context, unit string) (Unit, error) {
 		return Unit{}, ErrNoUnit
 	}
 	shown, err := systemctl(ctx, "show", "--property=LoadState,FragmentPath,DropInPaths,NeedDaemonReload,"+
-		"ExecStart,Environment,EnvironmentFiles,WorkingDirectory", unit)
+		"UnitFileState,ActiveState,ExecStart,Environment,EnvironmentFiles,WorkingDirectory", unit)
 	if err != nil {
 		return Unit{}, fmt.Errorf("cannot read the unit %s: %w", unit, err)
 	}
@@ -55,6 +57,10 @@ func parseShown(name, shown string) (Unit, error) {
 			unit.Files = append([]string{value}, unit.Files...)
 		case "DropInPaths":
 			unit.Files = append(unit.Files, SplitWords(value)...)
+		case "UnitFileState":
+			unit.IsEnabled = startsAtBoot(value)
+		case "ActiveState":
+			unit.IsRunning = isUp(value)
 		case "NeedDaemonReload":
 			unit.IsOutdated = value == "yes"
 		case "WorkingDirectory":

@@ -12,7 +12,7 @@ type Fake map[string]*FakeUnit
 type FakeUnit struct {
 	Enabled, Running bool
 	OnStart          func() // may be nil
-	Loaded           Unit   // with no commands, there is nothing to describe
+	Loaded           Unit   // with no commands, it runs a program of its own name
 	OnReload         func() // may be nil
 }
 
@@ -51,10 +51,15 @@ func (f Fake) Restart(_ context.Context, unit string) error {
 
 // Describe implements [Manager].
 func (f Fake) Describe(_ context.Context, unit string) (Unit, error) {
-	if f[unit] == nil || f[unit].Loaded.Commands == nil {
+	if f[unit] == nil {
 		return Unit{}, ErrNoUnit
 	}
-	return f[unit].Loaded, nil
+	loaded := f[unit].Loaded
+	loaded.Name, loaded.IsEnabled, loaded.IsRunning = unit, f[unit].Enabled, f[unit].Running
+	if loaded.Commands == nil {
+		loaded.Commands = [][]string{{unit}}
+	}
+	return loaded, nil
 }
 
 // Reload implements [Manager].

@@ -9,8 +9,10 @@ func (Systemd) IsRunning(ctx context.Context, unit string) (bool, error) {
 	if state == "" {
 		return false, err
 	}
-	return state == "active" || state == "reloading", nil
+	return isUp(state), nil
 }
+
+func isUp(state string) bool { return state == "active" || state == "reloading" }
 
 // IsRunning implements [Manager].
 func (f Fake) IsRunning(_ context.Context, unit string) (running bool, err error) {

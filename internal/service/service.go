@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 )
 
@@ -32,16 +33,20 @@ type Systemd struct{}
 func (Systemd) IsEnabled(ctx context.Context, unit string) (bool, error) {
 	// The exit status says too little: it is 0 for a unit that is enabled only until the next boot.
 	state, err := systemctl(ctx, "is-enabled", unit)
-	switch state {
-	case "disabled", "enabled-runtime", "linked", "linked-runtime":
-		return false, nil
-	case "masked", "masked-runtime":
+	switch {
+	case strings.HasPrefix(state, "masked"):
 		return false, maskedError(unit)
+	case !startsAtBoot(state):
+		return false, nil
 	}
 	if err != nil {
 		return false, fmt.Errorf("cannot find the unit %s: install it: %w", unit, err)
 	}
 	return true, nil
+}
+
+func startsAtBoot(state string) bool {
+	return !slices.Contains([]string{"disabled", "enabled-runtime", "linked", "linked-runtime"}, state)
 }
 
 func maskedError(unit string) error {

@@ -129,6 +129,15 @@ func All(dir string) (pods []*Pod, err error) {
 	return pods, err
 }
 
+// Named returns one of [All].
+func Named(dir, name string) (*Pod, error) {
+	files, err := readFolder(dir, isRun)
+	if err != nil {
+		return nil, err
+	}
+	return podIn(files, name, filepath.Join(dir, name+".yaml"))
+}
+
 // Files returns the paths of all the files that hold a pod, whether or not they can be read.
 func Files(dir, name string) (paths []string, err error) {
 	files, err := readFolder(dir, isRun)

@@ -18,25 +18,27 @@ import (
 	"keelson/internal/program"
 )
 
-// programName is the pod's own name, unless its manifest starts a program of another.
-func (p *Pod) programName() string {
-	if p.Flags == nil && p.Manifest != nil {
-		container := p.Manifest.ContainerOf(p.Name)
-		if len(container.Command) > 0 {
-			return filepath.Base(container.Command[0])
-		}
-	}
-	return p.Name
-}
-
 // Processes returns those that run the pod's program with its files, in this pod or in none.
+// Of a pod whose flags were not read, they also include whatever runs in its container.
 func (p *Pod) Processes() ([]process.Process, error) {
 	const kernelsLimit = 15
-	name := p.programName()
 	all, err := process.List(p.Proc)
 	return slices.DeleteFunc(all, func(one process.Process) bool {
-		return one.Name != name[:min(len(name), kernelsLimit)] || p.isNamesake(one)
+		isNamed := one.Name == p.Name[:min(len(p.Name), kernelsLimit)]
+		return (!isNamed || p.isNamesake(one)) && (p.Manifest == nil || p.Env != nil || !p.isInContainer(one))
 	}), err
+}
+
+func (p *Pod) procFile(of process.Process, name string) string {
+	text, _ := os.ReadFile(filepath.Join(p.Proc, strconv.Itoa(of.PID), name)) // it may have ended
+	return string(text)
+}
+
+// isInContainer goes by the termination log, which kubelet mounts from a folder that is called after the container.
+func (p *Pod) isInContainer(candidate process.Process) bool {
+	cgroup := p.procFile(candidate, "cgroup")
+	return strings.Contains(cgroup, "kubepods") && !scheduledPod().MatchString(cgroup) &&
+		strings.Contains(p.procFile(candidate, "mountinfo"), "/containers/"+p.Manifest.ContainerOf(p.Name).Name+"/")
 }
 
 // scheduledPod matches the cgroup of a pod that came from an API server. Its UID is a UUID, in which systemd's
@@ -45,18 +47,14 @@ var scheduledPod = lazy.Regexp(`pod([0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f
 
 // isNamesake spots a process that only has the same short name, such as a tenant's etcd or Calico's kube-controllers.
 func (p *Pod) isNamesake(candidate process.Process) bool {
-	read := func(file string) string {
-		text, _ := os.ReadFile(filepath.Join(p.Proc, strconv.Itoa(candidate.PID), file)) // it may have ended
-		return string(text)
-	}
-	if found := scheduledPod().FindStringSubmatch(read("cgroup")); found != nil {
+	if found := scheduledPod().FindStringSubmatch(p.procFile(candidate, "cgroup")); found != nil {
 		return p.Manifest == nil || strings.ReplaceAll(found[1], "_", "-") != p.Manifest.Metadata.UID
 	}
-	words := strings.Split(strings.TrimSuffix(read("cmdline"), "\x00"), "\x00")
+	words := strings.Split(strings.TrimSuffix(p.procFile(candidate, "cmdline"), "\x00"), "\x00")
 	if words[0] == "" {
 		return false
 	}
-	if !strings.HasPrefix(filepath.Base(words[0]), p.programName()) {
+	if !strings.HasPrefix(filepath.Base(words[0]), p.Name) {
 		return true
 	}
 	flags, _ := program.ParseFlags(words, 1)

@@ -24,10 +24,16 @@ const (
 	KubeletStopped  Kind = "kubelet_stopped"
 	KubeletDisabled Kind = "kubelet_disabled"
 
-	APIServerDown Kind = "api_server_down"
-	NodeMissing   Kind = "node_missing"
-	NodeLeftOver  Kind = "node_left_over"
-	NodeNotReady  Kind = "node_not_ready"
+	APIServerDown     Kind = "api_server_down"
+	ComponentDown     Kind = "component_down"
+	StrayManifest     Kind = "stray_manifest"
+	SharedFileDiffers Kind = "shared_file_differs"
+
+	NodeMissing        Kind = "node_missing"
+	NodeLeftOver       Kind = "node_left_over"
+	NodeNotReady       Kind = "node_not_ready"
+	NodeLacksMark      Kind = "node_lacks_mark"
+	NothingSchedulable Kind = "nothing_schedulable"
 
 	EtcdDown        Kind = "etcd_down"
 	MemberUnhealthy Kind = "etcd_member_unhealthy"
@@ -36,10 +42,15 @@ const (
 	MemberLearner   Kind = "etcd_learner"
 	EtcdAlarm       Kind = "etcd_alarm"
 	EtcdNearlyFull  Kind = "etcd_nearly_full"
+	EtcdDisabled    Kind = "etcd_disabled"
+	EtcdDiskFull    Kind = "etcd_disk_full"
 
 	StaleEtcdServers Kind = "stale_etcd_servers"
 	StaleConfigMap   Kind = "stale_config_map"
 	StaleKubeconfig  Kind = "stale_kubeconfig"
+	StaleProxy       Kind = "stale_proxy"
+	ProxyDown        Kind = "proxy_down"
+	TiedToOneHost    Kind = "tied_to_one_host"
 
 	CertificateDue       Kind = "certificate_due"
 	CertificateLacksName Kind = "certificate_lacks_name"

@@ -1,39 +1,36 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"net"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"keelson/internal/ansible"
-	"keelson/internal/endpoints"
+	"keelson/internal/etcdhost"
 	"keelson/internal/kube"
 	"keelson/internal/kubeadm/certs"
-	"keelson/internal/lazy"
-	"keelson/internal/staticpod"
+	"keelson/internal/match"
+	"keelson/internal/survey"
 )
 
 // Machine is the host that is inspected. Tests fill it with folders and servers of their own.
 type Machine struct {
 	certs.Host
-	EtcdEnv     string // the settings of kubespray's etcd
 	KubeletPort string
 }
 
 // Order says what a host is to the inventory.
 type Order struct {
-	Host           string
 	IsNode         bool
 	IsControlPlane bool
 	IsMember       bool // of the group etcd
+	TaintsOfPart   []kube.Taint
 
+	Units          []etcdhost.Unit // etcd, and perhaps etcd-events
 	EtcdCertDir    string
 	EtcdIsOurs     bool // keelson.kube.etcd_certs makes etcd's certificates
 	HasEvents      bool
@@ -41,71 +38,77 @@ type Order struct {
 	EventsHTTPPort int
 }
 
-// Addresses are a host's, as the inventory has them. Where only the host could tell, and did not, they are empty.
-type Addresses struct {
-	endpoints.Names
-	All       []string
-	EtcdURL   string
-	EventsURL string
+// Sections returns those of the survey that the host is to fill.
+func (o Order) Sections(etcdManifest string) survey.Sections {
+	sections := survey.Sections{Identity: o.IsNode, Kubelet: o.IsNode, Kubeconfigs: o.IsNode, ControlPlane: true}
+	switch {
+	case o.IsMember:
+		sections.Members = slices.Clone(o.Units)
+		sections.Members[0].Manifest = etcdManifest
+	case o.IsControlPlane: // an etcd in a unit would be another cluster's
+		sections.Members = []etcdhost.Unit{{Name: survey.MainEtcd, Manifest: etcdManifest}}
+	}
+	return sections
 }
 
-// AddressesOf applies the endpoint rules to one host. With an error it returns the addresses that are known.
-func AddressesOf(name string, host endpoints.Host) (addresses Addresses, err error) {
-	rules := endpoints.Cluster{Rules: endpoints.Current, Hosts: map[string]endpoints.Host{name: host}}
-	// These three fail alike.
-	addresses.All, _ = rules.EtcdNames(name)
-	addresses.EtcdURL, addresses.EventsURL, _ = rules.EtcdClientURLs(name)
-	addresses.Names, err = rules.NamesOf(name)
-	addresses.All = append(addresses.All, addresses.API...)
-	return addresses, err
-}
-
-// Host is all that one host said. It holds no secret.
+// Host is one host's entry in the survey, with what only the status looks at. It holds no secret.
 type Host struct {
-	Addresses Addresses
-	Loss      string // why it could not be reached; nothing below is set then
+	survey.Host
 
-	Unreadable []string
-	SetUpFor   map[string]string // the address that each of its programs was given
-	LacksMain  bool              // no interface has its main address
+	SetUpFor  map[string]string // the address that each of its programs was given
+	LacksMain bool              // no interface has its main address
+	Marks     WantedMarks
+	Unchecked []string // what we cannot compare, though nothing need be wrong with it
 
-	NodeName string // in its kubelet's certificate
-	Kubelet  *Kubelet
-
-	Certificates []Certificate
-	NotInUse     []NotInUse
-	ControlPlane *certs.State
-	Pointers     Pointers
-	API          *API
-	Etcd         []Etcd
+	Certificates   []Certificate
+	NotInUse       []NotInUse
+	Misnamed       []Misnamed
+	Embedding      string // kubelet.conf, when it holds its certificate and does not name a file
+	KubeletsPair   string // the file that kubelet renews, when that is newer
+	Kubeadm        *certs.State
+	ComponentFault map[string]Fault  // of the scheduler and the controller manager
+	Shared         map[string]Shared // by the flag that names it
+	Pointers       Pointers
+	API            *API
+	Etcd           []Etcd
+	FreeBytes      map[string]int64 // on the disk of each unit's data
 }
 
-// Kubelet is the state of kubelet's unit.
-type Kubelet struct {
-	IsRunning, IsEnabled bool
-	Problem              string
+// WantedMarks are those that the inventory gives a Node.
+type WantedMarks struct {
+	Kept   kube.Marks   // every run of kubeadm_join sets these
+	AtJoin []kube.Taint // these go with the host's part in the cluster, and are set once
 }
 
-// Inspect never fails: what cannot be read is a part of the answer.
-func (m Machine) Inspect(ctx context.Context, order Order, inputs endpoints.Host) *Host {
-	addresses, err := AddressesOf(order.Host, inputs)
-	host := &Host{Addresses: addresses, SetUpFor: map[string]string{}}
-	host.note(err)
+// Inspect adds to a host's entry. It never fails: what cannot be read is a part of the answer.
+func (m Machine) Inspect(ctx context.Context, order Order, entry survey.Host) *Host {
+	host := &Host{Host: entry, SetUpFor: map[string]string{}}
+	if entry.Loss != "" {
+		return host
+	}
+	if unknown := cmp.Or(entry.Addresses.Mistake, entry.Addresses.Unknown); unknown != "" {
+		host.Note(errors.New(unknown))
+	}
 	order.EtcdCertDir = ansible.ExpandPath(order.EtcdCertDir)
+
 	// Each of these can wait for a server that is dead, so they wait together.
 	var asking sync.WaitGroup
-	asking.Go(func() { host.Etcd = m.askEtcd(ctx, order, addresses) })
+	asking.Go(func() { host.Etcd = m.askEtcd(ctx, order, entry) })
 	if order.IsControlPlane {
-		asking.Go(func() { host.API = m.askAPIServer(ctx) })
-		if host.ControlPlane, err = m.Read(ctx); !errors.Is(err, certs.ErrNoControlPlane) {
-			host.note(err)
-		}
+		asking.Go(func() { host.API = m.askAPIServer(ctx, entry) })
+	}
+	if order.IsControlPlane && entry.APIServer != nil {
+		asking.Go(func() { host.ComponentFault = m.askComponents(ctx) })
+		var err error
+		host.Kubeadm, err = m.Host.Read(ctx)
+		host.note(err)
+		host.Shared = m.readShared()
 	}
 	if order.IsNode {
-		host.Kubelet = m.askForKubelet(ctx)
 		m.readPointers(ctx, host)
 	}
-	m.readAddresses(order, host)
+	host.readAddresses()
+	host.readDisks()
 	m.readCertificates(ctx, order, host)
 	asking.Wait()
 	return host
@@ -113,59 +116,27 @@ func (m Machine) Inspect(ctx context.Context, order Order, inputs endpoints.Host
 
 // note records a failure to read. A file that is not there is for the other checks to judge.
 func (h *Host) note(err error) {
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !slices.Contains(h.Unreadable, ansible.Explain(err)) {
-		h.Unreadable = append(h.Unreadable, ansible.Explain(err))
+	if !errors.Is(err, fs.ErrNotExist) {
+		h.Note(err)
 	}
 }
 
-func (m Machine) askForKubelet(ctx context.Context) *Kubelet {
-	var kubelet Kubelet
-	var err error
-	if kubelet.IsEnabled, err = m.Services.IsEnabled(ctx, "kubelet"); err == nil {
-		kubelet.IsRunning, err = m.Services.IsRunning(ctx, "kubelet")
-	}
-	if err != nil {
-		kubelet.Problem = err.Error()
-	}
-	return &kubelet
-}
-
-var (
-	nodeIPFlag     = lazy.Regexp(`(?m)^[^#\n]*--node-ip[= ]([^\s"',]+)`)
-	peerURLSetting = lazy.Regexp(`(?m)^ETCD_INITIAL_ADVERTISE_PEER_URLS=["']?([^\s"',]+)`)
-)
-
-func (m Machine) readAddresses(order Order, host *Host) {
+func (h *Host) readAddresses() {
 	set := func(program, address string) {
 		// A name, or "::" for "any of this family", stays right when the address changes.
 		if ip := net.ParseIP(address); ip != nil && !ip.IsUnspecified() {
-			host.SetUpFor[program] = ip.String()
+			h.SetUpFor[program] = ip.String()
 		}
 	}
-	if host.ControlPlane != nil {
-		set(certs.APIServer, host.ControlPlane.Advertised)
+	if h.APIServer != nil {
+		set(certs.APIServer, h.APIServer.Address)
 	}
-	if pod, err := staticpod.OpenPod(certs.Etcd, m.Layout.Manifest(certs.Etcd)); err == nil {
-		first, _, _ := strings.Cut(pod.Flag("initial-advertise-peer-urls"), ",")
-		set("etcd", kube.Host(first))
-	} else if order.IsMember {
-		set("etcd", kube.Host(firstMatch(peerURLSetting(), m.EtcdEnv)))
+	set("etcd", match.HostOf(cmp.Or(h.Members[survey.MainEtcd].Settings.URLs(etcdhost.PeerURLs)...)))
+	set("kubelet", h.Node.Kubelet.NodeIP)
+	if unread := h.Node.Kubelet.Unread; unread != "" {
+		h.Unchecked = append(h.Unchecked, "kubelet's address, since "+unread)
 	}
-	if order.IsNode {
-		kubespraysFlags := filepath.Join(m.Layout.KubernetesDir, "kubelet.env")
-		set("kubelet", firstMatch(nodeIPFlag(), kubespraysFlags, m.Layout.KubeletFlags()))
+	if main := h.Addresses.Main; net.ParseIP(main) != nil {
+		h.LacksMain = !kube.IsLocal("https://" + net.JoinHostPort(main, "1"))
 	}
-	if main := host.Addresses.Main; net.ParseIP(main) != nil {
-		host.LacksMain = !kube.IsLocal("https://" + net.JoinHostPort(main, "1"))
-	}
-}
-
-func firstMatch(pattern *regexp.Regexp, paths ...string) string {
-	for _, path := range paths {
-		text, _ := os.ReadFile(path) // a program may get its settings in another way
-		if found := pattern.FindSubmatch(text); found != nil {
-			return string(found[1])
-		}
-	}
-	return ""
 }

@@ -1,10 +1,12 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"path/filepath"
@@ -13,8 +15,10 @@ import (
 	"time"
 
 	"keelson/internal/etcdcerts"
+	"keelson/internal/etcdhost"
 	"keelson/internal/kube"
 	"keelson/internal/kubeadm/certs"
+	"keelson/internal/match"
 	"keelson/internal/pki"
 	"keelson/internal/staticpod"
 )
@@ -44,6 +48,13 @@ type Certificate struct {
 
 // NotInUse is a process that has not read the certificate on disk.
 type NotInUse struct{ Unit, Reason string }
+
+// Misnamed is a certificate that lacks an address at which etcd serves with it.
+type Misnamed struct {
+	File    string
+	Lacking []string
+	Keeper  Keeper
+}
 
 func (h *Host) add(file string, keeper Keeper, certificate *x509.Certificate) {
 	found := Certificate{
@@ -95,10 +106,10 @@ func (h *Host) addKubeconfig(path string, keeper Keeper) *x509.Certificate {
 }
 
 func (m Machine) readCertificates(ctx context.Context, order Order, host *Host) {
-	if host.ControlPlane != nil {
+	if host.Kubeadm != nil {
 		m.readControlPlanesCertificates(host)
 	}
-	if host.ControlPlane == nil || !host.ControlPlane.StackedEtcd {
+	if host.Kubeadm == nil || !host.Kubeadm.StackedEtcd {
 		m.readEtcdsCertificates(ctx, order, host)
 	}
 	if order.IsNode {
@@ -107,7 +118,7 @@ func (m Machine) readCertificates(ctx context.Context, order Order, host *Host) 
 }
 
 func (m Machine) readControlPlanesCertificates(host *Host) {
-	state := host.ControlPlane
+	state := host.Kubeadm
 	for _, ca := range []string{"ca.crt", "front-proxy-ca.crt", "etcd/ca.crt"} {
 		host.addFile(filepath.Join(state.Dir, ca), ByUser, ByUser)
 	}
@@ -116,16 +127,30 @@ func (m Machine) readControlPlanesCertificates(host *Host) {
 		if leaf.External {
 			keeper = ByUser
 		}
-		if leaf.Pair == "" {
+		switch {
+		case leaf.Damage != "":
+			host.Note(errors.New(leaf.Damage))
+		case leaf.Name == "": // root's kubeconfig may be for other clusters too
+			host.Certificates = append(host.Certificates,
+				Certificate{File: leaf.File, Name: leaf.CommonName, Begins: leaf.Begins, Ends: leaf.Ends, Keeper: keeper})
+		case leaf.Pair == "":
 			host.addKubeconfig(leaf.File, keeper)
-		} else {
+		default:
 			host.addFile(leaf.File, keeper, ByUser)
+		}
+		if lacking := leaf.Lacks(); len(lacking) > 0 {
+			host.Misnamed = append(host.Misnamed, Misnamed{leaf.File, lacking, keeper})
 		}
 	}
 	// The manifest may name files of the user's own.
 	if server, err := staticpod.Open(m.Layout.Manifest(certs.APIServer)); err == nil {
-		for _, flag := range []string{"tls-cert-file", "kubelet-client-certificate", "proxy-client-cert-file"} {
-			host.addFile(server.Flag(flag), ByUser, ByUser)
+		for _, flag := range []string{"client-ca-file", "requestheader-client-ca-file", "kubelet-certificate-authority"} {
+			host.addFile(server.File(flag), ByUser, ByUser)
+		}
+		for _, pair := range server.Flags.Named("tls-sni-cert-key") {
+			certificate, _, _ := strings.Cut(pair.Value, ",")
+			certificate, _ = server.OnHost(certificate)
+			host.addFile(certificate, ByUser, ByUser)
 		}
 	}
 }
@@ -136,46 +161,66 @@ func (m Machine) readEtcdsCertificates(ctx context.Context, order Order, host *H
 	if !order.EtcdIsOurs {
 		leafKeeper, caKeeper = ByUser, ByUser
 	}
-	member, others := etcdcerts.OwnFiles(order.Host)
+	member, others := etcdcerts.OwnFiles(host.Name)
 	member = filepath.Join(order.EtcdCertDir, member)
 	for _, name := range others {
 		host.addFile(filepath.Join(order.EtcdCertDir, name), leafKeeper, caKeeper)
 	}
-	if server, err := staticpod.Open(m.Layout.Manifest(certs.APIServer)); err == nil {
-		for _, path := range []string{server.Flag("etcd-cafile"), server.Flag("etcd-certfile")} {
-			if filepath.Dir(path) == filepath.Clean(order.EtcdCertDir) {
-				host.addFile(path, leafKeeper, caKeeper)
-			} else {
-				host.addFile(path, ByUser, ByUser)
-			}
+	// Whatever else the programs name is the user's own.
+	add := func(path string) (*x509.Certificate, Keeper) {
+		if filepath.Dir(path) == filepath.Clean(order.EtcdCertDir) {
+			return host.addFile(path, leafKeeper, caKeeper), leafKeeper
 		}
+		return host.addFile(path, ByUser, ByUser), ByUser
 	}
-	if !order.IsMember || host.addFile(member, leafKeeper, caKeeper) == nil || host.LacksMain {
+	if server := host.APIServer; server != nil {
+		add(server.EtcdFiles.CA)
+		add(server.EtcdFiles.Certificate)
+	}
+	if !order.IsMember {
 		return
 	}
-	urls := map[string]string{mainEtcd: host.Addresses.EtcdURL}
-	if order.HasEvents {
-		urls[eventsEtcd] = host.Addresses.EventsURL
-	}
-	for unit, url := range urls {
-		if other, is := errors.AsType[*certs.OtherCertificateError](certs.CheckServed(ctx, unit, url, member)); is {
+	for _, unit := range slices.Sorted(maps.Keys(host.Members)) {
+		settings := host.Members[unit].Settings
+		add(settings[etcdhost.CAFile])
+		add(settings[etcdhost.ClientCertFile])
+		for _, pair := range [][2]string{{etcdhost.CertFile, etcdhost.ClientURLs}, {etcdhost.PeerCertFile, etcdhost.PeerURLs}} {
+			certificate, keeper := add(settings[pair[0]])
+			host.checkNames(settings[pair[0]], certificate, keeper, settings.URLs(pair[1]))
+		}
+		served, link := cmp.Or(settings[etcdhost.CertFile], member), host.Addresses.ClientURLs[unit]
+		onDisk, keeper := add(served)
+		if onDisk == nil || host.LacksMain || host.Members[unit].InPod { // etcd in a pod is not ours to restart
+			continue
+		}
+		if other, is := errors.AsType[*certs.OtherCertificateError](certs.CheckServed(ctx, unit, link, served)); is {
 			host.NotInUse = append(host.NotInUse, NotInUse{unit, other.Error()})
-			host.add(url, leafKeeper, other.Served)
+			host.add(link, keeper, other.Served)
 		}
 	}
 }
 
-func (m Machine) readKubeletsCertificates(ctx context.Context, host *Host) {
-	if client := host.addKubeconfig(m.Layout.KubeletConf(), ByKubelet); client != nil {
-		host.NodeName = strings.TrimPrefix(client.Subject.CommonName, "system:node:")
+func (h *Host) checkNames(file string, certificate *x509.Certificate, keeper Keeper, links []string) {
+	if certificate == nil || slices.ContainsFunc(h.Misnamed, func(known Misnamed) bool { return known.File == file }) {
+		return
 	}
+	lacking := slices.DeleteFunc(match.HostsOf(links...), func(name string) bool {
+		return !etcdhost.IsParticular(name) || certificate.VerifyHostname(name) == nil
+	})
+	if len(lacking) > 0 {
+		h.Misnamed = append(h.Misnamed, Misnamed{file, lacking, keeper})
+	}
+}
+
+func (m Machine) readKubeletsCertificates(ctx context.Context, host *Host) {
+	m.readKubeletsClientCertificate(host)
 	// Under serverTLSBootstrap the first is in use, and the second is left from earlier.
 	file, keeper := filepath.Join(m.Layout.KubeletDir, "pki/kubelet-server-current.pem"), ByKubelet
 	if _, err := os.Stat(file); err != nil {
 		file, keeper = filepath.Join(m.Layout.KubeletDir, "pki/kubelet.crt"), AtKubeletStart
 	}
 	onDisk := host.addFile(file, keeper, "")
-	if !host.Kubelet.IsRunning {
+	if !host.Node.Kubelet.IsRunning {
 		return
 	}
 	address := "127.0.0.1"
@@ -190,5 +235,20 @@ func (m Machine) readKubeletsCertificates(ctx context.Context, host *Host) {
 		host.NotInUse = append(host.NotInUse, NotInUse{"kubelet", other.Error()})
 	default: // its tlsCertFile
 		host.add("https://"+address, ByUser, served)
+	}
+}
+
+// readKubeletsClientCertificate knows that kubelet renews only the file of its own, and never a copy in kubelet.conf.
+func (m Machine) readKubeletsClientCertificate(host *Host) {
+	keeper := ByKubelet
+	if config, err := kube.ReadKubeconfig(m.Layout.KubeletConf()); err == nil {
+		if inline, _ := config.InlineCredentials(); inline != "" {
+			keeper, host.Embedding = ByUser, m.Layout.KubeletConf()
+		}
+	}
+	client := host.addKubeconfig(m.Layout.KubeletConf(), keeper)
+	if current, err := certs.ReadCertificate(m.Layout.KubeletCert()); err == nil && client != nil &&
+		current.NotAfter.After(client.NotAfter) {
+		host.KubeletsPair = m.Layout.KubeletCert()
 	}
 }

@@ -1,40 +1,34 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"keelson/internal/ansible"
 	"keelson/internal/etcd"
 	"keelson/internal/etcdcerts"
-	"keelson/internal/kubeadm/certs"
-	"keelson/internal/kubeadm/pointers"
-	"keelson/internal/kubeadm/stacked"
+	"keelson/internal/etcdhost"
+	"keelson/internal/etcdsnapshot"
 	"keelson/internal/retry"
-	"keelson/internal/staticpod"
+	"keelson/internal/survey"
 )
-
-// The names of the two clusters, which are those of kubespray's units.
-const mainEtcd, eventsEtcd = "etcd", "etcd-events"
 
 // Etcd is one etcd cluster, as one host sees it.
 type Etcd struct {
-	Name    string
-	Failure string // why no member gave a list
-	Members []Member
-	Alarms  []etcd.Alarm
+	Name     string
+	Failure  string // why no member gave a list
+	IsDenied bool   // a member was there, and turned us away
+	Members  []Member
+	Alarms   []etcd.Alarm
 }
 
 // Member is one member, and how it was found.
 type Member struct {
-	Listed etcd.Member
-	Fault  string // why it does not serve
-	IsUp   bool   // its process answers, with a quorum or without
+	etcd.Probed
 	Status etcd.Status
 	Quota  int64
 }
@@ -44,12 +38,13 @@ type way struct {
 	name   string
 	access etcd.Access
 	urls   []string
+	pairs  []*tls.Config // to sign in with, in turn
 }
 
-func (m Machine) askEtcd(ctx context.Context, order Order, addresses Addresses) []Etcd {
-	ways, err := m.waysToEtcd(order, addresses)
+func (m Machine) askEtcd(ctx context.Context, order Order, entry survey.Host) []Etcd {
+	ways, err := waysToEtcd(order, entry)
 	if err != nil {
-		return []Etcd{{Name: mainEtcd, Failure: ansible.Explain(err)}}
+		return []Etcd{{Name: survey.MainEtcd, Failure: ansible.Explain(err), IsDenied: true}}
 	}
 	clusters := make([]Etcd, len(ways))
 	var asking sync.WaitGroup
@@ -60,57 +55,77 @@ func (m Machine) askEtcd(ctx context.Context, order Order, addresses Addresses) 
 	return clusters
 }
 
-// waysToEtcd takes a member's own admin pair where it has one, and otherwise goes the way of the API server.
-func (m Machine) waysToEtcd(order Order, addresses Addresses) ([]way, error) {
-	main := way{name: mainEtcd, access: etcd.Access{HTTPPort: order.HTTPPort}}
-	events := way{name: eventsEtcd, access: etcd.Access{HTTPPort: order.EventsHTTPPort}}
-	var config *tls.Config
-	var problem error
-	pod, err := staticpod.OpenPod(certs.Etcd, m.Layout.Manifest(certs.Etcd))
-	if err == nil {
-		main.access = stacked.Members{HTTPURLs: pod.Flag(stacked.HTTPFlag)}.Access()
-		main.urls = strings.Split(pod.Flag("advertise-client-urls"), ",")
-	} else if order.IsMember {
-		main.urls, events.urls = []string{addresses.EtcdURL}, []string{addresses.EventsURL}
-		config, problem = etcdcerts.Directory{Path: order.EtcdCertDir}.ClientTLS(order.Host)
-	}
-	if order.IsControlPlane {
-		if server, err := pointers.ReadAPIServer(m.Layout.Manifest(certs.APIServer)); err == nil {
-			main.urls = append(main.urls, server.EtcdServers...)
-			events.urls = append(events.urls, server.Overrides.EventServers()...)
-			if config == nil {
-				config, problem = server.EtcdFiles.TLS()
-			}
+// waysToEtcd signs in as a member's admin, or else as the API server, or else as the member itself.
+// etcd may accept only some of these.
+func waysToEtcd(order Order, entry survey.Host) (ways []way, problem error) {
+	var pairs []*tls.Config
+	add := func(config *tls.Config, err error) {
+		if problem = cmp.Or(problem, err); err == nil {
+			pairs = append(pairs, config)
 		}
 	}
-	if problem != nil || len(main.urls) == 0 {
+	main := way{name: survey.MainEtcd, access: etcd.Access{HTTPPort: order.HTTPPort}}
+	events := way{name: survey.EventsEtcd, access: etcd.Access{HTTPPort: order.EventsHTTPPort}}
+	own := entry.Members[survey.MainEtcd]
+	if order.IsMember && !own.InPod {
+		add(etcdcerts.Directory{Path: order.EtcdCertDir}.ClientTLS(entry.Name))
+	}
+	if server := entry.APIServer; server != nil && order.IsControlPlane {
+		add(server.EtcdFiles.TLS())
+	}
+	if own.Settings != nil {
+		access, err := own.Settings.Access()
+		add(access.TLS, err)
+	}
+	for _, w := range []*way{&main, &events} {
+		settings := entry.Members[w.name].Settings
+		w.urls, w.access.HTTPPort = settings.URLs(etcdhost.ClientURLs), cmp.Or(w.access.HTTPPort, settings.HTTPPort())
+		if order.IsMember && !own.InPod {
+			w.urls = append(w.urls, entry.Addresses.ClientURLs[w.name])
+		}
+	}
+	if server := entry.APIServer; server != nil && order.IsControlPlane {
+		main.urls = append(main.urls, server.EtcdServers...)
+		events.urls = append(events.urls, server.Overrides.EventServers()...)
+	}
+	if len(pairs) == 0 || len(main.urls) == 0 {
 		return nil, problem
 	}
-	main.access.TLS, events.access.TLS = config, config
+	main.pairs, events.pairs = pairs, pairs
 	if !order.HasEvents || len(events.urls) == 0 {
 		return []way{main}, nil
 	}
 	return []way{main, events}, nil
 }
 
-// survey takes the list that a member last knew, so that a cluster with no quorum is described too.
+// list takes the one that a member last knew, so that a cluster with no quorum is described too.
+func (w way) list(ctx context.Context) ([]etcd.Member, error) {
+	listed, err := retry.First(ctx, w.urls, func(ctx context.Context, url string) ([]etcd.Member, error) {
+		return w.access.At(url).Members(ctx)
+	})
+	if err == nil {
+		return listed, nil
+	}
+	return retry.First(ctx, w.urls, func(ctx context.Context, url string) ([]etcd.Member, error) {
+		return w.access.At(url).LastKnownMembers(ctx)
+	})
+}
+
 func (w way) survey(ctx context.Context) Etcd {
 	found := Etcd{Name: w.name}
-	urls := slices.DeleteFunc(w.urls, func(url string) bool { return url == "" })
-	if len(urls) == 0 {
+	if w.urls = slices.Compact(slices.DeleteFunc(w.urls, func(url string) bool { return url == "" })); len(w.urls) == 0 {
 		found.Failure = "no member's address is known here"
 		return found
 	}
-	listed, err := retry.First(ctx, urls, func(ctx context.Context, url string) ([]etcd.Member, error) {
-		return w.access.At(url).Members(ctx)
-	})
-	if err != nil {
-		listed, err = retry.First(ctx, urls, func(ctx context.Context, url string) ([]etcd.Member, error) {
-			return w.access.At(url).LastKnownMembers(ctx)
-		})
+	var listed []etcd.Member
+	var err error
+	for _, w.access.TLS = range w.pairs {
+		if listed, err = w.list(ctx); !etcd.Refused(err) {
+			break
+		}
 	}
 	if err != nil {
-		found.Failure = err.Error()
+		found.Failure, found.IsDenied = err.Error(), etcd.Refused(err)
 		return found
 	}
 	found.Members = make([]Member, len(listed))
@@ -119,15 +134,17 @@ func (w way) survey(ctx context.Context) Etcd {
 		asking.Go(func() { found.Members[i] = w.ask(ctx, member) })
 	}
 	asking.Wait()
-	if i := slices.IndexFunc(found.Members, Member.serves); i >= 0 {
+	if i := slices.IndexFunc(found.Members, Member.votes); i >= 0 {
 		if found.Alarms, err = w.access.At(found.Members[i].Listed.AnswersAt).Alarms(ctx); err != nil {
-			found.Members[i].Fault = "it does not list the alarms: " + err.Error()
+			found.Members[i].State = etcd.NotKnown
+			found.Members[i].Problem = "it does not list the alarms: " + err.Error()
 		}
 	}
 	return found
 }
 
-func (m Member) serves() bool { return m.Fault == "" && !m.Listed.IsLearner }
+// votes is true under an alarm too, when every member calls itself unhealthy. The alarm is the finding.
+func (m Member) votes() bool { return m.State == etcd.Serving || m.State == etcd.UnderAlarm }
 
 func (w way) ask(ctx context.Context, listed etcd.Member) Member {
 	probed := []etcd.Member{listed}
@@ -136,23 +153,32 @@ func (w way) ask(ctx context.Context, listed etcd.Member) Member {
 	var member Member
 	for _, url := range listed.ClientURLs {
 		if status, err := w.access.At(url).Status(ctx); err == nil {
-			member.IsUp, member.Status = true, status
+			member.Status = status
 			member.Quota, _ = w.access.At(url).Quota(ctx) // the summary says when it is not known
 			break
 		}
 	}
 	probing.Wait()
-	member.Listed = probed[0]
-	refusal, refused := errors.AsType[*etcd.RefusalError](member.Listed.Fault)
-	switch {
-	case member.IsUp && member.Status.MemberID != listed.ID:
-		member.Fault = fmt.Sprintf("another etcd, the member %x of the cluster %x, answers at its address",
+	member.Probed = probed[0].Probed()
+	switch hasStatus := member.Status.MemberID != 0; {
+	case hasStatus && member.Status.MemberID != listed.ID:
+		member.Problem = fmt.Sprintf("another etcd, the member %x of the cluster %x, answers at its address",
 			member.Status.MemberID, member.Status.ClusterID)
-		member.IsUp, member.Status = false, etcd.Status{}
-	case refused && strings.Contains(refusal.Message, "ALARM") && member.Status.Leader != 0:
-		// Under an alarm every member calls itself unhealthy, and yet votes. The alarm is the finding.
-	case member.Listed.Fault != nil:
-		member.Fault = member.Listed.Fault.Error()
+		member.State, member.IsUp, member.Status = etcd.Stopped, false, etcd.Status{}
+	case hasStatus && member.Status.Leader == 0 && !listed.IsLearner:
+		member.State, member.IsUp = etcd.NoQuorum, true
 	}
 	return member
+}
+
+func (h *Host) readDisks() {
+	h.FreeBytes = map[string]int64{}
+	for unit, member := range h.Members {
+		if dir := member.Settings[etcdhost.DataDir]; dir != "" {
+			free, err := etcdsnapshot.Free(dir)
+			if h.note(err); err == nil {
+				h.FreeBytes[unit] = free
+			}
+		}
+	}
 }

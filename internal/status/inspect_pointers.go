@@ -4,21 +4,22 @@ import (
 	"context"
 	"errors"
 	"net"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
 	"keelson/internal/kube"
-	"keelson/internal/kubeadm/certs"
 	"keelson/internal/kubeadm/pointers"
+	"keelson/internal/localproxy"
 	"keelson/internal/pki"
 )
 
-// Pointers say where a host's programs look for etcd, and for an API server.
+// Pointers say where a host's programs look for an API server.
 type Pointers struct {
-	EtcdServers, EventServers []string
-	Kubeconfigs               []Pointer
+	Kubeconfigs []Pointer
+	Kubelet     Pointer   // its own among those
+	Proxy       string    `json:",omitempty"` // the configuration of its local proxy
+	Upstreams   []Pointer `json:",omitempty"`
 }
 
 // Pointer is one place that names an API server.
@@ -34,28 +35,35 @@ type ConfigMaps struct {
 	EtcdServers, EventServers []string
 	EtcdEndpoints             []string
 	Servers                   []Pointer
+	IsStacked                 bool
+	LacksCA                   bool // cluster-info has another CA than the cluster
 }
 
 func (m Machine) readPointers(ctx context.Context, host *Host) {
-	if server, err := pointers.ReadAPIServer(m.Layout.Manifest(certs.APIServer)); err == nil {
-		host.Pointers.EtcdServers, host.Pointers.EventServers = server.EtcdServers, server.Overrides.EventServers()
-	}
-	home := filepath.Dir(filepath.Dir(m.AdminCopy))
-	for _, file := range pointers.ReadKubeconfigs(m.Layout, home) {
-		// What root keeps in its home may be for another cluster.
-		if file.Path == m.AdminCopy && (host.ControlPlane == nil || host.ControlPlane.Copy == nil) {
-			continue
-		}
-		if file.Problem != "" {
+	var all []Pointer
+	for _, file := range host.Kubeconfigs {
+		if file.Problem == "" {
+			all = append(all, Pointer{Place: file.Path, Server: file.Server})
+		} else if file.Path != m.AdminCopy() { // what root keeps in its home may be for another cluster
 			host.note(errors.New(file.Problem))
-			continue
 		}
-		host.Pointers.Kubeconfigs = append(host.Pointers.Kubeconfigs, Pointer{Place: file.Path, Server: file.Server})
 	}
-	knock(ctx, host.Pointers.Kubeconfigs)
+	files := len(all)
+	proxy, err := localproxy.Read(m.Layout.ManifestDir())
+	if host.Note(err); proxy != nil {
+		host.Pointers.Proxy = proxy.Config
+		for _, upstream := range proxy.Upstreams {
+			all = append(all, Pointer{Server: "https://" + upstream})
+		}
+	}
+	knock(ctx, all)
+	host.Pointers.Kubeconfigs, host.Pointers.Upstreams = all[:files], all[files:]
+	if i := slices.IndexFunc(all, func(p Pointer) bool { return p.Place == m.Layout.KubeletConf() }); i >= 0 {
+		host.Pointers.Kubelet = all[i]
+	}
 }
 
-func readConfigMaps(ctx context.Context, api kube.API) ConfigMaps {
+func readConfigMaps(ctx context.Context, api kube.API, pins []string) ConfigMaps {
 	stored, err := pointers.ReadStored(ctx, api)
 	if err != nil {
 		return ConfigMaps{Failure: err.Error()}
@@ -72,7 +80,7 @@ func readConfigMaps(ctx context.Context, api kube.API) ConfigMaps {
 	knock(ctx, servers)
 	return ConfigMaps{
 		EtcdServers: stored.EtcdServers, EventServers: stored.Overrides.EventServers(),
-		EtcdEndpoints: stored.EtcdEndpoints, Servers: servers,
+		EtcdEndpoints: stored.EtcdEndpoints, Servers: servers, IsStacked: stored.IsStacked, LacksCA: stored.LacksCA(pins),
 	}
 }
 

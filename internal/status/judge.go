@@ -7,6 +7,10 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"keelson/internal/kube"
+	"keelson/internal/match"
+	"keelson/internal/table"
 )
 
 // Survey is the inventory, with what each host said.
@@ -17,8 +21,9 @@ type Survey struct {
 	NodeNames    map[string]string   // as the inventory has them; empty where it leaves the name to the host
 	ExtraNames   map[string][]string // what else the inventory wants in each API server's certificate
 
-	Hosts map[string]*Host // a host outside --limit has no entry
-	Now   time.Time
+	Invited []string
+	Hosts   map[string]*Host // a host outside --limit has no entry
+	Now     time.Time
 
 	WarnDays         int
 	WarnQuotaPercent int
@@ -38,20 +43,29 @@ type judge struct {
 	*Survey
 	report Report
 
-	nodes, leftOver map[string]Node // by name
-	nodeByAddress   map[string]string
+	nodes    map[string]*kube.Node // by host
+	isNode   map[string]bool
+	leftOver []*kube.Node
+	nameless []string // the hosts that alone know the names of their Nodes, and did not answer
+
+	addresses map[string]match.Names // what [judge.addressesOf] has worked out
 }
 
 // Judge holds what the hosts said against the inventory.
 func Judge(survey *Survey) Report {
-	j := &judge{Survey: survey}
+	j := &judge{Survey: survey, addresses: map[string]match.Names{}, isNode: map[string]bool{}}
+	for _, name := range j.Nodes {
+		j.isNode[name] = true
+	}
 	j.report = Report{Findings: []Finding{}, NotInspected: []string{}, Etcd: map[string]EtcdReport{}}
-	j.indexNodes()
+	j.matchNodes()
 	j.judgeHosts()
 	j.judgeEtcd()
-	j.judgeAPIServers()
+	j.judgeControlPlane()
+	j.judgeNodes()
 	j.judgePointers()
 	j.judgeCertificates()
+	j.sayWhatWasNotChecked()
 	place := map[string]int{}
 	for i, name := range j.inventory() {
 		place[name] = i + 1 // the cluster's own findings, and those of hosts that have left, come first
@@ -93,7 +107,7 @@ func (j *judge) orLeave(name string, mend Mend) Mend {
 	switch {
 	case !j.isLost(name):
 		return mend
-	case slices.Contains(j.Nodes, name):
+	case j.isNode[name]:
 		mend = leaveDead(name)
 	default:
 		mend = removeMember(name)
@@ -110,11 +124,12 @@ func (j *judge) judgeHosts() {
 		case host.Loss != "":
 			j.find(name, Unreachable, j.orLeave(name, Mend{}), "it could not be inspected (%s)", oneLine(host.Loss))
 		default:
-			for _, problem := range host.Unreadable {
+			for _, problem := range host.Problems {
 				j.find(name, Unreadable, checkAgain("Mend that"), "%s", problem)
 			}
 			j.judgeAddress(name, host)
 			j.judgeKubelet(name, host)
+			j.judgeStrays(name, host)
 		}
 	}
 	line := fmt.Sprintf("%d of %d inspected", len(j.answered(all)), len(all))
@@ -136,7 +151,7 @@ func (h *Host) hasMoved() (programs []string) {
 
 func (j *judge) judgeAddress(name string, host *Host) {
 	mend := leave(name).advised("Set its ip to that address or, to move it, run this and then kubeadm_join")
-	if !slices.Contains(j.Nodes, name) {
+	if !j.isNode[name] {
 		mend = playbook("etcd_members").advised("Set its ip to that address or, to move it, run")
 	}
 	if moved := host.hasMoved(); len(moved) > 0 {
@@ -149,9 +164,9 @@ func (j *judge) judgeAddress(name string, host *Host) {
 }
 
 func (j *judge) judgeKubelet(name string, host *Host) {
-	kubelet := host.Kubelet
+	kubelet := host.Node.Kubelet
 	switch {
-	case kubelet == nil || host.NodeName == "" && j.lacksNode(name): // the join starts it
+	case !j.isNode[name] || host.Node.Name == "" && j.lacksNode(name): // the join starts it
 	case kubelet.Problem != "":
 		j.find(name, KubeletDisabled, onHost("systemctl unmask kubelet && systemctl enable --now kubelet"),
 			"%s", kubelet.Problem)
@@ -159,6 +174,17 @@ func (j *judge) judgeKubelet(name string, host *Host) {
 		j.find(name, KubeletStopped, onHost("systemctl enable --now kubelet"), "kubelet is not running")
 	case !kubelet.IsEnabled:
 		j.find(name, KubeletDisabled, onHost("systemctl enable kubelet"), "kubelet will not start at the next boot")
+	}
+}
+
+// sayWhatWasNotChecked keeps a report with no finding from claiming more than was seen.
+func (j *judge) sayWhatWasNotChecked() {
+	hosts, texts := j.answered(j.inventory()), map[string]string{}
+	for _, name := range hosts {
+		texts[name] = strings.Join(j.Hosts[name].Unchecked, "; ")
+	}
+	for _, line := range table.ByHost(hosts, texts) {
+		j.summarise("not checked", "%s", line)
 	}
 }
 

@@ -93,6 +93,8 @@ func (j *judge) renewal(name string, c Certificate) Mend {
 		}
 		return nil
 	}
+	host := j.Hosts[name]
+	isEmbedded := c.File == host.Embedding && !c.IsCA
 	switch {
 	case c.Keeper == ByKubeadm:
 		return playbook("kubeadm_certs", window("kubeadm_certs_renew_days")...)
@@ -102,8 +104,14 @@ func (j *judge) renewal(name string, c Certificate) Mend {
 		return playbook("etcd_rotate_ca")
 	case c.Keeper == AtKubeletStart:
 		return onHost(fmt.Sprintf("rm %s %s.key && systemctl restart kubelet", c.File, strings.TrimSuffix(c.File, ".crt")))
-	case c.Keeper == ByKubelet && c.Ends.Before(j.Now) && strings.HasSuffix(c.File, ".conf"):
+	case isEmbedded && host.KubeletsPair != "":
+		edit := `s#client-(certificate|key)-data:.*#client-\1: ` + host.KubeletsPair + "#"
+		return onHost("sed -i -E " + word(edit) + " " + word(c.File) + " && systemctl restart kubelet").
+			advised("kubelet has renewed its own file, and not this copy. To use that file, run on that host")
+	case (c.Keeper == ByKubelet || isEmbedded) && c.Ends.Before(j.Now) && strings.HasSuffix(c.File, ".conf"):
 		return join(name)
+	case isEmbedded:
+		return checkAgain("kubelet renews no copy in a kubeconfig. Set rotateCertificates in its configuration, restart it")
 	case c.Keeper == ByKubelet:
 		return Mend{"kubelet should have renewed it. To see whether its request waits, run", "kubectl get csr"}
 	case c.IsCA:
@@ -118,12 +126,19 @@ func (j *judge) judgeUse(name string, host *Host) {
 	}) {
 		j.find(name, CertificateNotInUse, onHost("systemctl restart "+unused.Unit), "%s", unused.Reason)
 	}
-	state := host.ControlPlane
+	for _, wrong := range host.Misnamed {
+		mend := map[Keeper]Mend{ByKubeadm: playbook("kubeadm_certs"), ByEtcdCerts: playbook("etcd_certs")}[wrong.Keeper]
+		if len(host.hasMoved()) == 0 {
+			j.find(name, CertificateLacksName, cmp.Or(mend, checkAgain("Have your own CA issue it again")),
+				"%s lacks %s, at which etcd serves with it", wrong.File, strings.Join(wrong.Lacking, ", "))
+		}
+	}
+	state := host.Kubeadm
 	if state == nil {
 		return
 	}
 	mend := playbook("kubeadm_certs")
-	for _, pod := range certs.Pods() {
+	for _, pod := range state.Pods() {
 		restart := mend
 		if state.ExternalCA {
 			restart = onHost("crictl stop $(crictl ps --quiet --name ^" + pod + "$)")
@@ -139,9 +154,12 @@ func (j *judge) judgeUse(name string, host *Host) {
 		if leaf.Misfit {
 			j.find(name, Unreadable, mend, "%s has no key that fits it", leaf.File)
 		}
-	}
-	lacking := state.Lacks(slices.Concat(host.Addresses.API, host.Addresses.Balancer, j.ExtraNames[name]))
-	if len(lacking) > 0 && len(host.hasMoved()) == 0 && !host.LacksMain {
-		j.find(name, CertificateLacksName, mend, "its API server's certificate lacks %s", strings.Join(lacking, ", "))
+		lacking := leaf.Lacks(slices.Concat(host.Addresses.API, host.Addresses.Balancer, j.ExtraNames[name])...)
+		if leaf.IsAPIServers() && len(lacking) > 0 && len(host.hasMoved()) == 0 && !host.LacksMain {
+			if leaf.Elsewhere {
+				mend = checkAgain("Have your own CA issue it again")
+			}
+			j.find(name, CertificateLacksName, mend, "its API server's certificate lacks %s", strings.Join(lacking, ", "))
+		}
 	}
 }

@@ -2,15 +2,15 @@ package status
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"keelson/internal/etcd"
 	"keelson/internal/kube"
 	"keelson/internal/kubeadm/certs"
+	"keelson/internal/match"
+	"keelson/internal/survey"
 )
 
 // EtcdReport is one etcd cluster in figures.
@@ -28,17 +28,35 @@ func (e Etcd) votes() (votes etcd.Votes) {
 		if !member.Listed.IsLearner {
 			votes.Total++
 		}
-		if member.serves() {
+		if member.votes() {
 			votes.Healthy++
 		}
 	}
 	return votes
 }
 
+// lacksQuorum takes a member's own word for it. That we cannot ask enough members shows nothing.
+func (e Etcd) lacksQuorum() bool {
+	saysSo := func(member Member) bool { return member.State == etcd.NoQuorum }
+	return !slices.ContainsFunc(e.Members, Member.votes) && slices.ContainsFunc(e.Members, saysSo)
+}
+
+// isStacked goes by kubeadm's configuration. With no API server to give that, an API server that uses only the
+// etcd in its own host's pod shows it.
 func (j *judge) isStacked() bool {
+	if api := j.api(); api != nil && api.ConfigMaps.Failure == "" {
+		return api.ConfigMaps.IsStacked
+	}
 	return slices.ContainsFunc(j.answered(j.ControlPlane), func(name string) bool {
-		return j.Hosts[name].ControlPlane != nil && j.Hosts[name].ControlPlane.StackedEtcd
+		host := j.Hosts[name]
+		return host.HasEtcdPod && (host.APIServer == nil || len(host.APIServer.EtcdServers) <= 1)
 	})
+}
+
+// runsInPods is also true of an external etcd that was set up by kubeadm's manual.
+func (j *judge) runsInPods() bool {
+	return j.isStacked() ||
+		slices.ContainsFunc(j.answered(j.Members), func(name string) bool { return j.Hosts[name].HasEtcdPod })
 }
 
 // memberHosts is empty for an etcd that the inventory says nothing of.
@@ -63,18 +81,21 @@ func (j *judge) bestView(cluster string) (best *Etcd) {
 }
 
 func (j *judge) judgeEtcd() {
-	main := j.bestView(mainEtcd)
+	main := j.bestView(survey.MainEtcd)
 	if main == nil {
-		main = &Etcd{Name: mainEtcd, Failure: "no host that answered has a certificate for it"}
+		main = &Etcd{Name: survey.MainEtcd, Failure: "no host that answered has a certificate for it"}
 	}
 	j.judgeCluster(*main)
-	if events := j.bestView(eventsEtcd); events != nil {
+	for _, name := range j.answered(j.memberHosts()) {
+		j.judgeMemberHost(name, j.Hosts[name])
+	}
+	if events := j.bestView(survey.EventsEtcd); events != nil {
 		j.judgeCluster(*events)
 	}
 }
 
 func (j *judge) etcdLog(cluster string) Mend {
-	if j.isStacked() {
+	if j.runsInPods() {
 		return podLog(certs.Etcd)
 	}
 	return unitLog(cluster)
@@ -83,16 +104,16 @@ func (j *judge) etcdLog(cluster string) Mend {
 func (j *judge) judgeCluster(view Etcd) {
 	if view.Failure != "" {
 		mend := j.etcdLog(view.Name).advised("To see why, run on a member")
-		if strings.Contains(view.Failure, etcd.ErrNoHTTP.Error()) && !j.isStacked() {
-			variable := "cluster_status_" + strings.ReplaceAll(view.Name, "-", "_") + "_http_port"
-			mend = checkAgain("Set " + variable + " to the port of that flag")
+		kind := EtcdDown
+		if view.IsDenied {
+			kind, mend = Unreadable, checkAgain("It may be healthy. Mend that cause")
 		}
-		j.find(wholeCluster, EtcdDown, mend, "no member of %s could be asked (%s)", view.Name, view.Failure)
+		j.find(wholeCluster, kind, mend, "no member of %s could be asked (%s)", view.Name, view.Failure)
 		j.summarise(view.Name, "not known")
 		return
 	}
-	votes, hostOf := view.votes(), j.seat(view)
-	if !votes.HasQuorum() {
+	votes, hostOf := view.votes(), j.hostsOf(view)
+	if view.lacksQuorum() {
 		mend := playbook("etcd_restore").advised("Bring members back or, if they are gone for good, run")
 		j.find(wholeCluster, EtcdDown, mend, "%s has no quorum, which takes %d of its %d voting members",
 			view.Name, votes.Quorum(), votes.Total)
@@ -101,7 +122,7 @@ func (j *judge) judgeCluster(view Etcd) {
 	figures := EtcdReport{Voters: votes.Total, Healthy: votes.Healthy, MayFail: votes.Spare()}
 	for _, member := range view.Members {
 		name := cmp.Or(hostOf[member.Listed.ID], label(member.Listed))
-		if member.serves() && member.Status.Leader == member.Listed.ID {
+		if member.votes() && member.Status.Leader == member.Listed.ID {
 			figures.Leader = name
 		}
 		if figures.Quota == 0 || percent(member.Status.DBSize, member.Quota) > percent(figures.Size, figures.Quota) {
@@ -120,29 +141,26 @@ func (j *judge) judgeCluster(view Etcd) {
 	j.summarise(view.Name, "%d of %d voting members healthy, and %d more may fail; leader %s; %s of %s; %s",
 		votes.Healthy, votes.Total, votes.Spare(), cmp.Or(figures.Leader, "none"),
 		mebibytes(figures.Size), mebibytes(figures.Quota), alarms)
+	for _, member := range view.Members {
+		if caveat := etcd.PromotionCaveat(member.Status.Version); caveat != "" && len(view.Members) > 1 {
+			j.summarise("", "%s", caveat)
+			break
+		}
+	}
 }
 
 // label names a member that has no host in the inventory.
 func label(member etcd.Member) string { return cmp.Or(member.Name, fmt.Sprintf("%x", member.ID)) }
 
-// seat returns each member's host, by the member's ID.
-func (j *judge) seat(view Etcd) map[uint64]string {
-	var cluster etcd.Cluster
-	for _, member := range view.Members {
-		cluster.Members = append(cluster.Members, member.Listed)
-	}
-	var roster etcd.Roster
+// hostsOf returns each member's host, by the member's ID.
+func (j *judge) hostsOf(view Etcd) map[uint64]string {
+	var hosts []match.Host
 	for _, name := range j.memberHosts() {
-		roster = append(roster, etcd.Seat{Host: name, Addresses: append(j.addressesOf(name), name)})
+		signs := j.signsOf(name, view.Name)
+		signs.Addresses, signs.IsStacked = j.addressesOf(name), j.isStacked() && !j.hasAnswered(name)
+		hosts = append(hosts, signs)
 	}
-	members, err := roster.Match(&cluster)
-	if mismatch, is := errors.AsType[*etcd.MismatchError](err); is {
-		roster = slices.DeleteFunc(roster, func(s etcd.Seat) bool { return slices.Contains(mismatch.Unjoined, s.Host) })
-		cluster.Members = slices.DeleteFunc(cluster.Members, func(member etcd.Member) bool {
-			return slices.ContainsFunc(mismatch.Unlisted, func(other etcd.Member) bool { return other.ID == member.ID })
-		})
-		members, _ = roster.Match(&cluster) // what is left fits
-	}
+	members, _ := match.Members(hosts, view.listed())
 	hostOf := map[uint64]string{}
 	for name, member := range members {
 		hostOf[member.ID] = name
@@ -150,25 +168,26 @@ func (j *judge) seat(view Etcd) map[uint64]string {
 	return hostOf
 }
 
+func (e Etcd) listed() (members []etcd.Member) {
+	for _, member := range e.Members {
+		members = append(members, member.Member())
+	}
+	return members
+}
+
 // addressesOf returns a host's addresses, old and new. A lost host that the inventory gives none has those of its
 // Node, or of the member that bears its name, which is good enough for a report. With neither it returns nothing.
-func (j *judge) addressesOf(name string) []string {
-	host := cmp.Or(j.Hosts[name], &Host{})
-	addresses := slices.AppendSeq(slices.Clone(host.Addresses.All), maps.Values(host.SetUpFor))
-	if len(addresses) > 0 {
-		return addresses
+func (j *judge) addressesOf(name string) match.Names {
+	if known, isKnown := j.addresses[name]; isKnown {
+		return known
 	}
-	addresses = slices.Clone(j.node(name).Addresses)
-	if view := j.bestView(mainEtcd); view != nil {
-		for _, member := range view.Members {
-			if listed := member.Listed; listed.Name != "" && (listed.Name == name || listed.Name == j.nodeName(name)) {
-				for _, url := range listed.PeerURLs {
-					addresses = append(addresses, kube.Host(url))
-				}
-			}
-		}
+	signs := j.signsOf(name, survey.MainEtcd)
+	if len(signs.Addresses) == 0 {
+		members, _ := match.Members([]match.Host{signs}, cmp.Or(j.bestView(survey.MainEtcd), &Etcd{}).listed())
+		signs.Addresses = append(match.HostsOf(members[name].PeerURLs...), j.nodes[name].Addresses()...)
 	}
-	return addresses
+	j.addresses[name] = signs.Addresses
+	return signs.Addresses
 }
 
 // hasUnplacedMemberHost reports whether a member that fits no host may yet be that of a host whose address is unknown.
@@ -198,12 +217,14 @@ func (j *judge) judgeMembership(view Etcd, hostOf map[uint64]string) {
 			name = kube.Host(cmp.Or(member.Listed.PeerURLs...))
 		}
 		state, leaving := "healthy", leave(name)
-		if member.Fault != "" {
+		if !member.votes() && member.State != etcd.Learner {
 			state, leaving = "unhealthy", leaveDead(name)
 		}
 		mend := removeMember(name)
 		if j.isStacked() {
 			mend = leaving
+		} else if j.runsInPods() {
+			mend = Mend{Command: fmt.Sprintf("etcdctl member remove %x", member.Listed.ID)}
 		}
 		j.find(label(member.Listed), MemberLeftOver, mend.advised("Put its host back into the inventory, or run"),
 			"%s has the %s member %s, which the inventory lacks", view.Name, state, member.Listed)
@@ -213,63 +234,41 @@ func (j *judge) judgeMembership(view Etcd, hostOf map[uint64]string) {
 func (j *judge) addMember(name string) Mend {
 	if j.isStacked() {
 		return join(name)
+	} else if j.runsInPods() {
+		return checkAgain("No playbook changes an external etcd in static pods. Add it as kubeadm's manual says")
 	}
 	return playbook("etcd_members")
 }
 
+// stateOf adds what a member's own host knows: whether any etcd uses its data.
+func (j *judge) stateOf(cluster, name string, member Member) etcd.State {
+	if member.State != etcd.NotKnown || member.IsUp || !j.hasAnswered(name) {
+		return member.State
+	}
+	if host := j.Hosts[name]; host.Members[cluster].Data.InUse || host.Problem() != "" {
+		return etcd.NotKnown
+	}
+	return etcd.Stopped
+}
+
 func (j *judge) judgeHealth(view Etcd, name string, member Member) {
-	mend := j.etcdLog(view.Name)
-	if !j.isStacked() && !member.IsUp {
+	state, mend := j.stateOf(view.Name, name, member), j.etcdLog(view.Name)
+	if state == etcd.Stopped && !j.runsInPods() {
 		mend = onHost("systemctl restart " + view.Name).
 			advised("If it has lost its disk, run keelson.kube.etcd_certs and then etcd_members. If not, on that host, run")
 	}
-	if mend = j.orLeave(name, mend); j.isLost(name) && !j.isStacked() {
-		mend.Command = removeMember(name).Command
+	if j.isLost(name) && !member.IsUp {
+		if mend = j.orLeave(name, mend); !j.isStacked() {
+			mend.Command = removeMember(name).Command
+		}
 	}
 	switch {
-	case member.IsUp && !view.votes().HasQuorum(): // it waits for the others
+	case state == etcd.NoQuorum && view.lacksQuorum(): // it waits for the others
 	case member.Listed.IsLearner && !j.isLost(name): // started or not, a run that added it has stopped half-way
 		j.find(name, MemberLearner, j.addMember(name), "its member of %s is a learner, and has no vote", view.Name)
-	case member.Fault != "":
-		j.find(name, MemberUnhealthy, mend, "its member of %s is not healthy (%s)", view.Name, member.Fault)
+	case state == etcd.NotKnown && (member.IsUp || !j.isLost(name)):
+		j.find(name, Unreadable, mend, "the state of its member of %s is not known (%s)", view.Name, member.Problem)
+	case !member.votes() && state != etcd.Learner:
+		j.find(name, MemberUnhealthy, mend, "its member of %s is not healthy (%s)", view.Name, member.Problem)
 	}
-}
-
-func (j *judge) judgeSpace(view Etcd, name string, member Member) {
-	if len(member.Listed.ClientURLs) == 0 {
-		return
-	}
-	etcdctl := "etcdctl --endpoints=" + word(member.Listed.ClientURLs[0])
-	const withPair = ", run with a client certificate of etcd's"
-	size := mebibytes(member.Status.DBSize) + " of " + mebibytes(member.Quota)
-	hasAlarm := false
-	for _, alarm := range view.Alarms {
-		if alarm.MemberID != member.Listed.ID {
-			continue
-		}
-		mend := Mend{"Free space or raise the quota; then" + withPair, etcdctl + " defrag && " + etcdctl + " alarm disarm"}
-		if hasAlarm = true; alarm.Kind != "NOSPACE" {
-			mend = Mend{"Replace this member; then" + withPair, etcdctl + " alarm disarm"}
-		}
-		j.find(name, EtcdAlarm, mend, "its member of %s has the alarm %s, so the cluster takes no writes; it uses %s",
-			view.Name, alarm.Kind, size)
-	}
-	if !hasAlarm && member.Quota > 0 && percent(member.Status.DBSize, member.Quota) >= float64(j.WarnQuotaPercent) {
-		j.find(name, EtcdNearlyFull, Mend{"Raise the quota or, to free the rest" + withPair, etcdctl + " defrag"},
-			"its member of %s uses %s, of which %s is data", view.Name, size, mebibytes(member.Status.DBSizeInUse))
-	}
-}
-
-func percent(part, whole int64) float64 {
-	if whole <= 0 {
-		return 0
-	}
-	return 100 * float64(part) / float64(whole)
-}
-
-func mebibytes(bytes int64) string {
-	if bytes <= 0 {
-		return "an unknown size"
-	}
-	return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(bytes)/(1<<20)), ".0") + " MiB"
 }

@@ -3,20 +3,28 @@ package status
 import (
 	"cmp"
 	"maps"
-	"net"
 	"slices"
 	"strings"
 
 	"keelson/internal/kube"
+	"keelson/internal/kubeadm/pointers"
+	"keelson/internal/match"
+	"keelson/internal/survey"
 )
 
 func (j *judge) judgePointers() {
 	before := len(j.report.Findings)
 	for _, name := range j.answered(j.Nodes) {
-		own := j.Hosts[name].Pointers
-		j.judgeEtcdList(name, StaleEtcdServers, "its API server's --etcd-servers", mainEtcd, own.EtcdServers)
-		j.judgeEtcdList(name, StaleEtcdServers, "its API server's --etcd-servers-overrides", eventsEtcd, own.EventServers)
-		j.judgeServers(name, StaleKubeconfig, "the server", own.Kubeconfigs)
+		host := j.Hosts[name]
+		if server := host.APIServer; server != nil {
+			const its = "its API server's --"
+			j.judgeEtcdList(name, StaleEtcdServers, its+pointers.ServersFlag, survey.MainEtcd, server.EtcdServers)
+			j.judgeEtcdList(name, StaleEtcdServers, its+pointers.OverridesFlag, survey.EventsEtcd, server.Overrides.EventServers())
+		}
+		j.judgeServers(name, StaleKubeconfig, "the server", host.Pointers.Kubeconfigs)
+		if !slices.Contains(j.ControlPlane, name) {
+			j.judgeWayToAPI(name, host)
+		}
 	}
 	scope := "--etcd-servers and the kubeconfigs"
 	if api := j.api(); api != nil && api.ConfigMaps.Failure != "" {
@@ -24,24 +32,22 @@ func (j *judge) judgePointers() {
 	} else if api != nil {
 		scope = "--etcd-servers, the ConfigMaps and the kubeconfigs"
 		stored, in := api.ConfigMaps, " in the ConfigMap kubeadm-config"
-		j.judgeEtcdList(wholeCluster, StaleConfigMap, "etcd.external.endpoints"+in, mainEtcd, stored.EtcdEndpoints)
-		j.judgeEtcdList(wholeCluster, StaleConfigMap, "etcd-servers"+in, mainEtcd, stored.EtcdServers)
-		j.judgeEtcdList(wholeCluster, StaleConfigMap, "etcd-servers-overrides"+in, eventsEtcd, stored.EventServers)
+		j.judgeEtcdList(wholeCluster, StaleConfigMap, "etcd.external.endpoints"+in, survey.MainEtcd, stored.EtcdEndpoints)
+		j.judgeEtcdList(wholeCluster, StaleConfigMap, "etcd-servers"+in, survey.MainEtcd, stored.EtcdServers)
+		j.judgeEtcdList(wholeCluster, StaleConfigMap, "etcd-servers-overrides"+in, survey.EventsEtcd, stored.EventServers)
 		j.judgeServers(wholeCluster, StaleConfigMap, "the ConfigMaps' server", stored.Servers)
+		if stored.LacksCA {
+			j.find(wholeCluster, StaleConfigMap, playbook("kubeadm_endpoints"),
+				"the ConfigMap cluster-info has another CA than the cluster, so no host can join")
+		}
 	}
 	j.summarise("endpoints", "%s in %s", count(len(j.report.Findings)-before, "finding"), scope)
-}
-
-func isLoopback(address string) bool {
-	return address == "localhost" || net.ParseIP(address).IsLoopback()
 }
 
 // hostAt returns the one of the hosts that has the address, or nothing.
 func (j *judge) hostAt(hosts []string, address string) string {
 	for _, name := range hosts {
-		if slices.ContainsFunc(append(j.addressesOf(name), name), func(own string) bool {
-			return strings.EqualFold(own, address)
-		}) {
+		if j.addressesOf(name).Has(address) || strings.EqualFold(name, address) {
 			return name
 		}
 	}
@@ -55,7 +61,7 @@ func (j *judge) judgeEtcdList(host string, kind Kind, place, cluster string, ser
 		return
 	}
 	view := cmp.Or(j.bestView(cluster), &Etcd{})
-	hostOf := j.seat(*view)
+	hostOf := j.hostsOf(*view)
 	var named, strangers, lacking []string
 	isLocal := j.isStacked() // a list that leads to this host's own member, or to a proxy, need not be whole
 	for _, server := range servers {
@@ -68,28 +74,33 @@ func (j *judge) judgeEtcdList(host string, kind Kind, place, cluster string, ser
 		switch {
 		case name != "":
 			named = append(named, name)
-		case isLoopback(kube.Host(server)):
+		case match.IsLoopback(kube.Host(server)):
 			isLocal = true
 		case !j.hasUnplacedMemberHost(hostOf):
 			strangers = append(strangers, server)
 		}
 	}
 	for _, member := range view.Members {
-		if name := hostOf[member.Listed.ID]; name != "" && member.serves() && !isLocal && !slices.Contains(named, name) {
+		if name := hostOf[member.Listed.ID]; name != "" && member.votes() && !isLocal && !slices.Contains(named, name) {
 			lacking = append(lacking, name)
 		}
 	}
 	slices.Sort(lacking)
+	if faults := listFaults("member", strangers, lacking); faults != "" {
+		j.find(host, kind, playbook("kubeadm_endpoints"), "%s %s", place, faults)
+	}
+}
+
+// listFaults says what is wrong with a list of servers, or nothing.
+func listFaults(wanted string, strangers, lacking []string) string {
 	var faults []string
 	if len(strangers) > 0 {
-		faults = append(faults, "names what is no member in the inventory ("+strings.Join(strangers, ", ")+")")
+		faults = append(faults, "names what is no "+wanted+" in the inventory ("+strings.Join(strangers, ", ")+")")
 	}
 	if len(lacking) > 0 {
 		faults = append(faults, "lacks "+strings.Join(lacking, ", "))
 	}
-	if len(faults) > 0 {
-		j.find(host, kind, playbook("kubeadm_endpoints"), "%s %s", place, strings.Join(faults, ", and "))
-	}
+	return strings.Join(faults, ", and ")
 }
 
 // judgeServers makes one finding of all the places that name one server.
@@ -110,18 +121,19 @@ func (j *judge) judgeServers(host string, kind Kind, what string, all []Pointer)
 
 func (j *judge) whyStale(pointer Pointer) (string, Mend) {
 	address, repoint := kube.Host(pointer.Server), playbook("kubeadm_endpoints")
-	owner, node := j.hostAt(j.ControlPlane, address), j.nodeByAddress[address]
+	owner := j.hostAt(j.ControlPlane, address)
+	stranger := slices.IndexFunc(j.leftOver, func(node *kube.Node) bool { return match.Names(node.Addresses()).Has(address) })
 	switch {
 	case owner != "" && pointer.IsSilent && j.isLost(owner):
 		return "is " + owner + ", which does not answer", j.orLeave(owner, repoint)
-	case owner != "" || isLoopback(address): // an API server that is down is a finding of its own
+	case owner != "" || match.IsLoopback(address): // an API server that is down is a finding of its own
 		return "", Mend{}
 	case j.isBalancer(address) && pointer.IsSilent:
 		return "is the load balancer, which does not answer", checkAgain("Mend the balancer")
 	case j.isBalancer(address):
 		return "", Mend{}
-	case j.leftOver[node].Name != "":
-		return "is the Node " + node + ", which the inventory lacks", repoint
+	case stranger >= 0:
+		return "is the Node " + j.leftOver[stranger].Metadata.Name + ", which the inventory lacks", repoint
 	case pointer.IsSilent:
 		return "does not answer, and is no control-plane host that the inventory knows", repoint
 	}

@@ -2,6 +2,7 @@ package status
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,9 +15,13 @@ import (
 	"keelson/internal/endpoints"
 	"keelson/internal/etcd"
 	"keelson/internal/etcd/etcdtest"
+	"keelson/internal/etcdhost"
 	"keelson/internal/kube"
+	"keelson/internal/kube/kubetest"
 	"keelson/internal/kubeadm/certs"
 	"keelson/internal/kubeadm/certs/certstest"
+	"keelson/internal/kubeadm/pointers"
+	"keelson/internal/survey"
 )
 
 // world is a healthy cluster: the fake host cp1, which is really inspected, a worker, and an external etcd.
@@ -29,26 +34,57 @@ type world struct {
 
 func newWorld(t *testing.T, isStacked bool) *world {
 	w := &world{Host: certstest.New(t, isStacked), after: func(*Host) {}}
-	w.order = Order{Host: "cp1", IsNode: true, IsControlPlane: true, EtcdCertDir: t.TempDir(), EtcdIsOurs: true}
+	w.order = Order{IsNode: true, IsControlPlane: true, EtcdCertDir: t.TempDir(), EtcdIsOurs: true}
 	w.Survey = Survey{
 		Nodes: []string{"cp1", "w1"}, ControlPlane: []string{"cp1"}, Members: []string{"e1", "e2", "e3"},
 		NodeNames: map[string]string{"cp1": "cp1", "w1": "w1"}, Now: time.Now(), WarnDays: 30, WarnQuotaPercent: 80,
-		Hosts: map[string]*Host{"w1": {NodeName: "w1"}},
+		Hosts: map[string]*Host{"w1": worker("w1")},
 	}
 	for n, name := range w.Members {
-		w.Hosts[name] = &Host{Addresses: Addresses{All: []string{fmt.Sprint("10.0.0.", n+1)}}}
+		w.Hosts[name] = &Host{}
+		w.Hosts[name].Addresses.All = []string{fmt.Sprint("10.0.0.", n+1)}
 	}
-	w.API.Register("cp1")
+	w.API.Register("cp1").Metadata.Labels[kube.ControlPlaneRole] = ""
 	w.API.Register("w1")
 	return w
 }
 
 func (w *world) judge(t *testing.T) Report {
-	machine := Machine{Host: w.Host.Host, EtcdEnv: os.DevNull, KubeletPort: w.Port}
-	inputs := endpoints.Host{Variables: endpoints.Variables{IP: "127.0.0.1"}}
-	w.Hosts["cp1"] = machine.Inspect(t.Context(), w.order, inputs)
+	machine := Machine{Host: w.Host.Host, KubeletPort: w.Port}
+	entry := machine.Machine.Read(t.Context(), "cp1", w.order.Sections(w.Layout.Manifest(certs.Etcd)))
+	entry.Locate(endpoints.Host{Variables: endpoints.Variables{IP: "127.0.0.1"}}, "", nil)
+	w.Hosts["cp1"] = machine.Inspect(t.Context(), w.order, entry)
 	w.after(w.Hosts["cp1"])
 	return Judge(&w.Survey)
+}
+
+func worker(node string) *Host {
+	host := &Host{}
+	host.Node.Name, host.Node.Kubelet = node, survey.Kubelet{IsRunning: true, IsEnabled: true}
+	return host
+}
+
+func lost(why string) *Host { return &Host{Host: survey.Host{Loss: why}} }
+
+// addPlane adds a control-plane host that says what cp1 does, but for a change.
+func (w *world) addPlane(change func(cp2 *Host)) {
+	w.ControlPlane, w.Nodes, w.NodeNames["cp2"] = append(w.ControlPlane, "cp2"), append(w.Nodes, "cp2"), "cp2"
+	w.API.Register("cp2").Metadata.Labels[kube.ControlPlaneRole] = ""
+	w.after = func(cp1 *Host) {
+		cp2 := *cp1
+		cp2.Node.Name, cp2.Addresses.All, cp2.SetUpFor = "cp2", []string{"10.0.0.8"}, nil
+		cp2.Shared, cp2.APIServer = maps.Clone(cp1.Shared), &pointers.APIServer{}
+		w.Hosts["cp2"] = &cp2
+		change(&cp2)
+	}
+}
+
+func (w *world) giveProxy(upstreams ...Pointer) {
+	w.Hosts["w1"].Pointers = Pointers{Proxy: "/etc/nginx/nginx.conf", Upstreams: upstreams}
+}
+
+func (w *world) addFlag(pod, flag string) {
+	w.Edit(w.Layout.Manifest(pod), `"]}]}`, `", "`+flag+`"]}]}`)
 }
 
 func (w *world) member(n int) etcd.Member { return w.Etcd.Members()[n-1] }
@@ -66,7 +102,7 @@ type provocation struct {
 var provocations = map[string]provocation{
 	"nothing": {func(*world) {}, "", ""},
 	"a lost worker": {
-		func(w *world) { w.Hosts["w1"] = &Host{Loss: "no route\nto host"} },
+		func(w *world) { w.Hosts["w1"] = lost("no route\nto host") },
 		"w1 unreachable", "(no route to host). Bring it back or, if it is gone for good, run: " +
 			"ansible-playbook keelson.kube.kubeadm_leave -e kubeadm_leave_hosts=w1 -e kubeadm_leave_dead=true",
 	},
@@ -75,7 +111,11 @@ var provocations = map[string]provocation{
 		"cp1 unreadable", "holds no certificate",
 	},
 	"a new address": {
-		func(w *world) { w.Write(w.Layout.KubeletFlags(), `KUBELET_KUBEADM_ARGS="--node-ip=10.0.0.9"`) },
+		func(w *world) {
+			w.Write(w.Layout.KubeletFlags(), `KUBELET_KUBEADM_ARGS="--node-ip 10.0.0.9"`)
+			w.Kubelet.Loaded.EnvFiles = []string{w.Layout.KubeletFlags()}
+			w.Kubelet.Loaded.Commands = [][]string{{"/bin/kubelet", "$KUBELET_KUBEADM_ARGS"}}
+		},
 		"cp1 address_changed", "it was set up with 10.0.0.9 (kubelet)",
 	},
 	"a stopped kubelet":  {func(w *world) { w.Kubelet.Running = false }, "cp1 kubelet_stopped", "enable --now kubelet"},
@@ -89,7 +129,7 @@ var provocations = map[string]provocation{
 		"it's $w2 node_missing", `--limit 'it'\''s $w2'`,
 	},
 	"a Node that may be a lost host's": {
-		func(w *world) { w.NodeNames["w1"], w.Hosts["w1"] = "", &Host{Loss: "timeout"} }, "w1 unreachable", "",
+		func(w *world) { w.NodeNames["w1"], w.Hosts["w1"] = "", lost("timeout") }, "w1 unreachable", "",
 	},
 	"a Node that is not Ready": {
 		func(w *world) { w.API.Nodes["w1"].Status.Conditions = nil }, "w1 node_not_ready", "not reported yet",
@@ -125,7 +165,7 @@ var provocations = map[string]provocation{
 			w.Etcd.Add(etcd.Member{IsLearner: true, PeerURLs: []string{"https://10.0.0.4:2380"}})
 			w.after = func(h *Host) {
 				learner := &h.Etcd[0].Members[3]
-				learner.IsUp, learner.Fault = false, "connection refused"
+				learner.State, learner.IsUp, learner.Problem = etcd.Stopped, false, "connection refused"
 			}
 		},
 		"w1 etcd_learner", "keelson.kube.etcd_members",
@@ -188,6 +228,129 @@ var provocations = map[string]provocation{
 	"an older certificate that is served": {
 		func(w *world) { w.Issue("apiserver", 2*certs.Year) }, "cp1 certificate_not_in_use", "kube-apiserver serves",
 	},
+	"a scheduler that is down": {
+		func(w *world) { w.addFlag(certs.Scheduler, "--secure-port=1") }, "cp1 component_down", "kube-scheduler is not healthy",
+	},
+	"no controller manager": {
+		func(w *world) { _ = os.Remove(w.Layout.Manifest(certs.ControllerManager)) }, "cp1 component_down", "no manifest",
+	},
+	"a manifest under another name": {
+		func(w *world) {
+			_ = os.Rename(w.Layout.Manifest(certs.APIServer), w.Layout.ManifestDir()+"/kube-apiserver.json")
+		},
+		"", "",
+	},
+	"a manifest that starts a shell": {
+		func(w *world) { w.Edit(w.Layout.Manifest(certs.Scheduler), `["`, `["sh", "-c", "exec `) },
+		"cp1 unreadable", "starts kube-scheduler through sh",
+	},
+	"a copy of a manifest": {
+		func(w *world) {
+			w.Write(w.Layout.Manifest(certs.APIServer)+".bak", w.Text(w.Layout.Manifest(certs.APIServer)))
+		},
+		"cp1 stray_manifest", "kube-apiserver.yaml.bak /root/",
+	},
+	"an encryption key that differs": {
+		func(w *world) {
+			w.Write(w.Dir+"/secrets.yaml", "secret: c2VjcmV0")
+			w.addFlag(certs.APIServer, "--encryption-provider-config="+w.Dir+"/secrets.yaml")
+			w.addPlane(func(cp2 *Host) { cp2.Shared["kube-apiserver's --encryption-provider-config"] = Shared{Digest: "other"} })
+		},
+		"cluster shared_file_differs", "one version on cp1; one version on cp2",
+	},
+	"a folder where a file should be": {
+		func(w *world) { w.addFlag(certs.Scheduler, "--config="+w.Dir) }, "cp1 unreadable", "is a directory",
+	},
+	"a label that is not applied": {
+		func(w *world) { w.Hosts["w1"].Marks.Kept.Labels = map[string]string{"zone": "a"} },
+		"w1 node_lacks_mark", "label zone=a. Run: ansible-playbook keelson.kube.kubeadm_join --limit w1",
+	},
+	"a control plane with no label": {
+		func(w *world) { clear(w.API.Nodes["cp1"].Metadata.Labels) }, "cp1 node_lacks_mark", kube.ControlPlaneRole,
+	},
+	"a control plane with no taint": {
+		func(w *world) {
+			w.after = func(h *Host) { h.Marks.AtJoin = []kube.Taint{{Key: kube.ControlPlaneRole, Effect: "NoSchedule"}} }
+		},
+		"cp1 node_lacks_mark", "kubectl taint --overwrite node cp1 node-role.kubernetes.io/control-plane:NoSchedule",
+	},
+	"one Node of two cordoned": {func(w *world) { w.API.Nodes["w1"].Spec.Unschedulable = true }, "", ""},
+	"the only worker cordoned": {
+		func(w *world) {
+			w.API.Nodes["w1"].Spec.Unschedulable = true
+			w.API.Nodes["cp1"].Spec.Taints = []kube.Taint{{Key: kube.ControlPlaneRole, Effect: "NoSchedule"}}
+		},
+		"cluster nothing_schedulable", "kubectl uncordon w1",
+	},
+	"a disabled member": {
+		func(w *world) {
+			w.Hosts["e2"].Members = map[string]etcdhost.Observation{
+				"etcd": {IsDisabled: true, Data: etcdhost.Data{HoldsAnything: true}},
+			}
+		},
+		"e2 etcd_disabled", "systemctl enable etcd",
+	},
+	"a member's disk that is full": {
+		func(w *world) {
+			w.Hosts["e2"].Members = map[string]etcdhost.Observation{"etcd": {}}
+			w.Hosts["e2"].FreeBytes = map[string]int64{"etcd": 2 << 20}
+		},
+		"e2 etcd_disk_full", "has 2 MB free",
+	},
+	"a member that runs, and cannot be asked": {
+		func(w *world) {
+			w.Etcd.Stop(w.member(2))
+			w.Hosts["e2"].Members = map[string]etcdhost.Observation{"etcd": {Data: etcdhost.Data{InUse: true}}}
+		},
+		"e2 unreadable", "is not known",
+	},
+	"a proxy that is right": {func(w *world) { w.giveProxy(Pointer{Server: "https://127.0.0.1:6443"}) }, "", ""},
+	"a proxy with a host that has left": {
+		func(w *world) { w.giveProxy(Pointer{Server: "https://10.0.0.9:6443", IsSilent: true}) },
+		"w1 stale_proxy", "(10.0.0.9:6443), and lacks cp1. Run: ansible-playbook keelson.kube.kubeadm_endpoints",
+	},
+	"a proxy with a wrong port": {
+		func(w *world) { w.giveProxy(Pointer{Server: "https://127.0.0.1:1", IsSilent: true}) },
+		"w1 stale_proxy", "does not reach 127.0.0.1:1",
+	},
+	"a proxy that is down": {
+		func(w *world) {
+			w.giveProxy(Pointer{Server: "https://127.0.0.1:6443"})
+			w.Hosts["w1"].Pointers.Kubelet = Pointer{Server: "https://localhost:6443", IsSilent: true}
+		},
+		"w1 proxy_down", "/var/log/pods",
+	},
+	"a worker that is tied to one host": {
+		func(w *world) {
+			w.Hosts["w1"].Pointers.Kubelet.Server, w.Hosts["w1"].Addresses.WantsLocalProxy = "https://10.0.0.8:6443", true
+			w.addPlane(func(*Host) {})
+		},
+		"w1 tied_to_one_host", "only through cp2",
+	},
+	"another CA in cluster-info": {
+		func(w *world) {
+			other := kubetest.NewCA().Kubeconfig("https://127.0.0.1:"+w.Port, "", kubetest.Never())
+			w.API.ConfigMaps = map[string]kube.ConfigMap{"cluster-info": {Data: map[string]string{"kubeconfig": other}}}
+		},
+		"cluster stale_config_map", "another CA",
+	},
+	"a bundle of client CAs in another folder": {
+		func(w *world) {
+			w.Write(w.Home+"/clients.pem", w.API.CA.CertPEM)
+			w.Edit(w.Layout.Manifest(certs.APIServer), w.Dir+"/ca.crt", w.Home+"/clients.pem")
+			w.Issue("front-proxy-client", 73*time.Hour)
+			w.Crash(certs.APIServer)
+		},
+		"cp1 certificate_due", "front-proxy-client.crt ends",
+	},
+	"a kubelet.conf that holds its certificate": {
+		func(w *world) {
+			soon := w.API.CA.Kubeconfig("https://127.0.0.1:"+w.Port, "system:node:cp1", time.Now().Add(73*time.Hour))
+			w.Write(w.Layout.KubeletConf(), soon)
+			w.Write(w.Layout.KubeletCert(), w.API.CA.Issue("system:node:cp1", kubetest.Never()).CertPEM)
+		},
+		"cp1 certificate_due", "pki/kubelet-client-current.pem#' ",
+	},
 	"an older certificate of kubelet's": {
 		func(w *world) {
 			w.Issue("etcd-peer", 2*certs.Year) // any newer one will do
@@ -226,7 +389,8 @@ func TestAStackedMemberWhoseHostIsGoneIsToLeave(t *testing.T) {
 		func(w *world) {
 			w.Etcd.Stop(w.member(3))
 			w.ControlPlane = append(w.ControlPlane, "e2")
-			w.Hosts["e2"].API = &API{}
+			w.Hosts["e2"].IsReady, w.Hosts["e2"].APIServer, w.Hosts["e2"].API = true, &pointers.APIServer{}, &API{}
+			w.API.Configuration = "kind: ClusterConfiguration"
 			w.after = func(h *Host) { h.Addresses.All = append(h.Addresses.All, "10.0.0.1") }
 		},
 		"etcd3 etcd_member_left_over", "kubeadm_leave_hosts=etcd3 -e kubeadm_leave_dead=true",
@@ -253,9 +417,39 @@ func TestTheSummaryDoesNotGrowWithTheCluster(t *testing.T) {
 	small := w.judge(t).Summary
 	for n := range 300 {
 		name := fmt.Sprint("n", n)
-		w.Nodes, w.Hosts[name] = append(w.Nodes, name), &Host{NodeName: w.API.Register(name).Metadata.Name}
+		w.Nodes, w.Hosts[name] = append(w.Nodes, name), worker(w.API.Register(name).Metadata.Name)
 	}
 	if large := w.judge(t); len(large.Summary) != len(small) || len(large.Findings) > 0 {
 		t.Errorf("%q became %q, with %v", small, large.Summary, large.Findings)
+	}
+}
+
+func TestAnEtcdThatTurnsUsAwayIsNeverToBeRestored(t *testing.T) {
+	provocation{
+		func(w *world) {
+			w.Write(w.Dir+"/other-ca.crt", kubetest.NewCA().CertPEM)
+			w.Edit(w.Layout.Manifest(certs.APIServer), "etcd/ca.crt", "other-ca.crt")
+		},
+		"cluster unreadable", "It may be healthy",
+	}.check(t, newWorld(t, false))
+}
+
+func TestOnlyWhatAFileSaysIsCompared(t *testing.T) {
+	one, other := kubetest.NewCA().CertPEM, kubetest.NewCA().CertPEM
+	meaning := func(text string) []string { return slices.Sorted(slices.Values(meaningOf([]byte(text)))) }
+	for _, c := range []struct {
+		a, b    string
+		areSame bool
+	}{
+		{one + other, "# both\r\n" + strings.ReplaceAll(other+one, "\n", "\r\n"), true},
+		{one, one + other, false},
+		{"a: 1\nkeys: [x, y]\n", "\ufeff# mine\r\nkeys:\r\n- x\r\n- y\r\na: 1", true},
+		{"keys: [x, y]", "keys: [y, x]", false},
+		{"token,user,1\n", "token,user,1\r\n", true},
+		{"token,user,1\n", "other,user,1\n", false},
+	} {
+		if slices.Equal(meaning(c.a), meaning(c.b)) != c.areSame {
+			t.Errorf("%q and %q: want the same to be %v", c.a, c.b, c.areSame)
+		}
 	}
 }

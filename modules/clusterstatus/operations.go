@@ -9,18 +9,20 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/endpoints"
-	"keelson/internal/kubeadm"
 	"keelson/internal/kubeadm/certs"
+	"keelson/internal/match"
 	"keelson/internal/operation"
 	"keelson/internal/status"
+	"keelson/modules/etcdhosts"
+	"keelson/modules/nodemarks"
+	"keelson/modules/surveying"
 )
 
 // Operations are in the order in which the role runs them.
 var Operations = []*operation.Operation{prepare, inspectOn(thisMachine), report}
 
 func thisMachine() status.Machine {
-	return status.Machine{Host: certs.ThisHost(""), EtcdEnv: "/etc/etcd.env", KubeletPort: "10250"}
+	return status.Machine{Host: certs.ThisHost(""), KubeletPort: "10250"}
 }
 
 var prepare = operation.Define(
@@ -34,6 +36,7 @@ type prepareRequest struct {
 	Inventory operation.Inventory        `from:"inventory"`
 	Own       thresholds                 `from:"variables" of:"target"`
 	Hosts     map[string]hostSettings    `from:"variables" of:"etcd,cluster"`
+	Members   map[string]etcdhosts.Units `from:"variables" of:"etcd"`
 	Servers   map[string]serversSettings `from:"variables" of:"control_plane"`
 }
 
@@ -48,7 +51,6 @@ type hostSettings struct {
 	HTTPPort       int    `arg:"cluster_status_etcd_http_port"`
 	EventsHTTPPort int    `arg:"cluster_status_etcd_events_http_port"`
 	CertManagement string `arg:"cert_management"`
-	ConfigDir      string `arg:"kube_config_dir"`
 
 	NodeName         string  `arg:"kubeadm_join_node_name"`
 	OverrideHostname *string `arg:"kube_override_hostname"`
@@ -56,14 +58,6 @@ type hostSettings struct {
 
 type serversSettings struct {
 	Names []string `arg:"cluster_status_apiserver_names"`
-}
-
-// nodeName follows the join's rule. It is empty where the inventory leaves the name to the host.
-func (s hostSettings) nodeName(host string) string {
-	if s.OverrideHostname != nil {
-		host = *s.OverrideHostname
-	}
-	return strings.ToLower(strings.TrimSpace(cmp.Or(s.NodeName, host)))
 }
 
 type prepareReply struct {
@@ -92,45 +86,52 @@ func runPrepare(run *operation.Run, r *prepareRequest) (prepareReply, error) {
 	for host, settings := range r.Servers {
 		survey.ExtraNames[host] = strings.Fields(strings.Join(settings.Names, " "))
 	}
-	onlyMembers, otherDir := operation.Without(inventory.Etcd, inventory.Cluster), ""
+	onlyMembers := operation.Without(inventory.Etcd, inventory.Cluster)
 	for host, settings := range r.Hosts {
-		if !kubeadm.IsStandardDir(settings.ConfigDir) {
-			otherDir = settings.ConfigDir
-		}
-		survey.NodeNames[host] = settings.nodeName(host)
+		survey.NodeNames[host] = match.NodeName(host, settings.NodeName, settings.OverrideHostname)
 		run.Send(host, status.Order{
-			Host: host, IsNode: !slices.Contains(onlyMembers, host),
+			Units: r.Members[host].All(settings.HasEvents), IsNode: !slices.Contains(onlyMembers, host),
 			IsControlPlane: slices.Contains(inventory.ControlPlane, host), IsMember: slices.Contains(survey.Members, host),
-			EtcdCertDir: settings.EtcdCertDir, EtcdIsOurs: cmp.Or(settings.CertManagement, "script") == "script",
+			TaintsOfPart: nodemarks.TaintsOfPart(host, inventory),
+			EtcdCertDir:  settings.EtcdCertDir, EtcdIsOurs: cmp.Or(settings.CertManagement, "script") == "script",
 			HasEvents: settings.HasEvents, HTTPPort: settings.HTTPPort, EventsHTTPPort: settings.EventsHTTPPort,
 		})
 	}
-	if otherDir != "" {
-		run.Warnf("kube_config_dir is %q, and the status looks only in %s: what it calls missing may be there",
-			otherDir, kubeadm.StandardLayout().KubernetesDir)
-	}
-	run.Send(operation.Everyone, survey)
 	// Only these can say anything of etcd and the Nodes, so they are asked under --limit too.
 	outside := slices.Concat(inventory.Etcd, inventory.ControlPlane, operation.Without(r.Given.Wanted, inventory.Play))
 	slices.Sort(outside)
-	return prepareReply{operation.Without(slices.Compact(outside), inventory.Batch)}, nil
+	outside = operation.Without(slices.Compact(outside), inventory.Batch)
+	isUnknown := func(host string) bool { _, isKnown := r.Hosts[host]; return !isKnown }
+	survey.Invited = slices.DeleteFunc(slices.Concat(inventory.Batch, outside), isUnknown)
+	run.Send(operation.Everyone, survey)
+	return prepareReply{outside}, nil
 }
 
 type inspectRequest struct {
-	Order     status.Order              `from:"mail"`
-	Endpoints map[string]endpoints.Host `from:"endpoints" of:"target"`
+	surveying.Addressed
+	surveying.Placed
+	Order status.Order    `from:"mail"`
+	Marks nodemarks.Known `from:"known variables" of:"target"`
 }
 
 // inspectOn returns the operation that asks one host for all that it can see. It never fails.
-func inspectOn(machine func() status.Machine) *operation.Operation {
+func inspectOn(thisMachine func() status.Machine) *operation.Operation {
 	spec := operation.Spec{Name: "cluster_status.inspect", Place: operation.OnHost, HandlesLoss: true}
 	return operation.Define(spec, func(run *operation.Run, r *inspectRequest) (operation.Reply, error) {
-		if run.Loss != "" {
-			addresses, _ := status.AddressesOf(run.Host, r.Endpoints[run.Host]) // the loss is the finding
-			run.Send(run.Host, status.Host{Addresses: addresses, Loss: run.Loss})
-		} else {
-			run.Send(run.Host, machine().Inspect(context.Background(), r.Order, r.Endpoints[run.Host].WithRoute()))
+		machine := thisMachine()
+		machine.Layout = r.Layout(machine.Layout)
+		entry := r.Take(run, machine.Machine, r.Order.Sections(machine.Layout.Manifest("etcd")))
+		host := machine.Inspect(context.Background(), r.Order, entry)
+		if r.Order.IsNode && run.Loss == "" {
+			var err error
+			host.Marks.Kept, _, err = r.Marks.Kept() // the join warns of what it ignores
+			host.Note(err)
+			host.Marks.AtJoin = r.Marks.AtJoin(r.Order.TaintsOfPart)
+			if unknown := strings.Join(r.Marks.Unknown, ", "); unknown != "" {
+				host.Unchecked = append(host.Unchecked, unknown+", which cannot be evaluated in this play")
+			}
 		}
+		run.Send(run.Host, host)
 		return operation.Reply{}, nil
 	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"keelson/internal/operation"
 	"keelson/internal/status"
+	"keelson/internal/survey"
 )
 
 var report = operation.Define(operation.Spec{Name: "cluster_status.report", Place: operation.OnController}, runReport)
@@ -18,8 +19,8 @@ type reportRequest struct {
 	Own struct {
 		File string `arg:"cluster_status_json_file"`
 	} `from:"variables" of:"target"`
-	Survey status.Survey           `from:"mail"`
-	Hosts  map[string]*status.Host `from:"all mail"`
+	Survey status.Survey          `from:"mail"`
+	Hosts  map[string]status.Host `from:"all mail"`
 }
 
 type reportReply struct {
@@ -30,7 +31,14 @@ type reportReply struct {
 }
 
 func runReport(run *operation.Run, r *reportRequest) (reportReply, error) {
-	r.Survey.Hosts, r.Survey.Now = r.Hosts, time.Now()
+	entries, err := survey.Complete(r.Survey.Invited, r.Hosts)
+	if err != nil {
+		return reportReply{}, err
+	}
+	r.Survey.Hosts, r.Survey.Now = map[string]*status.Host{}, time.Now()
+	for name, entry := range entries {
+		r.Survey.Hosts[name] = &entry
+	}
 	verdict := status.Judge(&r.Survey)
 	reply := reportReply{Lines: verdict.Summary, Statistic: verdict}
 	reply.Statistic.Certificates = nil // they grow with the cluster, and only the file has them

@@ -2,7 +2,6 @@ package clusterstatus
 
 import (
 	"encoding/json"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"keelson/internal/kube"
 	"keelson/internal/kubeadm/certs/certstest"
 	"keelson/internal/operation"
 	"keelson/internal/operation/operationtest"
@@ -25,7 +25,8 @@ func newPlay(t *testing.T) (*operationtest.Play, *certstest.Host) {
 	play.Endpoints["cp1"] = object{"variables": object{"ip": certstest.Address}}
 	play.Variables["all"]["cluster_status_etcd_cert_dir"] = t.TempDir()
 	play.Lost["W1"] = true
-	host.API.Register("cp1")
+	host.API.Register("cp1").Metadata.Labels[kube.ControlPlaneRole] = ""
+	play.Inventory.Node = []string{"cp1", "W1"}
 	host.API.Register("w1")
 	return play, host
 }
@@ -35,7 +36,7 @@ func run(play *operationtest.Play, host *certstest.Host, warn bool) operationtes
 		return prepared
 	}
 	inspect := inspectOn(func() status.Machine {
-		return status.Machine{Host: host.Host, EtcdEnv: os.DevNull, KubeletPort: host.Port}
+		return status.Machine{Host: host.Host, KubeletPort: host.Port}
 	})
 	for _, name := range play.Inventory.Batch {
 		play.Run(inspect, name, nil)
@@ -75,16 +76,6 @@ func TestTheHostsThatKnowTheClusterAreAskedUnderLimitAndSoAreThoseThatFailedEarl
 	outside := play.Run(prepare, "w1", object{"wanted": []string{"w1", "w2"}}).Strings("outside")
 	if diff := cmp.Diff([]string{"cp1", "e1", "w2"}, outside); diff != "" {
 		t.Error(diff)
-	}
-}
-
-func TestAConfigDirThatIsNotLookedAtIsAWarning(t *testing.T) {
-	for dir, want := range map[string]int{"/etc/kubernetes/": 0, "/srv/kubernetes": 1} {
-		play, _ := newPlay(t)
-		play.Variables["all"]["kube_config_dir"] = dir
-		if warnings := play.Run(prepare, "cp1", nil).Strings("warnings"); len(warnings) != want {
-			t.Errorf("%s: the warnings are %q", dir, warnings)
-		}
 	}
 }
 

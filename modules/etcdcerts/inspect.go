@@ -53,13 +53,17 @@ func runInspect(run *operation.Run, r *inspectRequest) (outcome, error) {
 	if unprepared != nil && found.Unwritable == "" {
 		found.Unwritable = ansible.Explain(unprepared)
 	}
-	if manifest, err := os.ReadFile(task.Manifest); err == nil {
-		found.InUse = directory.NamedIn(manifest)
+	if server, err := staticpod.Open(task.Manifest); err == nil {
+		found.InUse = directory.NamedIn([]byte(server.Manifest.Text + "\n" + server.File("etcd-certfile")))
 		if task.Kind == rotating {
-			found.APIServer = inspectAPIServer(task.Manifest)
+			found.APIServer = inspectAPIServer(server)
 		}
-	} else if !errors.Is(err, os.ErrNotExist) && task.Kind == rotating {
-		return outcome{}, err
+	} else if !errors.Is(err, os.ErrNotExist) {
+		// Whatever keeps us from reading its flags, the files that it mentions may be in use.
+		text, _ := os.ReadFile(task.Manifest)
+		if found.InUse = directory.NamedIn(text); task.Kind == rotating {
+			found.APIServer = &apiServer{Problem: ansible.Explain(err)}
+		}
 	}
 	// Without a route the host's address stays unknown, which matters only if the inventory has none.
 	found.Route, _ = endpoints.DefaultRoute()
@@ -79,9 +83,8 @@ func prepareDirectory(directory etcdcerts.Directory) (publicKey string, err erro
 	return key.Public(), directory.ClearTemporaryFiles()
 }
 
-func inspectAPIServer(manifest string) *apiServer {
-	server, err := staticpod.Open(manifest)
-	if err != nil {
+func inspectAPIServer(server *staticpod.APIServer) *apiServer {
+	if err := server.CheckSole(); err != nil {
 		return &apiServer{Problem: err.Error()}
 	}
 	return &apiServer{ReadyURL: server.ReadyURL, IsReady: server.CheckReady(context.Background(), server.ReadyURL) == nil}

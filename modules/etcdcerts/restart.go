@@ -10,6 +10,7 @@ import (
 
 	"keelson/internal/clock"
 	"keelson/internal/etcd"
+	"keelson/internal/etcd/rolling"
 	"keelson/internal/operation"
 	"keelson/internal/process"
 	"keelson/internal/staticpod"
@@ -27,12 +28,12 @@ type unit struct {
 	Name     string
 	Prefix   string // of its variables, for messages
 	Command  string
-	Roster   etcd.Roster
+	Roster   rolling.Roster
 	HTTPPort int
 }
 
-func (u unit) rolling(config *tls.Config) etcd.Rolling {
-	return etcd.Rolling{Access: etcd.Access{TLS: config, HTTPPort: u.HTTPPort}, Roster: u.Roster, Clock: clock.System{}}
+func (u unit) guard(config *tls.Config) rolling.Guard {
+	return rolling.Guard{Access: etcd.Access{TLS: config, HTTPPort: u.HTTPPort}, Roster: u.Roster, Clock: clock.System{}}
 }
 
 // clientRestart is a message for each host that has clients to restart.
@@ -72,9 +73,9 @@ func runCheckMembers(run *operation.Run, r *checkMembersRequest) (checkMembersRe
 	if err != nil {
 		return checkMembersReply{}, err
 	}
-	down := etcd.Faults{}
+	down := rolling.Faults{}
 	for _, u := range r.Restart.Units {
-		faults, err := u.rolling(config).Faults(context.Background())
+		faults, err := u.guard(config).Faults(context.Background())
 		if err != nil {
 			return checkMembersReply{}, fmt.Errorf("the members of %s are not the inventory's, so nothing was changed. %w",
 				u.Name, err)
@@ -89,8 +90,8 @@ func runCheckMembers(run *operation.Run, r *checkMembersRequest) (checkMembersRe
 		maps.Copy(down, faults)
 	}
 	var members []string
-	for _, seat := range r.Restart.Units[0].Roster {
-		members = append(members, seat.Host)
+	for _, member := range r.Restart.Units[0].Roster {
+		members = append(members, member.Name)
 	}
 	first := slices.Sorted(maps.Keys(down))
 	slices.Sort(members)
@@ -99,14 +100,14 @@ func runCheckMembers(run *operation.Run, r *checkMembersRequest) (checkMembersRe
 }
 
 // checkGivesMetrics asks the healthy members for what tells a restarted process from the old one.
-func (u unit) checkGivesMetrics(config *tls.Config, faults etcd.Faults) error {
-	for _, seat := range u.Roster {
-		if faults[seat.Host] != nil {
+func (u unit) checkGivesMetrics(config *tls.Config, faults rolling.Faults) error {
+	for _, member := range u.Roster {
+		if faults[member.Name] != nil {
 			continue
 		}
-		if _, err := u.rolling(config).Access.At(seat.ClientURL).ProcessID(context.Background()); err != nil {
+		if _, err := u.guard(config).Access.At(member.ClientURL).ProcessID(context.Background()); err != nil {
 			return fmt.Errorf("%s gives no metrics, so a restart could not be confirmed: %w. Set %shttp_port to the "+
-				"port of its --listen-client-http-urls, or to 0 if it has none", seat.Host, err, u.Prefix)
+				"port of its --listen-client-http-urls, or to 0 if it has none", member.Name, err, u.Prefix)
 		}
 	}
 	return nil
@@ -127,13 +128,13 @@ func runRestartMember(run *operation.Run, r *memberRequest) (reply operation.Rep
 	limit := time.Duration(2*len(units)) * r.Restart.Limit
 	err = r.Hold.use(run, limit, func() error {
 		// The first command may restart both units, so both are checked and noted before it.
-		before := make([]etcd.Process, len(units))
+		before := make([]rolling.Process, len(units))
 		for i, u := range units {
-			if err := u.rolling(admin).MayRestart(ctx, run.Host); err != nil {
+			if err := u.guard(admin).MayRestart(ctx, run.Host); err != nil {
 				return fmt.Errorf("%s on %s was not restarted, as that could cost the quorum: "+
 					"mend the cluster, and run the rotation again. %w", u.Name, run.Host, err)
 			}
-			before[i] = u.rolling(nextCAsClient).ProcessOf(ctx, run.Host)
+			before[i] = u.guard(nextCAsClient).ProcessOf(ctx, run.Host)
 		}
 		for i, u := range units {
 			if i > 0 && before[i].IsGone(ctx) {
@@ -150,7 +151,7 @@ func runRestartMember(run *operation.Run, r *memberRequest) (reply operation.Rep
 }
 
 // restart waits for a new process, since after the first stage the old one serves a client of the next CA too.
-func (u unit) restart(ctx context.Context, host string, before etcd.Process, limit time.Duration) error {
+func (u unit) restart(ctx context.Context, host string, before rolling.Process, limit time.Duration) error {
 	if err := runCommand(ctx, u.Prefix+"restart_command", u.Command, limit); err != nil {
 		return err
 	}

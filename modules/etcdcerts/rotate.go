@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"keelson/internal/ansible"
-	"keelson/internal/etcd"
+	"keelson/internal/etcd/rolling"
 	"keelson/internal/etcdcerts"
 	"keelson/internal/hold"
 	"keelson/internal/operation"
@@ -149,7 +149,7 @@ func (r *planRequest) describeStage(rule etcdcerts.StageRule) string {
 }
 
 func (r *planRequest) tellMembers(run *operation.Run, step *rotationStep) error {
-	var main, events etcd.Roster
+	var main, events rolling.Roster
 	addresses := r.addresses()
 	for _, host := range r.Job.Members {
 		mainURL, eventsURL, err := addresses.EtcdClientURLs(host)
@@ -158,8 +158,8 @@ func (r *planRequest) tellMembers(run *operation.Run, step *rotationStep) error 
 		}
 		names, _ := addresses.EtcdNames(host) // the URLs have shown that its address is known
 		names = append(names, host)
-		main = append(main, etcd.Seat{Host: host, ClientURL: mainURL, Addresses: names})
-		events = append(events, etcd.Seat{Host: host, ClientURL: eventsURL, Addresses: names})
+		main = append(main, rolling.Host{Name: host, ClientURL: mainURL, Addresses: names})
+		events = append(events, rolling.Host{Name: host, ClientURL: eventsURL, Addresses: names})
 	}
 	first := r.Restarts.Hosts[r.Job.Members[0]]
 	for _, host := range r.Job.Members {

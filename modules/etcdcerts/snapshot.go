@@ -32,10 +32,10 @@ func (r *checkMembersRequest) saveSnapshot(ctx context.Context, host string) (et
 	if err != nil {
 		return etcdsnapshot.File{}, err
 	}
-	cluster := r.Restart.Units[0].rolling(config)
+	cluster := r.Restart.Units[0].guard(config)
 	var links []string
-	for _, seat := range cluster.Roster {
-		links = append(links, seat.ClientURL)
+	for _, member := range cluster.Roster {
+		links = append(links, member.ClientURL)
 	}
 	source, err := etcdsnapshot.FindSource(ctx, cluster.Access, links)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"keelson/internal/etcdhost"
 	"keelson/internal/etcdmembers"
 	"keelson/internal/operation"
+	"keelson/internal/survey"
 	"keelson/modules/etcdhosts"
 	"keelson/modules/steps"
 )
@@ -40,9 +41,9 @@ type prepareRequest struct {
 }
 
 func runPrepare(run *operation.Run, r *prepareRequest) (etcdhosts.Outside, error) {
-	work := job{clusterSettings: r.Settings, Units: []string{mainUnit}}
+	work := job{clusterSettings: r.Settings, Units: []string{survey.MainEtcd}}
 	if work.HasEvents {
-		work.Units = append(work.Units, eventsUnit)
+		work.Units = append(work.Units, survey.EventsEtcd)
 	}
 	for _, host := range operation.Without(r.Given.AllHosts, r.Inventory.Etcd) {
 		if slices.Contains(work.Remove, host) {
@@ -55,7 +56,7 @@ func runPrepare(run *operation.Run, r *prepareRequest) (etcdhosts.Outside, error
 
 // finding is a message from each host that was inspected.
 type finding struct {
-	etcdhosts.Finding
+	survey.Host
 	Journal *etcdmembers.Journal
 }
 
@@ -73,12 +74,11 @@ func runInspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) 
 	for _, name := range r.Job.Units {
 		units = append(units, r.Own.unit(name))
 	}
-	found := finding{Finding: r.Observe(run, units...)}
-	if found.Silent == "" {
+	found := finding{Host: r.Survey(run, units...)}
+	if found.Unknown() == "" {
 		var err error
-		if found.Journal, err = etcdmembers.ReadJournal(r.Own.unit(mainUnit)); err != nil {
-			found.Fail(err)
-		}
+		found.Journal, err = etcdmembers.ReadJournal(r.Own.unit(survey.MainEtcd))
+		found.Note(err)
 	}
 	run.Send(run.Host, found)
 	return operation.Reply{}, nil

@@ -9,6 +9,7 @@ import (
 	"keelson/internal/etcdmembers"
 	"keelson/internal/operation"
 	"keelson/internal/program"
+	"keelson/internal/survey"
 	"keelson/modules/etcdhosts"
 	"keelson/modules/steps"
 )
@@ -52,7 +53,7 @@ func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
 			items = append(items, steps.Item{Operation: step.Name, Host: one.Host, Label: one.Label})
 			if all.Steps = append(all.Steps, one); run.Check && one.Action.Changes() {
 				steps.Record(run, len(all.Steps), steps.Change{Host: one.Host, Text: one.Label})
-				showSettings(run, one, r.Findings[one.Host].Units[one.Unit].Settings)
+				showSettings(run, one, r.Findings[one.Host].Members[one.Unit].Settings)
 			}
 		}
 		return items
@@ -77,9 +78,13 @@ func (r *planRequest) request() (*etcdmembers.Request, error) {
 		Remove: r.Job.Remove, ControlPlane: r.Inventory.ControlPlane, Snapshot: r.Job.Snapshot,
 		Journals: map[string]*etcdmembers.Journal{},
 	}
-	findingOf := func(host string) etcdhosts.Finding { return r.Findings[host].Finding }
+	invited := slices.Concat(r.Inventory.Etcd, r.Job.Departing)
+	entries, err := survey.Complete(invited, r.Findings)
+	if err != nil {
+		return nil, err
+	}
 	for _, unit := range r.Job.Units {
-		hosts, err := etcdhosts.Hosts(slices.Concat(r.Inventory.Etcd, r.Job.Departing), unit, findingOf)
+		hosts, err := etcdhosts.Members(invited, unit, func(host string) survey.Host { return entries[host].Host })
 		if err != nil {
 			return nil, err
 		}

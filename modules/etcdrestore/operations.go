@@ -15,11 +15,15 @@ import (
 	"keelson/internal/etcdhost"
 	"keelson/internal/etcdrestore"
 	"keelson/internal/etcdsnapshot"
+	"keelson/internal/kube"
 	"keelson/internal/operation"
 	"keelson/internal/service"
+	"keelson/internal/survey"
 	"keelson/modules/etcdhosts"
 	"keelson/modules/hold"
+	"keelson/modules/nodemarks"
 	"keelson/modules/steps"
+	"keelson/modules/surveying"
 )
 
 const role = "etcd_restore"
@@ -107,9 +111,8 @@ func runPrepare(run *operation.Run, r *prepareRequest) (operation.Reply, error) 
 
 // finding is a message from each member and each control-plane host.
 type finding struct {
-	etcdhosts.Finding
+	survey.Host
 	Survey etcdrestore.Survey
-	IsLost bool
 }
 
 var inspect = operation.Define(
@@ -124,17 +127,15 @@ type inspectRequest struct {
 
 func runInspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) {
 	ctx, machine := context.Background(), r.Own.machine()
-	found := finding{Finding: r.Observe(run, machine.Unit), IsLost: run.Loss != ""}
+	found := finding{Host: r.Survey(run, machine.Unit)}
 	var err error
-	if found.Silent == "" && slices.Contains(r.Inventory.Etcd, run.Host) {
+	if found.Unknown() == "" && slices.Contains(r.Inventory.Etcd, run.Host) {
 		err = machine.SurveyMember(ctx, &found.Survey, r.Job.Snapshot, r.Job.APIPort)
 	}
-	if found.Silent == "" && err == nil && slices.Contains(r.Inventory.ControlPlane, run.Host) {
+	if found.Unknown() == "" && err == nil && slices.Contains(r.Inventory.ControlPlane, run.Host) {
 		err = machine.SurveyControlPlane(ctx, &found.Survey)
 	}
-	if err != nil {
-		found.Fail(err)
-	}
+	found.Note(err)
 	run.Send(run.Host, found)
 	return operation.Reply{}, nil
 }
@@ -163,26 +164,50 @@ func runStep(run *operation.Run, r *stepRequest) (operation.Reply, error) {
 }
 
 // kubeletOrder is a message for each Kubernetes host.
-type kubeletOrder struct{}
+type kubeletOrder struct {
+	IsControlPlane bool
+	TaintsOfPart   []kube.Taint
+}
 
 var restartKubelet = operation.Define(
 	operation.Spec{Name: role + ".restart_kubelet", Place: operation.OnHost, HandlesLoss: true}, runRestartKubelet)
 
 type restartKubeletRequest struct {
-	Order kubeletOrder `from:"mail"`
+	surveying.Placed
+	Order kubeletOrder    `from:"mail"`
+	Marks nodemarks.Known `from:"known variables" of:"target in control_plane"`
 }
 
 // runRestartKubelet drops what the kubelet remembers of pods that the restored data does not have.
-func runRestartKubelet(run *operation.Run, _ *restartKubeletRequest) (operation.Reply, error) {
+func runRestartKubelet(run *operation.Run, r *restartKubeletRequest) (operation.Reply, error) {
 	if run.Loss != "" {
 		run.Warnf("%s does not answer. Restart its kubelet when it is back", run.Host)
 		return operation.Reply{}, nil
 	}
 	ctx, services := context.Background(), service.Systemd{}
+	if r.Order.IsControlPlane && !run.Check {
+		if err := r.markNode(ctx, run); err != nil {
+			run.Warnf("The kubelet on %s was not restarted, since its Node could not be checked for the control plane's "+
+				"taint. Run keelson.kube.cluster_status, and restart it then: %v", run.Host, err)
+			return operation.Reply{}, nil
+		}
+	}
 	if running, _ := services.IsRunning(ctx, "kubelet"); !running {
 		return operation.Reply{}, nil
 	} else if run.Check {
 		return operation.Reply{Changed: true}, nil
 	}
 	return operation.Reply{Changed: true}, services.Restart(ctx, "kubelet")
+}
+
+func (r *restartKubeletRequest) markNode(ctx context.Context, run *operation.Run) error {
+	marks, _, _ := r.Marks.Kept() // the status names a mistake in these, which must not cost the taint of its part
+	marks.Taints = kube.MergeTaints(r.Marks.AtJoin(r.Order.TaintsOfPart), marks.Taints)
+	machine := survey.ThisMachine()
+	machine.Layout = r.Layout(machine.Layout)
+	changed, err := etcdrestore.MarkNode(ctx, machine, marks, time.Minute)
+	if changed && err == nil {
+		run.Warnf("%s joined after the snapshot, so its Node was made again, with its labels and taints", run.Host)
+	}
+	return err
 }

@@ -11,7 +11,9 @@ import (
 	"keelson/internal/etcdrestore"
 	"keelson/internal/etcdsnapshot"
 	"keelson/internal/operation"
+	"keelson/internal/survey"
 	"keelson/modules/etcdhosts"
+	"keelson/modules/nodemarks"
 	"keelson/modules/steps"
 )
 
@@ -83,7 +85,9 @@ func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
 	run.Send(operation.Everyone, all)
 	run.Send(operation.Everyone, carriage)
 	for _, host := range r.Inventory.Cluster {
-		run.Send(host, kubeletOrder{})
+		run.Send(host, kubeletOrder{
+			slices.Contains(r.Inventory.ControlPlane, host), nodemarks.TaintsOfPart(host, r.Inventory),
+		})
 	}
 	if outside := operation.Without(r.Inventory.Cluster, r.Inventory.Batch); len(outside) > 0 {
 		run.Warnf("Restart kubelet yourself on these hosts, which are not in this play: %s", strings.Join(outside, ", "))
@@ -97,22 +101,25 @@ func (r *planRequest) request() (*etcdrestore.Request, string, error) {
 		ControlPlane: r.Inventory.ControlPlane, Surveys: map[string]etcdrestore.Survey{},
 		SaveSurvivor: r.Job.SaveSurvivor, Again: r.Job.Again, FreshToken: "keelson-" + rand.Text(),
 	}
+	entries, err := survey.Complete(slices.Concat(r.Inventory.Etcd, r.Inventory.ControlPlane), r.Findings)
+	if err != nil {
+		return nil, "", err
+	}
 	var obstacles []string
-	for _, host := range slices.Sorted(maps.Keys(r.Findings)) {
-		found := r.Findings[host]
-		if request.Surveys[host] = found.Survey; found.IsLost {
-			found.Silent = "it does not answer. Bring it back, or if it is off for good, take it out of the inventory"
-		}
-		if found.Silent != "" {
-			obstacles = append(obstacles, host+": "+found.Silent)
+	for _, host := range slices.Sorted(maps.Keys(entries)) {
+		found := entries[host]
+		if request.Surveys[host] = found.Survey; found.Loss != "" {
+			obstacles = append(obstacles, fmt.Sprintf("%s: it does not answer (%s). Bring it back, or if it is off for "+
+				"good, take it out of the inventory", host, strings.Join(strings.Fields(found.Loss), " ")))
+		} else if found.Problem() != "" {
+			obstacles = append(obstacles, host+": "+found.Problem())
 		}
 	}
 	if len(obstacles) > 0 {
 		return nil, "", errors.New(strings.Join(obstacles, "; "))
 	}
-	var err error
-	findingOf := func(host string) etcdhosts.Finding { return r.Findings[host].Finding }
-	if request.Members, err = etcdhosts.Hosts(r.Inventory.Etcd, "etcd", findingOf); err != nil {
+	entryOf := func(host string) survey.Host { return entries[host].Host }
+	if request.Members, err = etcdhosts.Members(r.Inventory.Etcd, survey.MainEtcd, entryOf); err != nil {
 		return nil, "", err
 	}
 	source, file, err := r.findSnapshot()

@@ -11,6 +11,7 @@ import (
 	"keelson/internal/etcdhost"
 	"keelson/internal/etcdsnapshot"
 	"keelson/internal/operation"
+	"keelson/internal/survey"
 	"keelson/modules/etcdhosts"
 	"keelson/modules/steps"
 )
@@ -58,7 +59,7 @@ func runPrepare(run *operation.Run, r *prepareRequest) (operation.Reply, error) 
 
 // finding is a message from each member in the batch. The file is written on one of those.
 type finding struct {
-	etcdhosts.Finding
+	survey.Host
 	NoRoom string
 }
 
@@ -72,8 +73,8 @@ type inspectRequest struct {
 
 func runInspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) {
 	unit := etcdhost.ReaderOf(string(r.Own.EnvFile), etcdhosts.StackedManifest(r.Own.ManifestDir))
-	found := finding{Finding: r.Observe(run, unit)}
-	if status := found.Units[unit.Name].Status; status != nil {
+	found := finding{Host: r.Survey(run, unit)}
+	if status := found.Members[unit.Name].Status; status != nil {
 		if err := etcdsnapshot.CheckRoom(string(r.Own.Dir), status.DBSize); err != nil {
 			found.NoRoom = ansible.Explain(err) + ", or set etcd_snapshot_dir"
 		}
@@ -95,11 +96,16 @@ type choice struct {
 
 // runChoose prefers the inventory's order, so that the snapshots of a healthy cluster gather on one host.
 func runChoose(run *operation.Run, r *chooseRequest) (choice, error) {
+	outside := operation.Without(r.Inventory.Etcd, r.Inventory.Batch)
+	entries, err := survey.Complete(operation.Without(r.Inventory.Etcd, outside), r.Findings)
+	if err != nil {
+		return choice{}, err
+	}
 	var able, obstacles []string
 	var first etcdhost.Observation
 	for _, host := range r.Inventory.Etcd {
-		found, inspected := r.Findings[host]
-		member := found.Units["etcd"]
+		found, inspected := entries[host]
+		member := found.Members["etcd"]
 		if member.View != nil && first.View == nil {
 			first = member
 		}
@@ -109,7 +115,7 @@ func runChoose(run *operation.Run, r *chooseRequest) (choice, error) {
 			return choice{}, fmt.Errorf("no snapshot was taken, as %s runs another cluster's etcd than the hosts before "+
 				"it in the group. Choose a host with --limit", host)
 		case member.View == nil || found.NoRoom != "":
-			obstacles = append(obstacles, host+": "+cmp.Or(found.Silent, found.NoRoom, member.Fault))
+			obstacles = append(obstacles, host+": "+cmp.Or(found.Unknown(), found.NoRoom, member.Fault))
 		default:
 			able = append(able, host)
 		}
@@ -122,7 +128,7 @@ func runChoose(run *operation.Run, r *chooseRequest) (choice, error) {
 		run.Warnf("This host cannot take a snapshot. %s", obstacle)
 	}
 	// Whichever host writes the file, it streams from the best member that it can reach.
-	isHealthy := func(host string) bool { return r.Findings[host].Units["etcd"].IsHealthyVoter() }
+	isHealthy := func(host string) bool { return r.Findings[host].Members["etcd"].IsHealthyVoter() }
 	return choice{able[max(0, slices.IndexFunc(able, isHealthy))]}, nil
 }
 

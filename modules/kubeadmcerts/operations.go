@@ -9,13 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/ansible"
-	"keelson/internal/endpoints"
-	"keelson/internal/kubeadm"
 	"keelson/internal/kubeadm/certs"
 	"keelson/internal/operation"
 	"keelson/internal/pki"
+	"keelson/internal/survey"
 	"keelson/modules/hold"
+	"keelson/modules/surveying"
 )
 
 // Operations are in the order in which the role runs them.
@@ -54,7 +53,7 @@ type settings struct {
 	Names      []string `arg:"kubeadm_certs_apiserver_names"`
 	ExternalCA bool     `arg:"kubeadm_certs_external_ca"`
 	Timeout    int      `arg:"kubeadm_certs_restart_timeout" default:"240"`
-	ConfigDir  string   `arg:"kube_config_dir"`
+	surveying.Folders
 }
 
 func (s settings) limit() time.Duration { return time.Duration(s.Timeout) * time.Second }
@@ -73,10 +72,6 @@ func (s *settings) check() error {
 		return fmt.Errorf("kubeadm_certs_restart_timeout is %d: give seconds, from 1 to %d", s.Timeout, longestTimeout)
 	case s.Validity != "" && s.validity() < time.Hour:
 		return fmt.Errorf("kubeadm_certs_validity is %q: give an hour or more, in hours, such as 8760h", s.Validity)
-	case !kubeadm.IsStandardDir(s.ConfigDir):
-		return fmt.Errorf("kube_config_dir is %q, and kubeadm renews kubeconfigs only in %s: "+
-			"if that is the same folder, set the variable to it for this run",
-			s.ConfigDir, kubeadm.StandardLayout().KubernetesDir)
 	}
 	// A survey's answer is one string, and may have spaces or a name on each line.
 	s.Names = strings.Fields(strings.Join(s.Names, " "))
@@ -115,47 +110,41 @@ func prepare(run *operation.Run, r *prepareRequest) (prepareReply, error) {
 
 // finding is a message from each control-plane host.
 type finding struct {
-	State    *certs.State // nil with a problem, and for a host that has not joined
-	Problem  string
-	Names    []string // those that its API server's certificate must cover
-	ReadyURL string
-	NotReady string
-	Stored   *certs.Stored // nil when its API server did not say
+	survey.Host
+	State  *certs.State  // nil where the entry is not whole, and for a host that has not joined
+	Names  []string      // those that its API server's certificate must cover
+	Stored *certs.Stored // nil when its API server did not say
 }
 
 type inspectRequest struct {
-	Settings  settings                  `from:"mail"`
-	Endpoints map[string]endpoints.Host `from:"endpoints" of:"target"`
+	surveying.Addressed
+	Settings settings `from:"mail"`
+}
+
+func (r role) hostWith(s settings) certs.Host {
+	host := r.host(s.BinDir)
+	host.Layout = surveying.Placed{Folders: s.Folders}.Layout(host.Layout)
+	return host
 }
 
 // inspect never fails, so that the hosts that can be renewed are. The report fails for the others.
 func (r role) inspect(run *operation.Run, request *inspectRequest) (operation.Reply, error) {
-	found := finding{Problem: run.Loss}
-	if run.Loss == "" {
-		var err error
-		if found, err = r.look(run.Host, request); err != nil && !errors.Is(err, certs.ErrNoControlPlane) {
-			found = finding{Problem: ansible.Explain(err)}
+	ctx, host := context.Background(), r.hostWith(request.Settings)
+	found := finding{Host: request.Take(run, host.Machine, survey.Sections{ControlPlane: true})}
+	if addresses := found.Addresses; found.APIServer != nil {
+		if unknown := addresses.Unknown + addresses.Mistake; unknown != "" {
+			found.Note(errors.New(unknown))
 		}
+		found.Names = slices.Concat(addresses.API, addresses.Balancer, request.Settings.Names)
+	}
+	if found.APIServer != nil && found.Unknown() == "" {
+		var err error
+		found.State, err = host.Read(ctx)
+		found.Note(err)
+	}
+	if found.IsReady {
+		found.Stored, _ = host.ReadStored(ctx) // an expired admin.conf is refused, and is renewed without it
 	}
 	run.Send(run.Host, found)
 	return operation.Reply{}, nil
-}
-
-func (r role) look(name string, request *inspectRequest) (found finding, err error) {
-	ctx, host := context.Background(), r.host(request.Settings.BinDir)
-	if found.State, err = host.Read(ctx); err != nil {
-		return found, err
-	}
-	own := map[string]endpoints.Host{name: request.Endpoints[name].WithRoute()}
-	names, err := endpoints.Cluster{Rules: endpoints.Current, Hosts: own}.NamesOf(name)
-	if err != nil {
-		return found, err
-	}
-	found.Names = slices.Concat(names.API, names.Balancer, request.Settings.Names)
-	if found.ReadyURL, err = host.CheckReady(ctx); err != nil {
-		found.NotReady = err.Error()
-	} else {
-		found.Stored, _ = host.ReadStored(ctx) // an expired admin.conf is refused, and is renewed without it
-	}
-	return found, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"keelson/internal/kubeadm/certs"
 	"keelson/internal/operation"
+	"keelson/internal/survey"
 )
 
 // work is a part of one host's plan.
@@ -47,15 +48,18 @@ type planReply struct {
 	HasWork bool     `json:"has_work"`
 }
 
-func plan(run *operation.Run, r *planRequest) (planReply, error) {
+func plan(run *operation.Run, r *planRequest) (_ planReply, err error) {
+	if r.Findings, err = survey.Complete(r.Inventory.ControlPlane, r.Findings); err != nil {
+		return planReply{}, err
+	}
 	reply, all := planReply{Lines: []string{}}, planned{map[string]certs.Plan{}, map[string]string{}}
 	var signers []string // the hosts whose API server's certificate is ours to make
 	for _, host := range r.Inventory.Batch {
 		found, isControlPlane := r.Findings[host]
 		own := r.Settings[host]
 		if found.State == nil {
-			if found.Problem != "" {
-				all.Problems[host] = found.Problem
+			if found.Unknown() != "" {
+				all.Problems[host] = found.Unknown()
 			} else if isControlPlane {
 				run.Warnf("%s has no control plane, and so no certificates: keelson.kube.kubeadm_join sets it up", host)
 			}
@@ -146,9 +150,9 @@ func (r *planRequest) order(run *operation.Run, host string, plan certs.Plan) {
 		switch found := r.Findings[other]; {
 		case other == host || found.State == nil:
 		case r.isDown(other):
-			turn.Peers.Down = append(turn.Peers.Down, found.ReadyURL)
+			turn.Peers.Down = append(turn.Peers.Down, found.APIServer.ReadyURL)
 		default:
-			turn.Peers.Ready = append(turn.Peers.Ready, found.ReadyURL)
+			turn.Peers.Ready = append(turn.Peers.Ready, found.APIServer.ReadyURL)
 		}
 	}
 	run.Send(host, renewWork(turn))

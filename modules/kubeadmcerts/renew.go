@@ -35,7 +35,7 @@ func (r role) change(run *operation.Run, s step, do func(certs.Host, *outcome) e
 		done = *s.Earlier
 	}
 	changes := func() int { return len(done.Renewed) + len(done.Restarted) + len(done.Stored) }
-	before, host := changes(), r.host(s.Settings.BinDir)
+	before, host := changes(), r.hostWith(s.Settings)
 	var err error
 	switch {
 	case run.Loss != "":
@@ -139,7 +139,7 @@ func (w work) restartPods(run *operation.Run, host certs.Host, limit time.Durati
 		return nil
 	}
 	return clock.Await(ctx, host.Clock, limit, func() error {
-		if _, err := host.CheckReady(ctx); err != nil {
+		if err := host.CheckReady(ctx); err != nil {
 			return fmt.Errorf("kube-apiserver was not ready within %s of etcd's restart: %w", limit, err)
 		}
 		return nil

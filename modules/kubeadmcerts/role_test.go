@@ -139,7 +139,7 @@ func TestOnlyWhatIsDueIsRenewedAndItsOldFilesAreKept(t *testing.T) {
 	for _, name := range []string{"etcd-peer", "scheduler.conf", "admin.conf"} {
 		host.Issue(name, soon)
 	}
-	host.Write(host.AdminCopy, "# mine\r\n"+host.Text(host.Layout.AdminConf()))
+	host.Write(host.AdminCopy(), "# mine\r\n"+host.Text(host.Layout.AdminConf()))
 	oldKey, serving := host.Text(host.Dir+"/etcd/peer.key"), host.Text(host.Dir+"/apiserver.crt")
 
 	summary := c.converge("renew cp2").summary
@@ -148,14 +148,14 @@ func TestOnlyWhatIsDueIsRenewedAndItsOldFilesAreKept(t *testing.T) {
 	_, kept, _ := strings.Cut(summary, "the old files are in ")
 	expect(t, oldKey, host.Text(kept+host.Dir+"/etcd/peer.key"))
 	expect(t, serving, host.Text(host.Dir+"/apiserver.crt"))
-	expect(t, "# mine\r\n"+host.Text(host.Layout.AdminConf()), host.Text(host.AdminCopy))
+	expect(t, "# mine\r\n"+host.Text(host.Layout.AdminConf()), host.Text(host.AdminCopy()))
 	expect(t, []string{certs.Etcd, certs.Scheduler}, host.Restarted)
 }
 
 func TestAKubeconfigOfAnotherClusterInRootsHomeIsLeftAlone(t *testing.T) {
 	c, other := newCluster(t, false, "cp1"), certstest.New(t, false)
 	other.Issue("admin.conf", soon)
-	c.hosts["cp1"].Write(c.hosts["cp1"].AdminCopy, other.Text(other.Layout.AdminConf()))
+	c.hosts["cp1"].Write(c.hosts["cp1"].AdminCopy(), other.Text(other.Layout.AdminConf()))
 	c.converge()
 }
 
@@ -288,7 +288,7 @@ func TestANewCertificateLastsAsTheClusterSays(t *testing.T) {
 func TestBadSettingsAreNamed(t *testing.T) {
 	for variable, value := range (object{
 		"kubeadm_certs_renew_days": -1, "kubeadm_certs_validity": "365d", "kubeadm_certs_restart_timeout": 0,
-		"kubeadm_certs_apiserver_names": "https://a.test", "kube_config_dir": "/srv/kubernetes",
+		"kubeadm_certs_apiserver_names": "https://a.test",
 	}) {
 		c := newCluster(t, false, "cp1")
 		c.Variables["all"][variable] = value

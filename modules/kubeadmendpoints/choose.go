@@ -11,7 +11,9 @@ import (
 	"keelson/internal/endpoints"
 	"keelson/internal/kubeadm/repoint"
 	"keelson/internal/localproxy"
+	"keelson/internal/match"
 	"keelson/internal/operation"
+	"keelson/internal/survey"
 )
 
 type chooseRequest struct {
@@ -52,12 +54,21 @@ type brief struct {
 }
 
 // choose picks the admin. A host whose API server is ready is best, since it is known to reach etcd.
-func choose(run *operation.Run, r *chooseRequest) (chooseReply, error) {
+func choose(run *operation.Run, r *chooseRequest) (_ chooseReply, err error) {
+	invited := operation.Without(r.Inventory.Cluster, r.Job.Leaving.Hosts)
+	if r.Findings, err = survey.Complete(invited, r.Findings); err != nil {
+		return chooseReply{}, err
+	}
+	for host, found := range r.Findings {
+		if found.Loss != "" { // for the later operations, should the host have sent nothing
+			run.Send(host, found)
+		}
+	}
 	staying := operation.Without(r.Inventory.ControlPlane, r.Job.Leaving.Hosts)
 	var ready, others, refusals []string
 	hasAnswer, hasAPIServer := false, false
 	for _, host := range r.Inventory.Cluster {
-		if problem := r.Findings[host].Problem; problem != "" {
+		if problem := r.Findings[host].Problem(); problem != "" {
 			return chooseReply{}, fmt.Errorf("Nothing was changed, since %s cannot be inspected: %s", host, problem)
 		}
 	}
@@ -109,7 +120,7 @@ func (r *chooseRequest) brief(staying []string, hasEtcdPod bool) (message brief,
 		if found := r.Findings[host]; found.Loss == "" {
 			answer = &found.Host
 		}
-		if err := message.Plane.Add(inventory, host, cmp.Or(r.Nodes[host].Name, host), answer); err != nil {
+		if err := message.Plane.Add(inventory, host, match.NodeName(host, r.Nodes[host].Name, nil), answer); err != nil {
 			return message, err
 		}
 	}

@@ -26,6 +26,7 @@ import (
 	"keelson/internal/operation"
 	"keelson/internal/operation/operationtest"
 	"keelson/internal/retry"
+	"keelson/internal/survey"
 )
 
 type object = operationtest.Object
@@ -150,7 +151,7 @@ func (r *role) addHost(name string) {
 	r.hosts[name] = h
 	h.Kubelet.Running, h.Kubelet.OnStart = true, func() { h.restarts++ }
 	h.machine = repoint.Machine{
-		Machine: h.Machine, Home: r.TempDir(), Proc: r.TempDir(),
+		Machine: survey.Machine{Machine: h.Machine, Home: r.TempDir(), Proc: r.TempDir()},
 		LookupHost: func(_ context.Context, name string) ([]string, error) {
 			return map[string][]string{"alias.example": {address("cp3")}}[name], nil
 		},

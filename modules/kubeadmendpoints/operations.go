@@ -8,7 +8,6 @@
 package kubeadmendpoints
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,6 +17,7 @@ import (
 	"keelson/internal/kubeadm/repoint"
 	"keelson/internal/operation"
 	"keelson/internal/pki"
+	"keelson/modules/surveying"
 )
 
 // Operations are in the order in which the role runs them.
@@ -111,25 +111,29 @@ func begin(run *operation.Run, r *beginRequest) (beginReply, error) {
 }
 
 type inspectRequest struct {
+	surveying.Placed
 	Invitation invitation `from:"mail"`
 }
 
 // finding is a message: where a host points, or why that is not known.
 type finding struct {
 	repoint.Host
-	Loss, Problem string
-	LocalProxy    proxyFinding
+	LocalProxy proxyFinding
+}
+
+// at returns the target's machine, with the inventory's folders.
+func (m machines) at(run *operation.Run, placed surveying.Placed) repoint.Machine {
+	machine := m(run.Host)
+	machine.Layout = placed.Layout(machine.Layout)
+	return machine
 }
 
 func (m machines) inspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) {
-	found := finding{Loss: run.Loss}
+	machine := m.at(run, r.Placed)
+	entry := surveying.Take(run, machine.Machine, repoint.Sections())
+	found := finding{Host: machine.Inspect(entry)}
 	if run.Loss == "" {
-		var err error
-		found.Host, err = m(run.Host).Inspect(context.Background())
-		if err != nil {
-			found.Problem = ansible.Explain(err)
-		}
-		found.LocalProxy = readProxy(m(run.Host))
+		found.LocalProxy = readProxy(machine)
 	}
 	run.Send(run.Host, found)
 	return operation.Reply{}, nil

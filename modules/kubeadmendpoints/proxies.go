@@ -8,6 +8,7 @@ import (
 	"keelson/internal/kubeadm/repoint"
 	"keelson/internal/localproxy"
 	"keelson/internal/operation"
+	"keelson/modules/surveying"
 )
 
 // proxyFinding is a host's local proxy, or why it cannot be read. That is no reason to leave other hosts stale.
@@ -51,13 +52,14 @@ func (r *storeRequest) sendProxyOrders(run *operation.Run) (hosts []string) {
 }
 
 type followProxyRequest struct {
+	surveying.Placed
 	Order   proxyOrder `from:"mail"`
 	Earlier *outcome   `from:"mail"`
 }
 
 func (m machines) followProxy(run *operation.Run, r *followProxyRequest) (operation.Reply, error) {
 	return step(run, r.Earlier, func() ([]repoint.Change, error) {
-		machine := m(run.Host)
+		machine := m.at(run, r.Placed).Machine
 		ctx, host := context.Background(), localproxy.Host{Machine: machine.Machine, Proc: machine.Proc}
 		change, err := host.Plan(ctx, r.Order.Roster)
 		if change == nil || err != nil {

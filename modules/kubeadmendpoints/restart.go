@@ -2,16 +2,19 @@ package kubeadmendpoints
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"keelson/internal/kubeadm/repoint"
 	"keelson/internal/operation"
 	"keelson/modules/hold"
+	"keelson/modules/surveying"
 )
 
 // adminRequest is what the admin's two operations get.
 type adminRequest struct {
+	surveying.Placed
 	Inventory operation.Inventory `from:"inventory"`
 	Brief     brief               `from:"mail"`
 	Findings  map[string]finding  `from:"all mail"`
@@ -39,12 +42,16 @@ func (m machines) planRestarts(run *operation.Run, r *adminRequest) (restartsRep
 		current = append(current, repoint.ListsOf(r.Findings[host].APIServer))
 	}
 	step(run, r.Earlier, func() ([]repoint.Change, error) {
-		wanted, warnings, err := m(run.Host).FollowMembers(context.Background(), r.Brief.Roster, current)
+		wanted, warnings, err := m.at(run, r.Placed).FollowMembers(context.Background(), r.Brief.Roster, current)
 		warn(run, warnings)
 		for i, lists := range wanted {
 			host := hosts[i]
 			if current[i].ChangesTo(lists) == nil && !r.Findings[host].IsHalfway {
 				continue
+			}
+			if stray, has := r.Findings[host].Strays["kube-apiserver"]; has {
+				reply.Turns = []Turn{}
+				return nil, fmt.Errorf("no API server was restarted, since on %s %s", host, stray.Problem)
 			}
 			turn := repoint.Restart{From: current[i], To: lists, Limit: r.Brief.Limit}
 			for _, other := range operation.Without(up, []string{host}) {
@@ -62,6 +69,7 @@ func (m machines) planRestarts(run *operation.Run, r *adminRequest) (restartsRep
 }
 
 type restartRequest struct {
+	surveying.Placed
 	Turn    repoint.Restart `from:"mail"`
 	Earlier *outcome        `from:"mail"`
 	Own     hold.Settings   `from:"variables" of:"target"`
@@ -78,7 +86,7 @@ func (m machines) restart(run *operation.Run, r *restartRequest) (operation.Repl
 		}
 		longest := time.Duration(2+len(r.Turn.Others)) * r.Turn.Limit
 		err := r.Own.Store().Use(run.Controller.Run, longest, func() error {
-			return m(run.Host).RestartAPIServer(context.Background(), r.Turn)
+			return m.at(run, r.Placed).RestartAPIServer(context.Background(), r.Turn)
 		})
 		if err != nil {
 			return nil, err

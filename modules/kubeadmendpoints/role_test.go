@@ -109,7 +109,7 @@ func TestARestartThatWasCutShortIsFinishedOrTakenBack(t *testing.T) {
 		h.onSleep = func() { panic("killed") }
 		func() {
 			defer func() { _ = recover() }()
-			found, _ := h.machine.Inspect(t.Context())
+			found := h.machine.Inspect(h.machine.Read(t.Context(), "", repoint.Sections()))
 			turn := repoint.Restart{From: repoint.ListsOf(found.APIServer), Limit: 1e9}
 			turn.To = repoint.Lists{Servers: turn.From.Servers[:2], Overrides: turn.From.Overrides}
 			_ = h.machine.RestartAPIServer(t.Context(), turn)

@@ -4,8 +4,10 @@ import (
 	"context"
 	"slices"
 
+	"keelson/internal/kubeadm/pointers"
 	"keelson/internal/kubeadm/repoint"
 	"keelson/internal/operation"
+	"keelson/modules/surveying"
 )
 
 type storeRequest struct {
@@ -27,7 +29,7 @@ func (m machines) store(run *operation.Run, r *storeRequest) (storeReply, error)
 			run.Warnf("The ConfigMaps and kubeconfigs cannot be predicted, since no API server is ready before its restart.")
 			return nil, nil
 		}
-		cluster, err := m(run.Host).Connect(ctx, r.Brief.Plane.Servers(), r.Brief.Limit)
+		cluster, err := m.at(run, r.Placed).Connect(ctx, r.Brief.Plane.Servers(), r.Brief.Limit)
 		if err != nil {
 			return nil, err
 		}
@@ -58,8 +60,8 @@ func (m machines) store(run *operation.Run, r *storeRequest) (storeReply, error)
 // kubeconfigsOf returns each host's kubeconfigs that are for this cluster, and the servers that they name.
 func (r *storeRequest) kubeconfigsOf(
 	run *operation.Run, cluster *repoint.Cluster,
-) (files map[string][]repoint.Kubeconfig, named []string) {
-	files = map[string][]repoint.Kubeconfig{}
+) (files map[string][]pointers.Kubeconfig, named []string) {
+	files = map[string][]pointers.Kubeconfig{}
 	for _, host := range r.Inventory.Cluster {
 		for _, file := range r.Findings[host].Kubeconfigs {
 			if file.Problem != "" {
@@ -73,10 +75,10 @@ func (r *storeRequest) kubeconfigsOf(
 }
 
 func (r *storeRequest) sendMoves(
-	run *operation.Run, files map[string][]repoint.Kubeconfig, to repoint.Redirection,
+	run *operation.Run, files map[string][]pointers.Kubeconfig, to repoint.Redirection,
 ) (hosts []string) {
 	for _, host := range r.Inventory.Cluster {
-		stays := func(file repoint.Kubeconfig) bool { return !slices.Contains(to.Stale, file.Server) }
+		stays := func(file pointers.Kubeconfig) bool { return !slices.Contains(to.Stale, file.Server) }
 		move := repoint.Move{Files: slices.DeleteFunc(files[host], stays), Successor: to.Successor, Limit: r.Brief.Limit}
 		if len(move.Files) > 0 || len(r.Findings[host].ToRestart) > 0 {
 			run.Send(host, move)
@@ -87,13 +89,14 @@ func (r *storeRequest) sendMoves(
 }
 
 type moveRequest struct {
+	surveying.Placed
 	Move    repoint.Move `from:"mail"`
 	Earlier *outcome     `from:"mail"`
 }
 
 func (m machines) move(run *operation.Run, r *moveRequest) (operation.Reply, error) {
 	return step(run, r.Earlier, func() ([]repoint.Change, error) {
-		if err := m(run.Host).MoveKubeconfigs(context.Background(), r.Move, run.Check); err != nil {
+		if err := m.at(run, r.Placed).MoveKubeconfigs(context.Background(), r.Move, run.Check); err != nil {
 			return nil, err
 		}
 		if changes := r.Move.Changes(); changes != nil {

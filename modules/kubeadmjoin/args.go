@@ -13,6 +13,7 @@ import (
 	"keelson/internal/kube"
 	"keelson/internal/kubeadm"
 	"keelson/internal/kubeadm/join"
+	"keelson/modules/nodemarks"
 )
 
 type args struct {
@@ -31,17 +32,17 @@ type args struct {
 	SkipCAPin      bool         `arg:"unsafe_skip_ca_verification" default:"false" excludes:"ca_cert_hashes,cluster_info,discovery_file" doc:"Trust any server that knows the token, without checking the cluster's CA."`
 	ExternalCA     bool         `arg:"external_ca" default:"false" doc:"Whether you have placed the certificates and kubeconfig files yourself, as kubeadm's external CA mode asks. Then nothing is downloaded."`
 
-	BinDir          ansible.Path      `arg:"bin_dir" default:"/usr/local/bin" doc:"The folder that holds kubeadm."`
-	ConfigPath      ansible.Path      `arg:"config_path" doc:"Where to write the JoinConfiguration. The default is C(kubeadm-controlplane.yaml) or C(kubeadm-client.conf) in C(/etc/kubernetes)."`
-	CertDir         ansible.Path      `arg:"cert_dir" doc:"The folder of C(ca.crt). The default is the cluster's C(certificatesDir)."`
-	Validate        bool              `arg:"validate" default:"true" doc:"Have kubeadm validate the configuration before it is put in place."`
-	CRISocket       string            `arg:"cri_socket" doc:"The container runtime's socket. By default kubeadm detects it."`
-	Taints          *[]taint          `arg:"taints" doc:"The Node's taints. By default kubeadm taints a control plane, and an empty list prevents that."`
-	KubeletArgs     map[string]string `arg:"kubelet_extra_args" doc:"Flags for the kubelet, named without their dashes."`
-	PatchesDir      ansible.Path      `arg:"patches_dir" doc:"A folder of kubeadm patches."`
-	SkipPhases      []string          `arg:"skip_phases" doc:"Phases of C(kubeadm join) to skip."`
-	IgnorePreflight []string          `arg:"ignore_preflight_errors" doc:"Preflight checks whose errors are only warnings, or C(all)."`
-	RemoveStale     bool              `arg:"remove_stale_etcd_member" default:"false" doc:"With stacked etcd, remove a dead member that has this node's name, if the quorum survives."`
+	BinDir          ansible.Path       `arg:"bin_dir" default:"/usr/local/bin" doc:"The folder that holds kubeadm."`
+	ConfigPath      ansible.Path       `arg:"config_path" doc:"Where to write the JoinConfiguration. The default is C(kubeadm-controlplane.yaml) or C(kubeadm-client.conf) in C(/etc/kubernetes)."`
+	CertDir         ansible.Path       `arg:"cert_dir" doc:"The folder of C(ca.crt). The default is the cluster's C(certificatesDir)."`
+	Validate        bool               `arg:"validate" default:"true" doc:"Have kubeadm validate the configuration before it is put in place."`
+	CRISocket       string             `arg:"cri_socket" doc:"The container runtime's socket. By default kubeadm detects it."`
+	Taints          *[]nodemarks.Taint `arg:"taints" doc:"The Node's taints. By default kubeadm taints a control plane, and an empty list prevents that."`
+	KubeletArgs     map[string]string  `arg:"kubelet_extra_args" doc:"Flags for the kubelet, named without their dashes."`
+	PatchesDir      ansible.Path       `arg:"patches_dir" doc:"A folder of kubeadm patches."`
+	SkipPhases      []string           `arg:"skip_phases" doc:"Phases of C(kubeadm join) to skip."`
+	IgnorePreflight []string           `arg:"ignore_preflight_errors" doc:"Preflight checks whose errors are only warnings, or C(all)."`
+	RemoveStale     bool               `arg:"remove_stale_etcd_member" default:"false" doc:"With stacked etcd, remove a dead member that has this node's name, if the quorum survives."`
 
 	Retries          int                         `arg:"retries" default:"3" doc:"How many more times to try a join after a failure that may go away, such as a timeout."`
 	RetryDelay       ansible.Duration            `arg:"retry_delay" default:"5s" doc:"The pause between attempts to join, in seconds or as text such as C(5s)."`
@@ -51,20 +52,6 @@ type args struct {
 	Timeouts         map[string]ansible.Duration `arg:"kubeadm_timeouts" doc:"The timeouts of kubeadm's JoinConfiguration, by name, such as C(tlsBootstrap). They need a kubeadm that takes v1beta4."`
 	WaitReady        bool                        `arg:"wait_ready" default:"false" doc:"Wait until the Node is Ready, which needs a pod network."`
 	ReadyTimeout     ansible.Duration            `arg:"ready_timeout" default:"5m" doc:"With C(wait_ready), how long to wait for the Node to be Ready, in seconds or as text such as C(5m)."`
-}
-
-type taint struct {
-	Key    string `arg:"key,required" doc:"The taint's key."`
-	Value  string `arg:"value" doc:"The taint's value."`
-	Effect string `arg:"effect,required" choices:"NoSchedule,PreferNoSchedule,NoExecute" doc:"What the taint does to pods that do not tolerate it."`
-}
-
-func kubeTaints(given []taint) []kube.Taint {
-	taints := make([]kube.Taint, len(given))
-	for i, t := range given {
-		taints[i] = kube.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect}
-	}
-	return taints
 }
 
 func (a *args) command() kubeadm.Command {
@@ -125,7 +112,7 @@ func (a *args) node(hostname string) kubeadm.Node {
 		node.Timeouts[name] = timeout.Value()
 	}
 	if a.Taints != nil {
-		node.Taints = new(kubeTaints(*a.Taints))
+		node.Taints = new(nodemarks.Taints(*a.Taints))
 	}
 	return node
 }

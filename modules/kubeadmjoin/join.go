@@ -9,6 +9,7 @@ import (
 	"keelson/internal/kube"
 	"keelson/internal/kubeadm/join"
 	"keelson/internal/operation"
+	"keelson/modules/nodemarks"
 )
 
 type joinRequest struct {
@@ -55,7 +56,7 @@ func (m machines) joinHost(run *operation.Run, r *joinRequest) (joinReply, error
 	case needsHost(run):
 		return joinReply{}, operation.ErrNeedsHost
 	}
-	marks, _, err := r.Own.marks() // inspect has given the warnings
+	marks, _, err := r.Own.Kept() // inspect has given the warnings
 	if err != nil {
 		return joinReply{}, err
 	}
@@ -99,7 +100,7 @@ func (m machines) joinOptions(run *operation.Run, r *joinRequest, marks kube.Mar
 	}
 	options, err := r.Own.options(run, arguments, machine)
 	// The Node registers with all its taints, so that no pod lands on it before it is marked.
-	options.Taints = new(kube.MergeTaints(r.Own.ownTaints(run.Host, r.Inventory), marks.Taints))
+	options.Taints = new(kube.MergeTaints(r.Own.AtJoin(nodemarks.TaintsOfPart(run.Host, r.Inventory)), marks.Taints))
 	options.WantsRootKubeconfig = options.ControlPlane && r.Root != nil
 	if err == nil && r.Offered != nil {
 		if options.Offer = &r.Offered.Offer; r.Offered.Sealed != "" {

@@ -2,78 +2,17 @@ package kubeadmjoin
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"keelson/internal/ansible"
 	"keelson/internal/kube"
 	"keelson/internal/kubeadm"
 	"keelson/internal/operation"
+	"keelson/modules/nodemarks"
 )
 
-// markSettings are a Node's labels and taints. The role's own names win over kubespray's.
-type markSettings struct {
-	OwnLabels json.RawMessage `arg:"kubeadm_join_node_labels"`
-	OwnTaints json.RawMessage `arg:"kubeadm_join_node_taints"`
-	Labels    json.RawMessage `arg:"node_labels"`
-	Taints    json.RawMessage `arg:"node_taints"`
-}
-
-// marks reads them as kubespray's roles node-label and node-taint do. What those ignore gets a warning.
-func (s markSettings) marks() (marks kube.Marks, warnings []string, err error) {
-	var labels map[string]json.RawMessage
-	if json.Unmarshal(firstGiven(s.OwnLabels, s.Labels), &labels) != nil {
-		warnings = append(warnings, "node_labels is not a dictionary, so it was ignored.")
-	}
-	marks.Labels = map[string]string{}
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		marks.Labels[key] = labelValue(labels[key])
-		if err := kube.CheckLabel(key, marks.Labels[key]); err != nil {
-			return marks, nil, fmt.Errorf("node_labels: %w", err)
-		}
-	}
-	var taints []string
-	if json.Unmarshal(firstGiven(s.OwnTaints, s.Taints), &taints) != nil {
-		taints, warnings = nil, append(warnings, "node_taints is not a list of texts, so it was ignored.")
-	}
-	for _, text := range words(taints) {
-		if strings.HasSuffix(text, "-") {
-			warnings = append(warnings, fmt.Sprintf("node_taints asks to remove %q, and this role removes no taint.", text))
-			continue
-		}
-		taint, err := kube.ParseTaint(text)
-		if err != nil {
-			return marks, nil, fmt.Errorf("node_taints: %w", err)
-		}
-		marks.Taints = kube.MergeTaints(marks.Taints, []kube.Taint{taint})
-	}
-	return marks, warnings, nil
-}
-
-func firstGiven(values ...json.RawMessage) json.RawMessage {
-	for _, value := range values {
-		if len(value) > 0 && string(value) != "null" {
-			return value
-		}
-	}
-	return json.RawMessage("null")
-}
-
-// labelValue spells a value as kubespray does, which prints it in Python and passes it through a command line.
-func labelValue(value json.RawMessage) string {
-	if spelled, found := map[string]string{"true": "True", "false": "False", "null": "None"}[string(value)]; found {
-		return spelled
-	}
-	var text string
-	if json.Unmarshal(value, &text) != nil {
-		return string(value)
-	}
-	return strings.Trim(text, `"'`)
-}
+type markSettings = nodemarks.Settings
 
 func describeMarks(marks kube.Marks) string {
 	return "the " + strings.Join(marks.Describe(), ", the ")

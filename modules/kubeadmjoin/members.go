@@ -10,6 +10,7 @@ import (
 	"keelson/internal/kubeadm"
 	"keelson/internal/kubeadm/repoint"
 	"keelson/internal/operation"
+	"keelson/internal/survey"
 )
 
 type membersRequest struct {
@@ -35,7 +36,7 @@ func (m machines) updateMembers(run *operation.Run, r *membersRequest) (operatio
 		return operation.Reply{}, operation.ErrNeedsHost
 	}
 	run.Answer("kubeadm_join.update_members", operation.Everyone, operation.Reply{})
-	changed, err := r.update(run, repoint.On(r.Own.machine(m(run.Host, kubeadm.Command{}))))
+	changed, err := r.update(run, repoint.On(survey.On(r.Own.machine(m(run.Host, kubeadm.Command{})))))
 	if err != nil {
 		run.Warnf("A control plane that joins may get an old list of etcd's members, so run "+
 			"keelson.kube.kubeadm_endpoints afterwards: %s", ansible.Explain(err))

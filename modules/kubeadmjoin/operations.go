@@ -11,6 +11,7 @@ import (
 	"keelson/internal/kubeadm/carry"
 	"keelson/internal/kubeadm/join"
 	"keelson/internal/operation"
+	"keelson/internal/survey"
 	"keelson/modules/endpointfacts"
 )
 
@@ -98,7 +99,8 @@ func (m machines) inspect(run *operation.Run, r *inspectRequest) (inspectReply, 
 	if err != nil {
 		return reply, err
 	}
-	marks, warnings, err := r.Own.marks()
+	run.Send(run.Host, survey.Host{MachineID: survey.On(options.Machine).ID()})
+	marks, warnings, err := r.Own.Kept()
 	if err != nil {
 		return reply, err
 	}
@@ -143,11 +145,12 @@ func (m machines) inspect(run *operation.Run, r *inspectRequest) (inspectReply, 
 
 type findWorkRequest struct {
 	publications
-	Pending   map[string]pending    `from:"all mail"`
-	Marks     map[string]markOrder  `from:"all mail"`
-	Wanting   map[string]wantsProxy `from:"all mail"`
-	Proxies   map[string]hasProxy   `from:"all mail"`
-	Inventory operation.Inventory   `from:"inventory"`
+	Entries   map[string]survey.Host `from:"all mail"`
+	Pending   map[string]pending     `from:"all mail"`
+	Marks     map[string]markOrder   `from:"all mail"`
+	Wanting   map[string]wantsProxy  `from:"all mail"`
+	Proxies   map[string]hasProxy    `from:"all mail"`
+	Inventory operation.Inventory    `from:"inventory"`
 }
 
 type findWorkReply struct {
@@ -157,6 +160,9 @@ type findWorkReply struct {
 }
 
 func findWork(_ *operation.Run, r *findWorkRequest) (findWorkReply, error) {
+	if _, err := survey.Complete(r.Inventory.Batch, r.Entries); err != nil {
+		return findWorkReply{}, err
+	}
 	reply := findWorkReply{waitingFacts: r.waiting(), HasWork: len(r.Pending)+len(r.Marks)+len(r.Wanting) > 0}
 	for _, host := range r.Inventory.Batch {
 		_, joins := r.Pending[host]

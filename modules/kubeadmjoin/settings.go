@@ -12,11 +12,11 @@ import (
 
 	"keelson/internal/ansible"
 	"keelson/internal/endpoints"
-	"keelson/internal/kube"
 	"keelson/internal/kubeadm"
 	"keelson/internal/kubeadm/join"
 	"keelson/internal/operation"
 	"keelson/modules/hold"
+	"keelson/modules/nodemarks"
 )
 
 // The role's variables, which meta/argument_specs.yml describes, and how they become the module's arguments.
@@ -114,6 +114,7 @@ func (s *nodeSettings) options(run *operation.Run, a *args, machine kubeadm.Mach
 type joinSettings struct {
 	nodeSettings
 	hold.Settings
+	nodemarks.Registration
 	AdvertiseAddress string `arg:"kube_apiserver_address"`
 	ContainerManager string `arg:"container_manager"`
 
@@ -125,7 +126,6 @@ type joinSettings struct {
 	PatchesDir       ansible.Path                `arg:"kubeadm_join_patches_dir"`
 	Validate         bool                        `arg:"kubeadm_join_validate" default:"true"`
 	CRISocket        string                      `arg:"kubeadm_join_cri_socket"`
-	JoinTaints       *[]taint                    `arg:"kubeadm_join_taints"`
 	KubeletArgs      map[string]string           `arg:"kubeadm_join_kubelet_extra_args"`
 	IgnorePreflight  []string                    `arg:"kubeadm_join_ignore_preflight_errors"`
 	RemoveStale      bool                        `arg:"kubeadm_join_remove_stale_etcd_member"`
@@ -171,19 +171,4 @@ func (s *joinSettings) args(host string, inventory operation.Inventory) *args {
 
 func (s *joinSettings) inConfigDir(name string) ansible.Path {
 	return ansible.Path(filepath.Join(cmp.Or(string(s.ConfigDir), kubeadm.StandardLayout().KubernetesDir), name))
-}
-
-// ownTaints are those that go with the host's part in the cluster.
-func (s *joinSettings) ownTaints(host string, inventory operation.Inventory) []kube.Taint {
-	switch {
-	case s.JoinTaints != nil:
-		return kubeTaints(*s.JoinTaints)
-	case slices.Contains(inventory.Node, host):
-		return nil
-	case slices.Contains(inventory.ControlPlane, host):
-		return []kube.Taint{{Key: kube.ControlPlaneRole, Effect: "NoSchedule"}}
-	case slices.Contains(inventory.RouteReflector, host):
-		return []kube.Taint{{Key: "node-role.kubernetes.io/calico-rr", Effect: "NoSchedule"}}
-	}
-	return nil
 }

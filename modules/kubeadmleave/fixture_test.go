@@ -23,6 +23,7 @@ import (
 	"keelson/internal/kubeadm/repoint"
 	"keelson/internal/operation"
 	"keelson/internal/operation/operationtest"
+	"keelson/internal/survey"
 )
 
 type object = operationtest.Object
@@ -66,6 +67,9 @@ func newRole(t *testing.T, leavers string) *role {
 	}
 	r.operations = map[string]*operation.Operation{}
 	fakes := machines(func(name string) leave.Machine {
+		if r.hosts[name] == nil {
+			return leave.Machine{}
+		}
 		t.Chdir(r.hosts[name].root)
 		return r.hosts[name].machine
 	})
@@ -79,7 +83,7 @@ func (r *role) addHost(name, address string) {
 	h := &host{Host: r.cluster.NewHost()}
 	r.hosts[name], h.root = h, filepath.Dir(h.Layout.KubernetesDir)
 	h.Kubelet.Enabled, h.Kubelet.Running = true, true
-	h.machine.Machine = repoint.Machine{Machine: h.Machine, Home: h.root, Proc: h.root + "/proc"}
+	h.machine.Machine = repoint.Machine{Machine: survey.Machine{Machine: h.Machine, Home: h.root, Proc: h.root + "/proc"}}
 	h.machine.Signal = func(pid int, signal syscall.Signal) error {
 		if signal == syscall.SIGTERM && pid == 1 {
 			return nil // an API server waits for its watches
@@ -107,7 +111,7 @@ func (r *role) addHost(name, address string) {
 	node.Metadata.Labels[kube.ControlPlaneRole] = ""
 	h.Write(h.Layout.AdminConf(), r.cluster.CA.Kubeconfig(kubeadmtest.Server, "admin", kubetest.Never()))
 	h.Write(h.Layout.Manifest("kube-apiserver"), fmt.Sprintf(apiServer, address, local.Port()))
-	h.Write(h.Layout.Manifest("etcd"), "spec: {containers: [{command: [etcd, --data-dir=data]}]}")
+	h.Write(h.Layout.Manifest("etcd"), "spec: {containers: [{command: [etcd, --data-dir="+h.root+"/data]}]}")
 	h.Write(h.Layout.Manifest("kube-vip"), "the user's")
 	h.Write(h.root+"/data/member/wal", "precious")
 	h.Write(h.root+"/pki/ca.key", r.cluster.CA.KeyPEM)

@@ -6,7 +6,6 @@
 package kubeadmleave
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,10 +14,12 @@ import (
 	"time"
 
 	"keelson/internal/ansible"
-	"keelson/internal/endpoints"
 	"keelson/internal/kube"
 	"keelson/internal/kubeadm/leave"
+	"keelson/internal/match"
 	"keelson/internal/operation"
+	"keelson/internal/survey"
+	"keelson/modules/surveying"
 )
 
 // Operations are in the order in which the role runs them.
@@ -118,42 +119,41 @@ func begin(run *operation.Run, r *beginRequest) (hostList, error) {
 }
 
 type inspectRequest struct {
-	Inventory  operation.Inventory       `from:"inventory"`
-	Invitation invitation                `from:"mail"`
-	Addresses  map[string]endpoints.Host `from:"endpoints" of:"target"`
-	Own        struct {
+	Inventory  operation.Inventory `from:"inventory"`
+	Invitation invitation          `from:"mail"`
+	surveying.Addressed
+	surveying.Placed
+	Own struct {
 		NodeName         string  `arg:"kubeadm_leave_node_name"`
 		OverrideHostname *string `arg:"kube_override_hostname"`
 	} `from:"variables" of:"target"`
 }
 
 // finding is a message: a host as the inventory has it, and what it said.
-type finding struct {
-	leave.Leaver
-	Problem string
+type finding struct{ leave.Leaver }
+
+// Entry is for [survey.Complete].
+func (f *finding) Entry() *survey.Host { return &f.Host.Host }
+
+// at returns the target's machine, with the inventory's folders.
+func (m machines) at(run *operation.Run, placed surveying.Placed) leave.Machine {
+	machine := m(run.Host)
+	machine.Layout = placed.Layout(machine.Layout)
+	return machine
 }
 
 func (m machines) inspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) {
-	found := finding{Leaver: leave.Leaver{
-		Name: run.Host, Node: strings.ToLower(run.Host), Loss: run.Loss,
+	machine := m.at(run, r.Placed)
+	found := finding{leave.Leaver{
+		Name: run.Host, Node: strings.ToLower(run.Host),
 		InInventory:  slices.Contains(r.Inventory.Cluster, run.Host),
 		ControlPlane: slices.Contains(r.Inventory.ControlPlane, run.Host),
+		Host:         machine.Inspect(context.Background(), r.Take(run, machine.Machine.Machine, leave.Sections())),
 	}}
-	if found.InInventory { // the variables of any other host are only those of the group "all"
-		name := strings.TrimSpace(r.Own.NodeName)
-		found.Node = strings.ToLower(cmp.Or(name, run.Host))
-		if override := r.Own.OverrideHostname; name == "" && override != nil && strings.TrimSpace(*override) == "" {
-			found.Node = ""
-		}
-		inventory := endpoints.Cluster{Rules: endpoints.Current, Groups: r.Inventory.Groups(), Hosts: r.Addresses}
-		names, _ := inventory.NamesOf(run.Host) // its Node has the addresses too
-		found.Addresses = names.API
-	}
-	if run.Loss == "" {
-		var err error
-		if found.Host, err = m(run.Host).Inspect(context.Background()); err != nil {
-			found.Problem = ansible.Explain(err)
-		}
+	if found.InInventory {
+		found.Node = match.NodeName(run.Host, r.Own.NodeName, r.Own.OverrideHostname)
+	} else { // its variables are only those of the group "all", and the machine that answered may be any
+		found.Host.Addresses, found.Host.MachineID = survey.Addresses{}, ""
 	}
 	run.Send(run.Host, found)
 	return operation.Reply{}, nil

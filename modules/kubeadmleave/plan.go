@@ -5,13 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"keelson/internal/kubeadm/leave"
-	"keelson/internal/kubeadm/repoint"
+	"keelson/internal/match"
 	"keelson/internal/operation"
+	"keelson/internal/survey"
 	"keelson/modules/kubeadmendpoints"
+	"keelson/modules/surveying"
 )
 
 type chooseRequest struct {
@@ -28,10 +31,16 @@ type chooseReply struct {
 type remaining struct{ Hosts map[string]leave.Host }
 
 // choose picks the admin. That there is one shows that the last working control-plane host is not leaving.
-func choose(run *operation.Run, r *chooseRequest) (chooseReply, error) {
+func choose(run *operation.Run, r *chooseRequest) (_ chooseReply, err error) {
 	staying := operation.Without(r.Inventory.ControlPlane, r.Job.Hosts)
+	if unasked := operation.Without(r.Job.Hosts, slices.Collect(maps.Keys(r.Findings))); len(unasked) > 0 {
+		return chooseReply{}, fmt.Errorf("Nothing was changed, since the inspection of %s failed: see above", unasked[0])
+	}
+	if r.Findings, err = survey.Complete(slices.Concat(r.Job.Hosts, staying), r.Findings); err != nil {
+		return chooseReply{}, err
+	}
 	for _, host := range slices.Concat(r.Job.Hosts, staying) {
-		if problem := r.Findings[host].Problem; problem != "" {
+		if problem := r.Findings[host].Host.Problem(); problem != "" {
 			return chooseReply{}, fmt.Errorf("Nothing was changed, since %s cannot be inspected: %s", host, problem)
 		}
 	}
@@ -44,13 +53,13 @@ func choose(run *operation.Run, r *chooseRequest) (chooseReply, error) {
 	message := remaining{map[string]leave.Host{}}
 	for _, host := range staying {
 		found := r.Findings[host]
-		if found.Loss == "" {
+		if found.Host.Loss == "" {
 			message.Hosts[host] = found.Host
 		}
 		if found.Host.IsReady && found.Host.CannotAdmin == "" {
 			admin = cmp.Or(admin, host)
 		}
-		reason := cmp.Or(found.Loss, found.Host.CannotAdmin, "it has no API server that is ready")
+		reason := cmp.Or(found.Host.Loss, found.Host.CannotAdmin, "it has no API server that is ready")
 		refusals = append(refusals, host+": "+reason)
 	}
 	if admin == "" {
@@ -63,6 +72,7 @@ func choose(run *operation.Run, r *chooseRequest) (chooseReply, error) {
 
 // adminRequest is what each of the admin's operations gets.
 type adminRequest struct {
+	surveying.Placed
 	Inventory operation.Inventory `from:"inventory"`
 	Job       job                 `from:"mail"`
 	Remaining remaining           `from:"mail"`
@@ -72,7 +82,7 @@ func (m machines) connect(run *operation.Run, r adminRequest) (*leave.Cluster, e
 	if run.Loss != "" {
 		return nil, fmt.Errorf("%s can no longer be reached: %s", run.Host, run.Loss)
 	}
-	return m(run.Host).Connect(context.Background(), r.Remaining.Hosts, r.Job.APITimeout)
+	return m.at(run, r.Placed).Connect(context.Background(), r.Remaining.Hosts, r.Job.APITimeout)
 }
 
 type planRequest struct {
@@ -112,7 +122,7 @@ func (m machines) plan(run *operation.Run, r *planRequest) (planReply, error) {
 		if d.WasControlPlane {
 			reply.Leaving.Names = slices.Concat(reply.Leaving.Names, []string{cmp.Or(d.Node, d.Name)}, d.Addresses)
 			if d.Member != nil {
-				reply.Leaving.Names = append(reply.Leaving.Names, repoint.HostsOf(d.Member.PeerURLs...)...)
+				reply.Leaving.Names = append(reply.Leaving.Names, match.HostsOf(d.Member.PeerURLs...)...)
 			}
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"keelson/internal/kubeadm/leave"
-	"keelson/internal/kubeadm/repoint"
+	"keelson/internal/match"
 	"keelson/internal/nearest"
 	"keelson/internal/operation"
 )
@@ -101,7 +101,7 @@ func nextSteps(d leave.Departure, inventory operation.Inventory) (steps []string
 			d.Name))
 	}
 	if member := d.ExternalMember; member != nil && len(member.PeerURLs) > 0 {
-		address := repoint.HostsOf(member.PeerURLs...)[0]
+		address := match.HostsOf(member.PeerURLs...)[0]
 		steps = append(steps, fmt.Sprintf("%s is still a member of the external etcd. To remove it, take it out of that "+
 			"group and run keelson.kube.etcd_members -e etcd_members_remove=%s", d.Name, address))
 	}

@@ -11,6 +11,7 @@ import (
 	"keelson/internal/kubeadm/leave"
 	"keelson/internal/operation"
 	"keelson/modules/hold"
+	"keelson/modules/surveying"
 )
 
 // outcome is a message: what has been done about a host that leaves.
@@ -138,6 +139,7 @@ func (m machines) removeMembers(run *operation.Run, r *stepRequest) (operation.R
 }
 
 type retireRequest struct {
+	surveying.Placed
 	Order    leave.Retirement   `from:"mail"`
 	Outcomes map[string]outcome `from:"all mail"`
 }
@@ -147,9 +149,9 @@ func (m machines) retire(run *operation.Run, r *retireRequest) (operation.Reply,
 	if run.Loss != "" {
 		return l.end(host, errors.New("it can no longer be reached: "+run.Loss)), nil
 	}
-	work, err := m(host).PlanRetirement(ctx, r.Order)
+	work, err := m.at(run, r.Placed).PlanRetirement(ctx, r.Order)
 	if err == nil && !run.Check {
-		err = m(host).Retire(ctx, work)
+		err = m.at(run, r.Placed).Retire(ctx, work)
 	}
 	if err != nil {
 		return l.end(host, err), nil

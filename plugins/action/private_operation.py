@@ -121,6 +121,8 @@ class ActionModule(BinaryAction):
         if source == "facts used":
             names = [name for read in OPERATIONS[field["by"]]["fields"] for name in read.get("values", [])]
             return any(may_use_facts(self.inventory.host(host), names) for host in hosts)
+        if source == "known variables":
+            return {host: self.inventory.host(host).read_known(field["values"], field["presences"]) for host in hosts}
         return {host: self.inventory.host(host).read(field["values"], field["presences"]) for host in hosts}
 
     def _endpoint_inputs(self, host: str) -> Data:

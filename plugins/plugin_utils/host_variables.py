@@ -82,6 +82,16 @@ class HostVariables:
         found = {name: self.value(name) for name in values}
         return {**found, **{f"{name} is set": self.is_set(name) for name in presences}}
 
+    def read_known(self, values: Sequence[str], presences: Sequence[str]) -> Data:
+        """Like read(), but list under "unknown variables" those that refer to something undefined."""
+        found, unknown = self.read([], presences), []
+        for name in values:
+            try:
+                found[name] = self.value(name)
+            except UndefinedInput:
+                unknown.append(name)
+        return {**found, "unknown variables": unknown}
+
     def _is_default_in(self, defaults: Data, name: str) -> bool:
         return name in defaults and bool(defaults[name] == self.raw[name])
 

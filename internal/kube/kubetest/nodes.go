@@ -16,3 +16,12 @@ func (s session) AllNodes(context.Context) ([]*kube.Node, error) {
 		return nodes, nil
 	})
 }
+
+func (s session) CreateNode(_ context.Context, name string, marks kube.Marks) error {
+	return s.change(func() error {
+		s.Nodes[name] = &kube.Node{
+			Metadata: kube.Metadata{Name: name, Labels: marks.Labels}, Spec: kube.NodeSpec{Taints: marks.Taints},
+		}
+		return nil
+	})
+}

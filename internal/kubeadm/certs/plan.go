@@ -2,6 +2,7 @@ package certs
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -53,11 +54,14 @@ func NewPlan(state *State, policy Policy) (Plan, error) {
 			plan.Soonest = leaf.Ends
 		}
 		renewal := Renewal{Leaf: leaf}
-		if leaf.Name == servingName {
-			renewal.NewNames = state.Lacks(policy.Names)
+		if renewal.NewNames = leaf.Lacks(); leaf.IsAPIServers() {
+			renewal.NewNames = leaf.Lacks(policy.Names...)
 		}
 		switch renewal.Reason = renewal.why(policy.Now, horizon); {
 		case renewal.Reason == "":
+		case leaf.Elsewhere:
+			plan.warn("%s %s, and kubeadm renews only its own file: renew this one, which %s names in --%s",
+				leaf.File, renewal.Reason, leaf.Pod, leaf.Flag)
 		case reportsOnly || leaf.External:
 			plan.warn("%s %s, and its CA is external: have that CA issue it again", leaf.File, renewal.Reason)
 		case leaf.CAEnds.Before(policy.Now):
@@ -71,14 +75,19 @@ func NewPlan(state *State, policy Policy) (Plan, error) {
 			plan.warn("the CA %s ends on %s, and no playbook replaces it", certFile(state.Dir, leaf.CA), Day(leaf.CAEnds))
 		}
 	}
-	for _, pod := range Pods() {
+	for _, pod := range state.Pods() {
 		switch {
-		case slices.ContainsFunc(plan.Renewals, func(r Renewal) bool { return r.Pod == pod }):
+		case slices.ContainsFunc(plan.Renewals, func(r Renewal) bool { return slices.Contains(state.Readers(r.Leaf), pod) }):
 			plan.Restarts = append(plan.Restarts, Restart{pod, "it reads a file that is renewed"})
 		case state.Stale[pod] != "" && reportsOnly:
 			plan.warn("%s: restart it", state.Stale[pod])
 		case state.Stale[pod] != "":
 			plan.Restarts = append(plan.Restarts, Restart{pod, state.Stale[pod]})
+		}
+	}
+	for _, restart := range plan.Restarts {
+		if obstacle := state.Obstacles[restart.Pod]; obstacle != "" {
+			return Plan{}, errors.New(obstacle)
 		}
 	}
 	return plan, nil

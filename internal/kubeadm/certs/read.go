@@ -7,15 +7,18 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"keelson/internal/etcdhost"
 	"keelson/internal/kube"
+	"keelson/internal/match"
 	"keelson/internal/pki"
+	"keelson/internal/program"
 	"keelson/internal/staticpod"
 )
 
@@ -27,9 +30,11 @@ type State struct {
 	Dir         string
 	OldDir      string // where renewals keep the old files
 	Leaves      []Leaf
-	Copy        *Leaf             // the copy of admin.conf, where there is one
-	Stale       map[string]string // by pod: how its process is known to have older files than the disk
-	Advertised  string            // the API server's own address
+	Copy        *Leaf               // the copy of admin.conf, where there is one
+	Stale       map[string]string   // by pod: how its process is known to have older files than the disk
+	Mounting    map[string][]string // by file: the other static pods that read it, such as kube-vip
+	Obstacles   map[string]string   // by pod: why it cannot be restarted
+	Advertised  string              // the API server's own address
 	StackedEtcd bool
 	ExternalCA  bool // the key of the cluster's CA is not here
 }
@@ -45,24 +50,29 @@ func (s *State) All() []Leaf {
 // Leaf is one certificate of a host.
 type Leaf struct {
 	Kind
-	File      string
-	Ends      time.Time
-	CAEnds    time.Time
-	Names     []string
-	Serial    string
-	Algorithm string // of its key, as kubeadm spells it
-	External  bool   // its CA's key is not here, or another CA signed it
-	Misfit    bool   // its key is missing, or is another certificate's
-	Damage    string // why it cannot be read; nothing but File is known then
+	File         string
+	CommonName   string
+	Begins, Ends time.Time
+	CAEnds       time.Time
+	Names        []string
+	Serial       string
+	Algorithm    string   // of its key, as kubeadm spells it
+	External     bool     // its CA's key is not here, or another CA signed it
+	Elsewhere    bool     // its program reads it from another path than kubeadm writes to
+	Serves       []string // the addresses at which etcd serves with it
+	Misfit       bool     // its key is missing, or is another certificate's
+	Damage       string   // why it cannot be read; nothing but File is known then
 }
 
-// Lacks returns those of the names that the API server's certificate does not cover.
-func (s *State) Lacks(names []string) []string {
-	i := slices.IndexFunc(s.Leaves, func(leaf Leaf) bool { return leaf.Name == servingName && leaf.Damage == "" })
-	if i < 0 {
+// IsAPIServers reports whether the API server serves with the certificate.
+func (l Leaf) IsAPIServers() bool { return l.Name == servingName }
+
+// Lacks returns those of the names, and of the addresses at which it is served, that a certificate does not cover.
+func (l Leaf) Lacks(names ...string) []string {
+	if l.Damage != "" {
 		return nil
 	}
-	return uncovered(s.Leaves[i].Names, names)
+	return uncovered(l.Names, slices.Concat(l.Serves, names))
 }
 
 // HasExpired reports whether a certificate that some pod reads has ended.
@@ -97,46 +107,133 @@ func (h Host) Read(ctx context.Context) (*State, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	// The manifest says where the certificates are even when no API server does.
-	if server.Flag("client-ca-file") == "" {
-		return nil, fmt.Errorf("%s has no --client-ca-file, so kubeadm did not write it", h.Layout.Manifest(APIServer))
+	dir, err := dirOf(server.Pod)
+	if err != nil {
+		return nil, err
 	}
 	state := &State{
-		Dir: filepath.Dir(server.Flag("client-ca-file")), Advertised: server.Flag("advertise-address"),
-		StackedEtcd: exists(h.Layout.Manifest(Etcd)), Stale: map[string]string{}, OldDir: h.oldDir(),
+		Dir: dir, OldDir: h.oldDir(), Advertised: server.Flag("advertise-address"), ExternalCA: !exists(keyFile(dir, "ca")),
+		Stale: map[string]string{}, Mounting: map[string][]string{}, Obstacles: map[string]string{},
 	}
-	state.ExternalCA = !exists(keyFile(state.Dir, "ca"))
-	for _, kind := range kinds() {
-		file := certFile(state.Dir, kind.Pair)
-		if kind.Pair == "" {
-			file = filepath.Join(h.Layout.KubernetesDir, kind.Name)
-		}
-		// With an external etcd, files of these names are not kubeadm's.
-		if exists(file) && (state.StackedEtcd || kind.CA != "etcd/ca") {
-			state.Leaves = append(state.Leaves, readLeaf(state.Dir, kind, file))
-		}
-	}
-	state.Copy = h.readCopy(state.Dir)
+	pods := map[string]*staticpod.Pod{}
 	for _, name := range Pods() {
-		if reason := h.whyStale(ctx, name, state); reason != "" {
+		if pod, err := h.openPod(name); err == nil {
+			pods[name] = pod
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	state.StackedEtcd = pods[Etcd] != nil
+	for _, kind := range kinds() {
+		// With an external etcd, files of these names are not kubeadm's.
+		if leaf, found := h.findLeaf(dir, kind, pods[kind.Pod]); found && (state.StackedEtcd || kind.CA != "etcd/ca") {
+			state.Leaves = append(state.Leaves, leaf)
+		}
+	}
+	state.Copy = h.readCopy(dir)
+	if err := h.findMounting(state, pods); err != nil {
+		return nil, err
+	}
+	for name, pod := range pods {
+		if reason := h.whyStale(ctx, pod, state); reason != "" {
 			state.Stale[name] = reason
+		}
+		if err := pod.CheckSole(); err != nil {
+			state.Obstacles[name] = err.Error()
 		}
 	}
 	return state, nil
 }
 
+// dirOf returns kubeadm's certificatesDir, which the manifest shows even when no API server answers.
+// A user may point any one flag elsewhere, so the folder is that of most of the files that have kubeadm's names.
+func dirOf(server *staticpod.Pod) (dir string, err error) {
+	votes := map[string]int{}
+	for _, usual := range [][2]string{
+		{"tls-cert-file", "apiserver.crt"}, {"kubelet-client-certificate", "apiserver-kubelet-client.crt"},
+		{"proxy-client-cert-file", "front-proxy-client.crt"}, {"service-account-key-file", "sa.pub"},
+		{"requestheader-client-ca-file", "front-proxy-ca.crt"}, {"client-ca-file", "ca.crt"},
+	} {
+		if folder, name := filepath.Split(server.File(usual[0])); name == usual[1] {
+			if votes[folder]++; votes[folder] > votes[dir] {
+				dir = folder
+			}
+		}
+	}
+	if dir == "" {
+		return "", fmt.Errorf("%s names none of kubeadm's certificates, so kubeadm did not write it", server.Source)
+	}
+	return filepath.Clean(dir), nil
+}
+
+// findLeaf reads the file that the pod's flag names, or else the one that kubeadm keeps. The pod may be nil.
+func (h Host) findLeaf(dir string, kind Kind, pod *staticpod.Pod) (leaf Leaf, found bool) {
+	usual := certFile(dir, kind.Pair)
+	if kind.Pair == "" {
+		usual = filepath.Join(h.Layout.KubernetesDir, kind.Name)
+	}
+	named := ""
+	if pod != nil {
+		named = fileOf(pod, kind.Flag)
+	}
+	switch {
+	case named != "" && named != usual && !isSameFile(named, usual):
+		leaf = readLeaf(dir, kind, named)
+		leaf.Elsewhere, leaf.External, leaf.Misfit = true, true, false
+	case named != "" || exists(usual):
+		leaf = readLeaf(dir, kind, usual)
+	default:
+		return leaf, false
+	}
+	if pod != nil && kind.Pod == Etcd {
+		served := map[string]string{"etcd-server": etcdhost.ClientURLs, "etcd-peer": etcdhost.PeerURLs}[kind.Name]
+		leaf.Serves = match.HostsOf(etcdSettings(pod).URLs(served)...)
+	}
+	return leaf, true
+}
+
+// findMounting adds the pods beside the control plane's that mount one of the certificates singly. Such a mount
+// keeps the old file after a rename, and the program would not look for a new one anyway.
+func (h Host) findMounting(state *State, pods map[string]*staticpod.Pod) error {
+	all, err := staticpod.All(h.Layout.ManifestDir())
+	for _, pod := range all {
+		for _, leaf := range state.Leaves {
+			isLeaf := func(mount program.Mount) bool { return isSameFile(mount.HostPath, leaf.File) }
+			if !slices.Contains(Pods(), pod.Name) && slices.ContainsFunc(pod.Mounts, isLeaf) {
+				pod.Proc, pod.Clock = h.Proc, h.Clock
+				pods[pod.Name], state.Mounting[leaf.File] = pod, append(state.Mounting[leaf.File], pod.Name)
+			}
+		}
+	}
+	return err
+}
+
+// Readers returns the pods that read a certificate.
+func (s *State) Readers(leaf Leaf) []string {
+	return slices.DeleteFunc(append([]string{leaf.Pod}, s.Mounting[leaf.File]...), func(pod string) bool { return pod == "" })
+}
+
+// Pods returns the control plane's pods, and then the others that read a certificate.
+func (s *State) Pods() []string {
+	others := slices.Concat(slices.Collect(maps.Values(s.Mounting))...)
+	return append(Pods(), slices.Compact(slices.Sorted(slices.Values(others)))...)
+}
+
 func readLeaf(dir string, kind Kind, file string) Leaf {
-	leaf := Leaf{Kind: kind, File: file}
 	read := ReadCertificate
 	if kind.Pair == "" {
 		read = readClientCertificate
 	}
 	certificate, err := read(file)
 	if err != nil {
-		leaf.Damage = err.Error()
-		return leaf
+		return Leaf{Kind: kind, File: file, Damage: err.Error()}
 	}
-	leaf.Ends, leaf.Names = certificate.NotAfter, pki.Names(certificate)
+	return leafOf(dir, kind, file, certificate)
+}
+
+func leafOf(dir string, kind Kind, file string, certificate *x509.Certificate) Leaf {
+	leaf := Leaf{Kind: kind, File: file, CommonName: certificate.Subject.CommonName, Names: pki.Names(certificate)}
+	leaf.Begins, leaf.Ends = certificate.NotBefore, certificate.NotAfter
 	leaf.Serial, leaf.Algorithm = pki.Serial(certificate), algorithmOf(pki.SpecOf(certificate.PublicKey))
 	if kind.Pair != "" {
 		_, err := tls.LoadX509KeyPair(file, keyFile(dir, kind.Pair))
@@ -152,22 +249,32 @@ func readLeaf(dir string, kind Kind, file string) Leaf {
 	return leaf
 }
 
-// readCopy leaves out a kubeconfig that is for another user or another cluster.
-func (h Host) readCopy(dir string) *Leaf {
-	admin, adminErr := readClientCertificate(h.Layout.AdminConf())
-	config, err := kube.ReadKubeconfig(h.AdminCopy)
-	if adminErr != nil || err != nil || isSameFile(h.AdminCopy, h.Layout.AdminConf()) {
+// copies returns the entries of root's kubeconfig that are copies of admin.conf, whichever cluster is current there.
+func (h Host) copies() (copies []*kube.Kubeconfig) {
+	admin, err := kube.ReadKubeconfig(h.Layout.AdminConf())
+	if err != nil || isSameFile(h.AdminCopy(), h.Layout.AdminConf()) {
 		return nil
 	}
-	certificate, key := config.InlineCredentials()
-	own, err := config.ClientCertificate()
-	if err != nil || certificate == "" || key == "" || own.Subject.CommonName != admin.Subject.CommonName {
-		return nil
+	original, err := admin.ClientCertificate()
+	entries, _ := kube.ReadEntries(h.AdminCopy(), kube.Pins(admin.CAs)) // root need not have one
+	return slices.DeleteFunc(entries, func(entry *kube.Kubeconfig) bool {
+		certificate, key := entry.InlineCredentials()
+		own, damaged := entry.ClientCertificate()
+		return err != nil || damaged != nil || certificate == "" || key == "" ||
+			own.Subject.CommonName != original.Subject.CommonName
+	})
+}
+
+// readCopy returns the copy that ends first.
+func (h Host) readCopy(dir string) (first *Leaf) {
+	for _, entry := range h.copies() {
+		certificate, _ := entry.ClientCertificate() // it was read just now
+		leaf := leafOf(dir, Kind{CA: "ca"}, h.AdminCopy(), certificate)
+		if !leaf.CAEnds.IsZero() && (first == nil || leaf.Ends.Before(first.Ends)) {
+			first = &leaf
+		}
 	}
-	if leaf := readLeaf(dir, Kind{CA: "ca"}, h.AdminCopy); !leaf.CAEnds.IsZero() {
-		return &leaf
-	}
-	return nil
+	return first
 }
 
 // ReadCertificate returns the first certificate of a PEM file.
@@ -192,84 +299,6 @@ func readClientCertificate(kubeconfig string) (*x509.Certificate, error) {
 		return nil, fmt.Errorf("cannot use %s: %w", kubeconfig, err)
 	}
 	return certificate, nil
-}
-
-func (h Host) openPod(name string) (*staticpod.Pod, error) {
-	pod, err := staticpod.OpenPod(name, h.Layout.Manifest(name))
-	if err == nil {
-		pod.Proc, pod.Clock = h.Proc, h.Clock
-	}
-	return pod, err
-}
-
-// whyStale asks a server for its certificate. A client's cannot be asked for, so there the times decide.
-func (h Host) whyStale(ctx context.Context, name string, state *State) string {
-	pod, err := h.openPod(name)
-	if err != nil {
-		return ""
-	}
-	if other, is := errors.AsType[*OtherCertificateError](h.checkServed(ctx, pod)); is {
-		return other.Error()
-	}
-	started, isRunning := pod.StartedAt()
-	for _, leaf := range state.Leaves {
-		info, err := os.Stat(leaf.File)
-		if !isRunning || leaf.Pod != name || err != nil {
-			continue
-		}
-		// A time in the future says only that the clock was set back, and no restart would mend that.
-		if info.ModTime().After(started) && info.ModTime().Before(time.Now()) {
-			return fmt.Sprintf("%s started before %s was last written", name, leaf.File)
-		}
-	}
-	return ""
-}
-
-// checkServed returns nil when the pod serves what its manifest names, or serves nothing of kubeadm's.
-func (h Host) checkServed(ctx context.Context, pod *staticpod.Pod) error {
-	var link, file string
-	switch pod.Name {
-	case Etcd:
-		link, _, _ = strings.Cut(pod.Flag("listen-client-urls"), ",")
-		file = pod.Flag("cert-file")
-	case APIServer:
-		server, err := staticpod.Open(h.Layout.Manifest(APIServer))
-		if err != nil {
-			return err
-		}
-		link, file = server.ReadyURL, pod.Flag("tls-cert-file")
-	default:
-		return nil
-	}
-	return CheckServed(ctx, pod.Name, link, file)
-}
-
-// OtherCertificateError says that a process serves another certificate than its file holds.
-type OtherCertificateError struct {
-	Process, File  string
-	Served, OnDisk *x509.Certificate
-}
-
-func (e *OtherCertificateError) Error() string {
-	return fmt.Sprintf("%s serves a certificate that ends on %s, and not the one in %s, which ends on %s",
-		e.Process, Day(e.Served.NotAfter), e.File, Day(e.OnDisk.NotAfter))
-}
-
-// CheckServed returns nil when the process at a URL serves the certificate in a file.
-func CheckServed(ctx context.Context, process, link, file string) error {
-	onDisk, err := ReadCertificate(file)
-	if err != nil {
-		return err
-	}
-	address, err := url.Parse(link)
-	if err != nil {
-		return err
-	}
-	served, err := pki.Served(ctx, address.Host)
-	if err != nil || served.Equal(onDisk) {
-		return err
-	}
-	return &OtherCertificateError{process, file, served, onDisk}
 }
 
 // Day is how a certificate's end is shown.

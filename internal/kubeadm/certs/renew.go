@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"keelson/internal/etcdhost"
 	"keelson/internal/kube"
 	"keelson/internal/kubeadm"
 	"keelson/internal/pki"
@@ -33,8 +34,12 @@ func (h Host) Renew(ctx context.Context, renewals []Renewal, validity time.Durat
 	if err != nil {
 		return done, err
 	}
+	dir, err := dirOf(server.Pod)
+	if err != nil {
+		return done, err
+	}
 	issue := kubeadm.Issue{
-		Dir: filepath.Dir(server.Flag("client-ca-file")), Validity: validity,
+		Dir: dir, KubeconfigDir: h.Layout.KubernetesDir, Validity: validity,
 		Advertised: server.Flag("advertise-address"), ServiceSubnet: server.Flag("service-cluster-ip-range"),
 	}
 	if issue.Version, err = h.Issuer.ConfigVersion(ctx); err != nil {
@@ -105,7 +110,11 @@ func (h Host) renewOne(ctx context.Context, renewal Renewal, issue kubeadm.Issue
 		return err
 	}
 	// kubeadm also succeeds when it has skipped a certificate.
-	switch now := readLeaf(issue.Dir, renewal.Kind, renewal.File); {
+	now := readLeaf(issue.Dir, renewal.Kind, renewal.File)
+	if renewal.Name == "" {
+		now = *cmp.Or(h.readCopy(issue.Dir), &Leaf{Damage: "it is no copy of admin.conf any more"})
+	}
+	switch {
 	case now.Damage != "":
 		return errors.New(now.Damage)
 	case now.Misfit || now.External:
@@ -119,7 +128,7 @@ func (h Host) renewOne(ctx context.Context, renewal Renewal, issue kubeadm.Issue
 // remakeServing works in a folder of its own, since kubeadm makes the pair only where there is none.
 func (h Host) remakeServing(ctx context.Context, renewal Renewal, issue kubeadm.Issue) error {
 	dir, scratch := issue.Dir, filepath.Join(h.oldDir(), "scratch")
-	if err := errors.Join(os.RemoveAll(scratch), os.Mkdir(scratch, 0o700)); err != nil {
+	if err := errors.Join(os.RemoveAll(scratch), os.MkdirAll(filepath.Join(scratch, "etcd"), 0o700)); err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
@@ -134,15 +143,18 @@ func (h Host) remakeServing(ctx context.Context, renewal Renewal, issue kubeadm.
 			issue.DNSDomain = cmp.Or(issue.DNSDomain, domain)
 		}
 	}
-	if err := h.Issuer.MakeServing(ctx, issue); err != nil {
+	if pod, err := h.openPod(Etcd); err == nil && renewal.Pod == Etcd {
+		issue.Node = etcdSettings(pod)[etcdhost.Name] // kubeadm makes that the common name
+	}
+	if err := h.Issuer.MakeServing(ctx, renewal.Name, issue); err != nil {
 		return err
 	}
-	made := State{Leaves: []Leaf{readLeaf(scratch, renewal.Kind, certFile(scratch, renewal.Pair))}}
-	if lacking := made.Lacks(issue.Names); len(lacking) > 0 {
+	made := readLeaf(scratch, renewal.Kind, certFile(scratch, renewal.Pair))
+	if lacking := made.Lacks(issue.Names...); len(lacking) > 0 {
 		return fmt.Errorf("kubeadm left out %s", strings.Join(lacking, ", "))
 	}
 	for _, file := range renewal.files() {
-		text, err := os.ReadFile(filepath.Join(scratch, filepath.Base(file)))
+		text, err := os.ReadFile(filepath.Join(scratch, renewal.Pair+filepath.Ext(file)))
 		if err == nil {
 			err = safefile.Write(file, text, safefile.Options{NewMode: 0o600})
 		}
@@ -153,20 +165,23 @@ func (h Host) remakeServing(ctx context.Context, renewal Renewal, issue kubeadm.
 	return nil
 }
 
-// refreshCopy gives the copy the credentials of admin.conf. Its server, and whatever else the user added, stay.
+// refreshCopy gives each copy the credentials of admin.conf. Its server, and whatever else the user added, stay.
 func (h Host) refreshCopy() error {
-	admin, adminErr := kube.ReadKubeconfig(h.Layout.AdminConf())
-	copied, err := kube.ReadKubeconfig(h.AdminCopy)
-	if err := errors.Join(adminErr, err); err != nil {
+	admin, err := kube.ReadKubeconfig(h.Layout.AdminConf())
+	if err != nil {
 		return err
 	}
-	oldCertificate, oldKey := copied.InlineCredentials()
 	certificate, key := admin.InlineCredentials()
-	if slices.Contains([]string{oldCertificate, oldKey, certificate, key}, "") {
+	copies := h.copies()
+	if certificate == "" || key == "" || len(copies) == 0 {
 		return fmt.Errorf("it or %s does not hold its certificate and key inline", h.Layout.AdminConf())
 	}
-	text := strings.NewReplacer(oldCertificate, certificate, oldKey, key).Replace(string(copied.Text))
-	return safefile.Write(h.AdminCopy, []byte(text), safefile.Options{})
+	text := string(copies[0].Text)
+	for _, copied := range copies {
+		oldCertificate, oldKey := copied.InlineCredentials()
+		text = strings.NewReplacer(oldCertificate, certificate, oldKey, key).Replace(text)
+	}
+	return safefile.Write(h.AdminCopy(), []byte(text), safefile.Options{})
 }
 
 // algorithmOf returns kubeadm's name for a kind of key, so that the new key is like the old.

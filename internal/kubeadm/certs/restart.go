@@ -7,15 +7,16 @@ import (
 	"fmt"
 	"net"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
 	"keelson/internal/clock"
 	"keelson/internal/etcd"
-	"keelson/internal/kube"
+	"keelson/internal/etcd/rolling"
+	"keelson/internal/etcdhost"
 	"keelson/internal/kubeadm/pointers"
 	"keelson/internal/kubeadm/stacked"
+	"keelson/internal/match"
 	"keelson/internal/staticpod"
 )
 
@@ -80,13 +81,13 @@ func (h Host) Wake(ctx context.Context, limit time.Duration) error {
 	return pod.Replace(ctx, limit, func() error { return nil })
 }
 
-// CheckReady returns nil when this host's API server is ready, and in any case the URL at which it says so.
-func (h Host) CheckReady(ctx context.Context) (readyURL string, err error) {
+// CheckReady returns nil when this host's API server is ready.
+func (h Host) CheckReady(ctx context.Context) error {
 	server, err := staticpod.Open(h.Layout.Manifest(APIServer))
 	if err != nil {
-		return "", err
+		return err
 	}
-	return server.ReadyURL, server.CheckReady(ctx, server.ReadyURL)
+	return server.CheckReady(ctx, server.ReadyURL)
 }
 
 func (h Host) checkKubelet(ctx context.Context, pod string) error {
@@ -126,8 +127,9 @@ func (h Host) etcdAccess(pod *staticpod.Pod) (access etcd.Access, ownURL string,
 		return access, "", err
 	}
 	config, err := server.EtcdFiles.TLS()
-	ownURL, _, _ = strings.Cut(pod.Flag("advertise-client-urls"), ",")
-	return stacked.Members{TLS: config, HTTPURLs: pod.Flag(stacked.HTTPFlag)}.Access(), ownURL, err
+	settings := etcdSettings(pod)
+	access = stacked.Members{TLS: config, HTTPURLs: settings[etcdhost.ListenHTTP]}.Access()
+	return access, cmp.Or(settings.URLs(etcdhost.ClientURLs)...), err
 }
 
 // mayRestartEtcd applies the quorum rules to etcd's own member list, whatever the inventory says.
@@ -147,23 +149,20 @@ func (h Host) mayRestartEtcd(ctx context.Context, pod *staticpod.Pod, limit time
 	if len(members) == 0 {
 		return err
 	}
-	rolling, own := etcd.Rolling{Access: access, Clock: h.Clock}, ""
+	guard, own := rolling.Guard{Access: access, Clock: h.Clock}, ""
 	for _, member := range members {
-		seat := etcd.Seat{Host: member.String()}
-		for _, url := range member.PeerURLs {
-			seat.Addresses = append(seat.Addresses, kube.Host(url))
-		}
+		listed := rolling.Host{Name: member.String(), Addresses: match.HostsOf(member.PeerURLs...)}
 		if slices.Contains(member.ClientURLs, ownURL) {
-			seat.ClientURL, own = ownURL, seat.Host
+			listed.ClientURL, own = ownURL, listed.Name
 		} else if len(member.ClientURLs) > 0 {
-			seat.ClientURL = member.ClientURLs[0]
+			listed.ClientURL = member.ClientURLs[0]
 		}
-		rolling.Roster = append(rolling.Roster, seat)
+		guard.Roster = append(guard.Roster, listed)
 	}
 	if own == "" {
 		return fmt.Errorf("etcd lists no member at %s", ownURL)
 	}
-	return clock.Await(ctx, h.Clock, quorumPatience, func() error { return rolling.MayRestart(ctx, own) })
+	return clock.Await(ctx, h.Clock, quorumPatience, func() error { return guard.MayRestart(ctx, own) })
 }
 
 func (h Host) checkHealthy(ctx context.Context, pod *staticpod.Pod) error {
@@ -175,9 +174,15 @@ func (h Host) checkHealthy(ctx context.Context, pod *staticpod.Pod) error {
 		}
 		return access.At(ownURL).Health(ctx)
 	case APIServer:
-		_, err := h.CheckReady(ctx)
-		return err
+		return h.CheckReady(ctx)
+	case ControllerManager, Scheduler:
+		return CheckComponent(ctx, pod)
 	}
+	return nil
+}
+
+// CheckComponent returns nil when the controller manager or the scheduler says that it is healthy.
+func CheckComponent(ctx context.Context, pod *staticpod.Pod) error {
 	address := pod.Flag("bind-address")
 	if address == "" || net.ParseIP(address).IsUnspecified() {
 		address = "localhost"

@@ -35,15 +35,10 @@ func (h Host) DialOwn() (kube.API, error) {
 	if err != nil {
 		return nil, err
 	}
-	admin, err := kube.ReadKubeconfig(h.Layout.AdminConf())
+	credentials, err := h.AdminCredentials()
 	if err != nil {
 		return nil, err
 	}
-	identity, err := admin.Certificate()
-	if err != nil {
-		return nil, fmt.Errorf("cannot use %s: %w", h.Layout.AdminConf(), err)
-	}
-	credentials := kube.Credentials{CAs: admin.CAs, Certificate: identity}
 	return h.Dial(strings.TrimSuffix(server.ReadyURL, "/readyz"), credentials), nil
 }
 

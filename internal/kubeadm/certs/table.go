@@ -27,6 +27,7 @@ type Kind struct {
 	Pair string // its two files in the certificate folder, less their endings; empty for a kubeconfig
 	CA   string // the pair that signs it
 	Pod  string // the one that reads it, if any does
+	Flag string // of that pod, which names it
 }
 
 // The kinds that have rules of their own.
@@ -37,17 +38,17 @@ const (
 
 func kinds() []Kind {
 	return []Kind{
-		{"etcd-server", "etcd/server", "etcd/ca", Etcd},
-		{"etcd-peer", "etcd/peer", "etcd/ca", Etcd},
-		{"etcd-healthcheck-client", "etcd/healthcheck-client", "etcd/ca", ""},
-		{"apiserver-etcd-client", "apiserver-etcd-client", "etcd/ca", APIServer},
-		{servingName, "apiserver", "ca", APIServer},
-		{"apiserver-kubelet-client", "apiserver-kubelet-client", "ca", APIServer},
-		{"front-proxy-client", "front-proxy-client", "front-proxy-ca", APIServer},
-		{"controller-manager.conf", "", "ca", ControllerManager},
-		{"scheduler.conf", "", "ca", Scheduler},
-		{adminName, "", "ca", ""},
-		{"super-admin.conf", "", "ca", ""},
+		{"etcd-server", "etcd/server", "etcd/ca", Etcd, "cert-file"},
+		{"etcd-peer", "etcd/peer", "etcd/ca", Etcd, "peer-cert-file"},
+		{"etcd-healthcheck-client", "etcd/healthcheck-client", "etcd/ca", "", ""},
+		{"apiserver-etcd-client", "apiserver-etcd-client", "etcd/ca", APIServer, "etcd-certfile"},
+		{servingName, "apiserver", "ca", APIServer, "tls-cert-file"},
+		{"apiserver-kubelet-client", "apiserver-kubelet-client", "ca", APIServer, "kubelet-client-certificate"},
+		{"front-proxy-client", "front-proxy-client", "front-proxy-ca", APIServer, "proxy-client-cert-file"},
+		{"controller-manager.conf", "", "ca", ControllerManager, "kubeconfig"},
+		{"scheduler.conf", "", "ca", Scheduler, "kubeconfig"},
+		{adminName, "", "ca", "", ""},
+		{"super-admin.conf", "", "ca", "", ""},
 	}
 }
 

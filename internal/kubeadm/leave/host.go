@@ -13,11 +13,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
-	"keelson/internal/kube"
+	"keelson/internal/etcdhost"
 	"keelson/internal/kubeadm/repoint"
+	"keelson/internal/survey"
 )
 
 const kubelet = "kubelet"
@@ -31,45 +31,39 @@ type Machine struct {
 // ThisMachine returns the real host.
 func ThisMachine() Machine { return Machine{repoint.ThisMachine(), syscall.Kill} }
 
-// Identity says which Node a host is, and of which cluster.
-type Identity struct {
-	Node string   `json:"node"` // empty when its kubelet has no certificate
-	Pins []string `json:"pins"` // the hashes of the CAs in its kubeconfigs
-}
+// Sections are those of the survey that a leave needs.
+func Sections() survey.Sections { return survey.Sections{Kubelet: true, ControlPlane: true} }
 
 // Host is what a host says of itself.
 type Host struct {
-	repoint.Host
-	Identity
-	KubeletRuns bool
+	survey.Host
+	MemberID uint64 `json:",string"` // in the data of its etcd's pod
 }
 
-// Inspect reads this host.
-func (m Machine) Inspect(ctx context.Context) (host Host, err error) {
-	if host.Host, err = m.Machine.Inspect(ctx); err != nil {
-		return host, err
+// Inspect adds to this host's entry.
+func (m Machine) Inspect(ctx context.Context, entry survey.Host) Host {
+	host := Host{Host: entry}
+	if entry.Loss != "" {
+		return host
 	}
-	host.KubeletRuns, _ = m.Services.IsRunning(ctx, kubelet) // a host without the unit runs none
-	host.Identity, err = m.identity()
-	return host, err
+	if entry.HasEtcdPod {
+		// A damaged manifest must not keep a host from leaving. Its member is then known by its address.
+		member, _ := etcdhost.Unit{Manifest: m.Layout.Manifest("etcd")}.Here().Observe(ctx)
+		host.MemberID = member.Data.MemberID
+	}
+	var err error
+	host.Node.Identity, err = m.identity()
+	host.Note(err)
+	return host
 }
 
 // journalPath keeps the identity of a host whose kubelet.conf has been set aside.
 func (m Machine) journalPath() string { return filepath.Join(m.Layout.KubernetesDir, ".keelson-leave") }
 
-func (m Machine) identity() (id Identity, err error) {
-	for _, path := range []string{m.Layout.KubeletConf(), m.Layout.BootstrapConf(), m.Layout.AdminConf()} {
-		config, err := kube.ReadKubeconfig(path)
-		if errors.Is(err, fs.ErrPermission) {
-			return id, err
-		} else if err != nil {
-			continue
-		}
-		id.Pins = kube.Pins(config.CAs)
-		if certificate, err := config.ClientCertificate(); err == nil && path == m.Layout.KubeletConf() {
-			id.Node = strings.TrimPrefix(certificate.Subject.CommonName, "system:node:")
-		}
-		return id, nil
+func (m Machine) identity() (survey.Identity, error) {
+	id, err := m.Identity()
+	if err != nil || len(id.Pins) > 0 {
+		return id, err
 	}
 	text, err := os.ReadFile(m.journalPath())
 	if errors.Is(err, fs.ErrNotExist) {

@@ -4,22 +4,22 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"keelson/internal/etcd"
 	"keelson/internal/kube"
-	"keelson/internal/kubeadm/repoint"
+	"keelson/internal/match"
+	"keelson/internal/survey"
 )
 
 // Leaver is a host that the user named.
 type Leaver struct {
 	Name         string
 	Node         string // as the inventory has it; empty where it leaves the name to the host
-	Addresses    repoint.Names
 	InInventory  bool
-	ControlPlane bool   // in the inventory
-	Loss         string // why it did not answer
+	ControlPlane bool // in the inventory
 	Host         Host
 }
 
@@ -43,7 +43,7 @@ type Departure struct {
 	Name, Node      string
 	HasNode         bool
 	WasControlPlane bool
-	Addresses       repoint.Names
+	Addresses       match.Names
 
 	IsDead      bool // its Node or its member goes on the user's word
 	Drains      bool
@@ -81,29 +81,30 @@ func (s Situation) depart(l Leaver) (Departure, error) {
 	if err != nil {
 		return Departure{}, err
 	}
-	d := Departure{Name: l.Name, Node: l.Node, Addresses: l.Addresses, Retires: absence == ""}
+	d := Departure{Name: l.Name, Node: l.Node, Addresses: l.Host.Addresses.API, Retires: absence == ""}
 	if d.Retires {
-		d.Node, d.KubeletRuns = cmp.Or(l.Host.Node, l.Node), l.Host.KubeletRuns
+		d.Node, d.KubeletRuns = cmp.Or(l.Host.Node.Name, l.Node), l.Host.Node.Kubelet.IsRunning
 		if l.Host.APIServer != nil {
 			d.WasControlPlane, d.Addresses = true, append(slices.Clone(d.Addresses), l.Host.APIServer.Address)
 		}
 	}
-	node := s.nodeOf(l, d.Node)
+	node := s.nodeOf(d)
 	if d.HasNode = node != nil; d.HasNode {
 		d.Node, d.Addresses = node.Metadata.Name, slices.Concat(d.Addresses, node.Addresses())
 	}
 	for name, other := range s.Remaining {
-		if other.Node != "" && other.Node == d.Node {
+		if other.Node.Name != "" && other.Node.Name == d.Node {
 			return d, fmt.Errorf("its Node %s is that of the host %s: name that host if it is to leave", d.Node, name)
 		}
 	}
+	d.WasControlPlane = d.WasControlPlane || l.ControlPlane || node.IsControlPlane()
 	if s.IsStacked {
-		d.Member = s.memberOf(d)
+		d.Member = s.memberOf(l, d)
 	} else {
-		d.ExternalMember = s.memberOf(d)
+		d.ExternalMember = s.memberOf(l, d)
 	}
-	d.WasControlPlane = d.WasControlPlane || l.ControlPlane || node.IsControlPlane() || d.Member != nil
-	d.Drains = d.HasNode && d.Retires && l.Host.Node != ""
+	d.WasControlPlane = d.WasControlPlane || d.Member != nil
+	d.Drains = d.HasNode && d.Retires && l.Host.Node.Name != ""
 	d.IsDead = d.HasNode && !d.Drains || d.Member != nil && !d.Retires
 	if !d.IsDead {
 		return d, nil
@@ -125,56 +126,51 @@ func (s Situation) depart(l Leaver) (Departure, error) {
 // absence says why the machine that was asked cannot speak for the host, or nothing when it can.
 // A name that the inventory lacks may lead anywhere, so that machine must prove who it is.
 func (s Situation) absence(l Leaver) (string, error) {
-	isOurs := slices.ContainsFunc(l.Host.Pins, func(pin string) bool { return slices.Contains(s.Pins, pin) })
-	isMisnamed := l.Host.Node != "" && l.Node != "" && l.Host.Node != l.Node
+	isOurs := slices.ContainsFunc(l.Host.Node.Pins, func(pin string) bool { return slices.Contains(s.Pins, pin) })
+	isMisnamed := l.Host.Node.Name != "" && l.Node != "" && l.Host.Node.Name != l.Node
 	switch {
-	case l.Loss != "":
-		return "it does not answer (" + strings.Join(strings.Fields(l.Loss), " ") + ")", nil
-	case !l.InInventory && (!isOurs || l.Host.Node != cmp.Or(l.Node, strings.ToLower(l.Name))):
+	case l.Host.Loss != "":
+		return "it does not answer (" + strings.Join(strings.Fields(l.Host.Loss), " ") + ")", nil
+	case !l.InInventory && (!isOurs || l.Host.Node.Name != cmp.Or(l.Node, strings.ToLower(l.Name))):
 		return "the machine that answers to this name is not that Node", nil
-	case len(l.Host.Pins) > 0 && !isOurs:
+	case len(l.Host.Node.Pins) > 0 && !isOurs:
 		return "", errors.New("it belongs to another cluster: correct its address, or take it out of the inventory")
 	case isMisnamed:
 		return "", fmt.Errorf("its kubelet is the Node %s, and not %s: correct its address, or set its "+
-			"kubeadm_leave_node_name", l.Host.Node, l.Node)
+			"kubeadm_leave_node_name", l.Host.Node.Name, l.Node)
 	}
 	return "", nil
 }
 
-// nodeOf goes by the host's address only where nothing says what its Node is called.
-func (s Situation) nodeOf(l Leaver, name string) *kube.Node {
-	var atItsAddress []*kube.Node
-	for _, node := range s.Nodes {
-		if node.Metadata.Name == cmp.Or(name, strings.ToLower(l.Name)) {
-			return node
-		}
-		if name == "" && l.Addresses.HasAny(node.Addresses()) {
-			atItsAddress = append(atItsAddress, node)
-		}
-	}
-	if len(atItsAddress) != 1 {
-		return nil
-	}
-	return atItsAddress[0]
+func (s Situation) nodeOf(d Departure) *kube.Node {
+	nodes, _ := match.Nodes([]match.Host{{Name: d.Name, Node: d.Node, Addresses: d.Addresses}}, s.Nodes)
+	return nodes[d.Name]
 }
 
-// memberOf passes over a stacked member at a remaining host's address, which that host may have taken over.
-func (s Situation) memberOf(d Departure) *etcd.Member {
+// memberOf lets the remaining hosts claim their members first, since one may have taken over the leaver's address.
+func (s Situation) memberOf(l Leaver, d Departure) *etcd.Member {
 	if s.Etcd == nil {
 		return nil
 	}
-	var taken repoint.Names
-	for _, other := range s.Remaining {
-		if other.HasEtcdPod && other.APIServer != nil {
-			taken = append(taken, other.APIServer.Address)
+	var hosts []match.Host
+	for _, name := range slices.Sorted(maps.Keys(s.Remaining)) {
+		if other := s.Remaining[name]; other.HasEtcdPod {
+			signs := other.ForMatch(survey.MainEtcd, "")
+			signs.Name, signs.MemberID = name, other.MemberID
+			hosts = append(hosts, signs)
 		}
 	}
-	for _, member := range s.Etcd.Members {
-		at := repoint.HostsOf(member.PeerURLs...)
-		isNamed := member.Name == cmp.Or(d.Node, d.Name)
-		if (isNamed || d.Addresses.HasAny(at)) && !taken.HasAny(at) {
-			return &member
-		}
+	own := match.Host{Name: d.Name, Node: d.Node, Addresses: d.Addresses, IsStacked: s.IsStacked}
+	if d.Retires {
+		own.MemberID = l.Host.MemberID
+	}
+	// A worker may have the address of a dead control-plane host, and has no stacked member for that.
+	if s.IsStacked && !d.WasControlPlane && !(d.Retires && l.Host.HasEtcdPod) {
+		own.Addresses = nil
+	}
+	members, _ := match.Members(append(hosts, own), s.Etcd.Members)
+	if member, isMember := members[d.Name]; isMember {
+		return &member
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"keelson/internal/clock"
+	"keelson/internal/etcdhost"
 	"keelson/internal/kubeadm"
 	"keelson/internal/pki"
 	"keelson/internal/process"
@@ -116,18 +117,22 @@ func (w Work) IsEmpty() bool { return !w.StopsKubelet && len(w.Delete)+len(w.Set
 func (m Machine) PlanRetirement(ctx context.Context, order Retirement) (work Work, err error) {
 	order.encryptionConfig = m.encryptionConfig()
 	pods := kubeadm.ControlPlanePods()
-	if order.IsStacked && exists(m.Layout.Manifest("etcd")) {
-		pod, err := staticpod.OpenPod("etcd", m.Layout.Manifest("etcd"))
+	if order.IsStacked {
+		pods = append(pods, "etcd")
+		setup, err := etcdhost.Unit{Manifest: m.Layout.Manifest("etcd")}.Here().Read(ctx)
 		if err != nil {
 			return work, err
 		}
-		if pods, work.etcdData = append(pods, "etcd"), pod.Flag("data-dir"); work.etcdData != "" {
+		if work.etcdData = setup.Settings[etcdhost.DataDir]; work.etcdData != "" {
 			work.SetAside = []string{filepath.Join(work.etcdData, "member")}
 		}
 	}
 	for _, pod := range pods {
-		if exists(m.Layout.Manifest(pod)) {
-			work.Pods, work.SetAside = append(work.Pods, pod), append(work.SetAside, m.Layout.Manifest(pod))
+		files, err := staticpod.Files(m.Layout.ManifestDir(), pod) // a copy that stayed would run at the next join
+		if err != nil {
+			return work, err
+		} else if len(files) > 0 {
+			work.Pods, work.SetAside = append(work.Pods, pod), append(work.SetAside, files...)
 		}
 	}
 	for _, path := range order.sharedKeys() {

@@ -35,7 +35,12 @@ func ReadAPIServer(manifest string) (*APIServer, error) {
 	if err != nil {
 		return nil, err
 	}
-	server := &APIServer{
+	return Of(pod)
+}
+
+// Of reads a pod's flags.
+func Of(pod *staticpod.APIServer) (server *APIServer, err error) {
+	server = &APIServer{
 		Address:     pod.Flag("advertise-address"),
 		Port:        cmp.Or(pod.Flag("secure-port"), "6443"),
 		ReadyURL:    pod.ReadyURL,

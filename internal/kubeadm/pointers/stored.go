@@ -43,6 +43,12 @@ type Stored struct {
 	ConfigMaps map[Entry]kube.ConfigMap `json:"-"` // as they were read
 }
 
+// LacksCA reports whether cluster-info has none of the CAs with these hashes, so that no host could join by it.
+func (s *Stored) LacksCA(pins []string) bool {
+	info, err := kube.ParseKubeconfig([]byte(s.ConfigMaps[ClusterInfo].Data[ClusterInfo.Key]), "")
+	return errors.Is(err, kube.ErrNoCA) || err == nil && len(kube.Pinned(info.CAs, pins)) == 0
+}
+
 // ReadStored reads the ConfigMaps, for which the user must be an administrator.
 func ReadStored(ctx context.Context, api kube.API) (*Stored, error) {
 	read := map[Entry]kube.ConfigMap{}

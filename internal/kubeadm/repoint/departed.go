@@ -8,22 +8,23 @@ import (
 	"strings"
 
 	"keelson/internal/kube"
+	"keelson/internal/match"
 	"keelson/internal/parallel"
 )
 
 // Stayer is a control-plane host that the inventory has, and that is not leaving.
 type Stayer struct {
 	Host, Node string
-	Addresses  Names    // empty when they are not known
-	Servers    []string // the URLs of its API server, best first; none when it has none, or did not answer
+	Addresses  match.Names // empty when they are not known
+	Servers    []string    // the URLs of its API server, best first; none when it has none, or did not answer
 }
 
 // ControlPlane is who stays and who goes, as far as the inventory and the user say.
 type ControlPlane struct {
 	Stayers   []Stayer
-	Balancers Names
-	Leaving   Names // the addresses of the hosts that are leaving now, and their Nodes' names
-	Declared  Names // those that the user says are of hosts that have left
+	Balancers match.Names
+	Leaving   match.Names // the addresses of the hosts that are leaving now, and their Nodes' names
+	Declared  match.Names // those that the user says are of hosts that have left
 }
 
 // Servers returns the URL of every API server that may answer.
@@ -36,27 +37,36 @@ func (c ControlPlane) Servers() (servers []string) {
 
 // census sorts addresses into those of hosts that stay, and those of control-plane hosts that have left.
 type census struct {
-	staying  Names
-	departed Names
+	staying  match.Names
+	departed match.Names
 	unplaced []string // the stayers that could be at any address
 }
 
 // takeCensus needs evidence to call an address departed. A balancer that is down looks just like a dead host.
 func takeCensus(plane ControlPlane, nodes []*kube.Node) census {
 	c := census{staying: slices.Clone(plane.Balancers), departed: slices.Concat(plane.Leaving, plane.Declared)}
-	unclaimed := slices.DeleteFunc(slices.Clone(nodes), func(node *kube.Node) bool { return !node.IsControlPlane() })
+	nodes = slices.DeleteFunc(slices.Clone(nodes), func(node *kube.Node) bool { return !node.IsControlPlane() })
+	isLeaving := func(node *kube.Node) bool { return plane.Leaving.Has(node.Metadata.Name) }
+	var signs []match.Host
 	for _, stayer := range plane.Stayers {
-		names := slices.Concat(stayer.Addresses, Names{stayer.Host, stayer.Node})
-		isPlaced := len(stayer.Addresses) > 0
-		unclaimed = slices.DeleteFunc(unclaimed, func(node *kube.Node) bool {
-			isOwn := names.HasAny(node.Addresses()) && !plane.Leaving.Has(node.Metadata.Name)
-			if isOwn {
-				isPlaced, c.staying = true, append(c.staying, node.Addresses()...)
-			}
-			return isOwn
-		})
-		if c.staying = append(c.staying, names...); !isPlaced {
+		own := match.Host{Name: stayer.Host, Addresses: slices.Concat(stayer.Addresses, match.Names{stayer.Host})}
+		// A name that no Node has is only the inventory's guess, and must not keep the host from its Node.
+		if slices.ContainsFunc(nodes, func(node *kube.Node) bool { return node.Metadata.Name == stayer.Node }) {
+			own.Node = stayer.Node
+		}
+		signs = append(signs, own)
+	}
+	nodeOf, unclaimed := match.Nodes(signs, slices.DeleteFunc(slices.Clone(nodes), isLeaving))
+	for _, stayer := range plane.Stayers {
+		node := nodeOf[stayer.Host]
+		c.staying = slices.Concat(c.staying, node.Addresses(), stayer.Addresses, match.Names{stayer.Host, stayer.Node})
+		if node == nil && len(stayer.Addresses) == 0 {
 			c.unplaced = append(c.unplaced, stayer.Host)
+		}
+	}
+	for _, node := range nodes {
+		if isLeaving(node) {
+			unclaimed = append(unclaimed, node)
 		}
 	}
 	for _, node := range unclaimed {

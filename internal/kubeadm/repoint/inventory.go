@@ -1,6 +1,7 @@
 package repoint
 
 import (
+	"cmp"
 	"errors"
 	"net"
 	"slices"
@@ -34,6 +35,7 @@ func (c *ControlPlane) Add(inventory endpoints.Cluster, name, node string, found
 		if found.APIServer == nil {
 			return nil
 		}
+		stayer.Node = cmp.Or(found.Node.Name, node)
 		for _, address := range slices.Compact([]string{inventory.APIAccessAddress(name), found.APIServer.Address}) {
 			if address != "" {
 				stayer.Addresses = append(stayer.Addresses, address)

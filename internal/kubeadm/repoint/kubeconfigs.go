@@ -1,6 +1,7 @@
 package repoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"keelson/internal/kube"
+	"keelson/internal/kubeadm/pointers"
 	"keelson/internal/safefile"
 	"keelson/internal/staticpod"
 	"keelson/internal/yaml/yamldoc"
@@ -20,7 +22,7 @@ const kubelet = "kubelet"
 
 // Move is one host's kubeconfigs that name a departed host.
 type Move struct {
-	Files     []Kubeconfig
+	Files     []pointers.Kubeconfig
 	Successor string
 	Limit     time.Duration
 }
@@ -42,7 +44,7 @@ func (m Machine) MoveKubeconfigs(ctx context.Context, move Move, check bool) err
 	}
 	texts := map[string]string{}
 	for _, file := range move.Files {
-		config, err := kube.ReadKubeconfig(file.Path)
+		config, err := m.entryOf(file)
 		if err != nil {
 			return err
 		}
@@ -50,12 +52,20 @@ func (m Machine) MoveKubeconfigs(ctx context.Context, move Move, check bool) err
 			return fmt.Errorf("its kubeconfigs were left alone, since it does not reach %s: open the way, "+
 				"and run again: %w", move.Successor, err)
 		}
-		if texts[file.Path], err = yamledit.Rewrite(string(config.Text), serverEdits(file.Server, move.Successor)); err != nil {
+		text := cmp.Or(texts[file.Path], string(config.Text)) // two of its clusters may move
+		if texts[file.Path], err = yamledit.Rewrite(text, serverEdits(file.Server, move.Successor)); err != nil {
 			// The parser's own message can quote the file, which can hold a key.
 			return fmt.Errorf("cannot edit %s: set its server to %s by hand", file.Path, move.Successor)
 		}
 		if file.Reader != "" && !slices.Contains(notes.ToRestart, file.Reader) {
 			notes.ToRestart = append(notes.ToRestart, file.Reader)
+		}
+	}
+	for _, program := range notes.ToRestart {
+		if pod, err := staticpod.OpenPod(program, m.Layout.Manifest(program)); err == nil && pod.CheckSole() != nil {
+			return pod.CheckSole()
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
 	}
 	if check {
@@ -76,6 +86,21 @@ func (m Machine) MoveKubeconfigs(ctx context.Context, move Move, check bool) err
 	}
 	notes.ToRestart = nil
 	return m.writeJournal(notes)
+}
+
+// entryOf reads a kubeconfig again. Root's may have other clusters, whose CAs say nothing of ours.
+func (m Machine) entryOf(file pointers.Kubeconfig) (*kube.Kubeconfig, error) {
+	if file.Path != pointers.AdminCopy(m.Home) {
+		return kube.ReadKubeconfig(file.Path)
+	}
+	entries, err := kube.ReadEntries(file.Path, file.Pins)
+	if err == nil && len(entries) == 0 {
+		err = fmt.Errorf("%s has changed since it was read, and was left alone: run again", file.Path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return entries[0], nil
 }
 
 // restart leaves a kubelet stopped that someone has stopped. It reads its kubeconfig when it starts.

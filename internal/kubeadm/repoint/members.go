@@ -10,6 +10,7 @@ import (
 	"keelson/internal/etcd"
 	"keelson/internal/kube"
 	"keelson/internal/kubeadm/pointers"
+	"keelson/internal/match"
 	"keelson/internal/parallel"
 )
 
@@ -42,7 +43,7 @@ func (l Lists) ChangesTo(wanted Lists) (changes []Change) {
 // Seat is a host that the inventory makes a member.
 type Seat struct {
 	Host           string
-	Addresses      Names // empty when they are not known
+	Addresses      match.Names // empty when they are not known
 	URL, EventsURL string
 }
 
@@ -96,8 +97,9 @@ type view struct {
 	urls   []string
 
 	members  []etcd.Member
-	names    map[string]Names // by URL: its host's name, and the addresses that this resolves to
-	indirect []string         // the URLs of balancers and proxies
+	memberOf map[string]etcd.Member // by host
+	names    map[string]match.Names // by URL: its host's name, and the addresses that this resolves to
+	indirect []string               // the URLs of balancers and proxies
 	warnings []string
 }
 
@@ -130,11 +132,16 @@ func (m Machine) look(ctx context.Context, v *view, files pointers.EtcdFiles, in
 	} else if err != nil {
 		return fmt.Errorf("%s cannot be asked for its members, so see keelson.kube.cluster_status: %w", v.name, err)
 	}
-	v.members, v.names = cluster.Members, map[string]Names{}
+	v.members, v.names = cluster.Members, map[string]match.Names{}
+	var signs []match.Host
+	for _, seat := range v.seats {
+		signs = append(signs, match.Host{Name: seat.Host, Addresses: seat.Addresses})
+	}
+	v.memberOf, _ = match.Members(signs, v.members)
 	var strangers []string
 	for _, url := range v.urls {
 		resolved, _ := m.LookupHost(ctx, kube.Host(url)) // a name that does not resolve stands for itself
-		v.names[url] = append(HostsOf(url), resolved...)
+		v.names[url] = append(match.HostsOf(url), resolved...)
 		if len(v.owners(url)) != 1 && len(v.membersAt(v.names[url])) != 1 {
 			strangers = append(strangers, url)
 		}
@@ -178,30 +185,15 @@ func (m Machine) findCluster(ctx context.Context, v *view, inUse []string) (*etc
 	return cluster, nil
 }
 
-func namesOf(member etcd.Member) Names {
-	return HostsOf(slices.Concat(member.PeerURLs, slices.DeleteFunc(slices.Clone(member.ClientURLs), isLoopback))...)
-}
-
-func (v *view) membersAt(names Names) []etcd.Member {
-	return slices.DeleteFunc(slices.Clone(v.members), func(m etcd.Member) bool { return !names.HasAny(namesOf(m)) })
-}
-
-// memberOf goes by a member's name only for a host whose address is not known.
-func (v *view) memberOf(seat Seat) (etcd.Member, bool) {
-	i := slices.IndexFunc(v.members, func(member etcd.Member) bool {
-		return seat.Addresses.HasAny(namesOf(member)) || len(seat.Addresses) == 0 && member.Name == seat.Host
-	})
-	if i < 0 {
-		return etcd.Member{}, false
-	}
-	return v.members[i], true
+func (v *view) membersAt(names match.Names) []etcd.Member {
+	return slices.DeleteFunc(slices.Clone(v.members), func(m etcd.Member) bool { return !names.HasAny(match.AddressesOf(m)) })
 }
 
 // owners returns the inventory's hosts that a URL leads to.
 func (v *view) owners(url string) (hosts []string) {
 	for _, seat := range v.seats {
-		member, _ := v.memberOf(seat)
-		if v.names[url].HasAny(slices.Concat(seat.Addresses, namesOf(member), Names{seat.Host})) {
+		member := v.memberOf[seat.Host]
+		if v.names[url].HasAny(slices.Concat(seat.Addresses, match.AddressesOf(member), match.Names{seat.Host})) {
 			hosts = append(hosts, seat.Host)
 		}
 	}
@@ -217,7 +209,7 @@ func (v *view) follow(current []string) []string {
 	var unplaced, added []string
 	hasVoter := false
 	for _, seat := range v.seats {
-		member, isMember := v.memberOf(seat)
+		member, isMember := v.memberOf[seat.Host]
 		isListed := slices.ContainsFunc(current, func(url string) bool { return slices.Contains(v.owners(url), seat.Host) })
 		hasVoter = hasVoter || member.IsHealthyVoter()
 		switch {

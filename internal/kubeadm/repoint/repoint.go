@@ -7,39 +7,30 @@ package repoint
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
-	"os"
-	"slices"
-	"time"
 
 	"keelson/internal/etcd"
-	"keelson/internal/kube"
-	"keelson/internal/kubeadm"
-	"keelson/internal/kubeadm/pointers"
-	"keelson/internal/pki"
-	"keelson/internal/staticpod"
+	"keelson/internal/match"
+	"keelson/internal/survey"
 )
 
 const apiServerPod = "kube-apiserver"
 
 // Machine is everything outside this process. Tests fill it with fakes.
 type Machine struct {
-	kubeadm.Machine
-	Home, Proc      string // root's home, and the proc file system
+	survey.Machine
 	LookupHost      func(ctx context.Context, name string) ([]string, error)
 	HoldsKubernetes func(etcd.Client, context.Context) (bool, error)
 }
 
 // ThisMachine returns the real host.
-func ThisMachine() Machine { return On(kubeadm.ThisMachine(kubeadm.Command{})) }
+func ThisMachine() Machine { return On(survey.ThisMachine()) }
 
 // On completes a machine with the real host's other parts.
-func On(machine kubeadm.Machine) Machine {
+func On(machine survey.Machine) Machine {
 	return Machine{
-		Machine: machine, Home: "/root", Proc: "/proc",
+		Machine:    machine,
 		LookupHost: net.DefaultResolver.LookupHost, HoldsKubernetes: etcd.Client.HoldsKubernetes,
 	}
 }
@@ -49,97 +40,27 @@ type Change struct{ Where, From, To string }
 
 func (c Change) String() string { return fmt.Sprintf("%s: %s, in place of %s", c.Where, c.To, c.From) }
 
+// Sections are those of the survey that say where a host points.
+func Sections() survey.Sections {
+	return survey.Sections{Identity: true, ControlPlane: true, Kubeconfigs: true}
+}
+
 // Host is where one host points.
 type Host struct {
-	APIServer   *pointers.APIServer // nil on a host that has no manifest for one
-	IsReady     bool                // its API server is
-	IsHalfway   bool                // a run was killed while it restarted that server
-	HasEtcdPod  bool
-	CannotAdmin string // why its admin.conf is of no use
-
-	Kubeconfigs []Kubeconfig
-	ToRestart   []string // the programs whose kubeconfig a killed run has changed
+	survey.Host
+	IsHalfway bool     // a run was killed while it restarted its API server
+	ToRestart []string // the programs whose kubeconfig a killed run has changed
 }
 
-// Kubeconfig is a kubeconfig, with the hashes of the CAs that say whose it is.
-type Kubeconfig struct {
-	pointers.Kubeconfig
-	Pins []string
+// Inspect adds to this host's entry.
+func (m Machine) Inspect(entry survey.Host) Host {
+	host := Host{Host: entry}
+	if entry.Loss == "" {
+		notes, err := m.readJournal()
+		host.Note(err)
+		host.IsHalfway, host.ToRestart = notes.OldLists != nil, notes.ToRestart
+	}
+	return host
 }
 
-// Inspect reads this host.
-func (m Machine) Inspect(ctx context.Context) (Host, error) {
-	var host Host
-	for _, file := range pointers.ReadKubeconfigs(m.Layout, m.Home) {
-		host.Kubeconfigs = append(host.Kubeconfigs, Kubeconfig{file, kube.Pins(file.CAs)})
-	}
-	notes, err := m.readJournal()
-	if err != nil {
-		return host, err
-	}
-	host.IsHalfway, host.ToRestart = notes.OldLists != nil, notes.ToRestart
-	manifest := m.Layout.Manifest(apiServerPod)
-	if host.APIServer, err = pointers.ReadAPIServer(manifest); errors.Is(err, fs.ErrNotExist) {
-		return host, nil
-	} else if err != nil {
-		return host, err
-	}
-	pod, err := staticpod.Open(manifest)
-	if err != nil {
-		return host, err
-	}
-	host.IsReady = pod.CheckReady(ctx, pod.ReadyURL) == nil
-	_, err = os.Stat(m.Layout.Manifest("etcd"))
-	host.HasEtcdPod = err == nil
-	if _, err := m.AdminCredentials(); err != nil {
-		host.CannotAdmin = err.Error()
-	}
-	return host, nil
-}
-
-// AdminCredentials returns those of admin.conf.
-func (m Machine) AdminCredentials() (kube.Credentials, error) {
-	config, err := kube.ReadKubeconfig(m.Layout.AdminConf())
-	if err != nil {
-		return kube.Credentials{}, err
-	}
-	pair, err := config.Certificate()
-	if err != nil {
-		return kube.Credentials{}, fmt.Errorf("cannot use %s: %w", m.Layout.AdminConf(), err)
-	}
-	if end := pair.Leaf.NotAfter; m.Clock.Now().After(end) {
-		return kube.Credentials{}, fmt.Errorf("%s expired on %s: run keelson.kube.kubeadm_certs",
-			m.Layout.AdminConf(), end.Format(time.DateOnly))
-	}
-	return kube.Credentials{CAs: config.CAs, Certificate: pair}, nil
-}
-
-// Names are addresses and DNS names, in any spelling.
-type Names []string
-
-// Has reports whether one of them is this one.
-func (n Names) Has(name string) bool {
-	return name != "" && slices.ContainsFunc(n, func(own string) bool { return spelled(own) == spelled(name) })
-}
-
-// HasAny reports whether the two have a name in common.
-func (n Names) HasAny(others Names) bool { return slices.ContainsFunc(others, n.Has) }
-
-// HostsOf returns the names in some URLs.
-func HostsOf(urls ...string) (names Names) {
-	for _, url := range urls {
-		names = append(names, kube.Host(url))
-	}
-	return names
-}
-
-func spelled(name string) string {
-	if canonical, isName := pki.CanonicalName(name); isName {
-		return canonical
-	}
-	return name
-}
-
-func isLoopback(url string) bool {
-	return kube.Host(url) == "localhost" || net.ParseIP(kube.Host(url)).IsLoopback()
-}
+func isLoopback(url string) bool { return match.IsLoopback(match.HostOf(url)) }

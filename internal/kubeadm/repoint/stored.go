@@ -3,6 +3,8 @@ package repoint
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +13,8 @@ import (
 
 	"keelson/internal/kube"
 	"keelson/internal/kubeadm/pointers"
+	"keelson/internal/match"
+	"keelson/internal/pki"
 	"keelson/internal/retry"
 	"keelson/internal/staticpod"
 	"keelson/internal/yaml/yamldoc"
@@ -60,7 +64,9 @@ type Redirection struct {
 }
 
 // Owns reports whether a kubeconfig is for this cluster.
-func (c *Cluster) Owns(file Kubeconfig) bool { return len(kube.Pinned(c.admin.CAs, file.Pins)) > 0 }
+func (c *Cluster) Owns(file pointers.Kubeconfig) bool {
+	return len(kube.Pinned(c.admin.CAs, file.Pins)) > 0
+}
 
 func (c *Cluster) endpoint() string {
 	if c.stored.ControlPlaneEndpoint == "" {
@@ -81,7 +87,7 @@ func (c *Cluster) withPortOfClusterInfo(url string) string {
 	return url + ":6443"
 }
 
-func (c *Cluster) remembered() Names {
+func (c *Cluster) remembered() match.Names {
 	return strings.Fields(c.stored.ConfigMaps[pointers.KubeadmConfig].Metadata.Annotations[departedNote])
 }
 
@@ -221,13 +227,39 @@ func extraArgument(root *yamldoc.Node, name string) (value yamlpath.Path, repeat
 }
 
 func (c *Cluster) planKubeconfig(entry pointers.Entry, server string, r Redirection) (Update, error) {
-	update := Update{entry: entry}
-	if !slices.Contains(r.Stale, server) {
+	update, movesServer := Update{entry: entry}, slices.Contains(r.Stale, server)
+	if movesServer {
+		update.Changes = []Change{{"the server in the ConfigMap " + entry.Name, server, r.Successor}}
+	}
+	// The server that gave us the ConfigMap has just shown a certificate from one of admin.conf's CAs.
+	hasOtherCA := entry == pointers.ClusterInfo && c.stored.LacksCA(kube.Pins(c.admin.CAs))
+	if hasOtherCA {
+		update.Changes = append(update.Changes, Change{"the CA in the ConfigMap " + entry.Name, "another", "the cluster's"})
+	}
+	if update.Changes == nil {
 		return update, nil
 	}
-	update.Changes = []Change{{"the server in the ConfigMap " + entry.Name, server, r.Successor}}
-	err := c.edit(&update, serverEdits(server, r.Successor))
+	err := c.edit(&update, func(root *yamldoc.Node) (edits []yamledit.Edit) {
+		if movesServer {
+			edits = serverEdits(server, r.Successor)(root)
+		}
+		if hasOtherCA {
+			edits = append(edits, caEdit(c.admin.CAs))
+		}
+		return edits
+	})
 	return update, err
+}
+
+func caEdit(cas []*x509.Certificate) yamledit.Edit {
+	var bundle []byte
+	for _, ca := range cas {
+		bundle = append(bundle, pki.Encode(ca.Raw)...)
+	}
+	return yamledit.Edit{
+		Path:  yamlpath.Path{{Key: "clusters"}, {Kind: yamlpath.Index}, {Key: "cluster"}, {Key: "certificate-authority-data"}},
+		Value: yamldoc.NewString(base64.StdEncoding.EncodeToString(bundle)),
+	}
 }
 
 func (c *Cluster) edit(update *Update, editsFor func(*yamldoc.Node) []yamledit.Edit) (err error) {

@@ -7,11 +7,11 @@ package stacked
 import (
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 
 	"keelson/internal/etcd"
 	"keelson/internal/kube"
+	"keelson/internal/match"
 	"keelson/internal/retry"
 )
 
@@ -37,7 +37,7 @@ func Decide(cluster *etcd.Cluster, host Host) (Plan, error) {
 	var plan Plan
 	var others []etcd.Member
 	for _, member := range cluster.Members {
-		here := isAt(member, host.Address)
+		here := match.IsAt(member, match.Names{host.Address})
 		switch {
 		case here && (member.Name == "" || member.Name == host.Name && host.HasData):
 			plan.Own = &member
@@ -73,12 +73,6 @@ func Decide(cluster *etcd.Cluster, host Host) (Plan, error) {
 			"and its data was left alone: stop it, and run again")
 	}
 	return plan, nil
-}
-
-func isAt(member etcd.Member, address string) bool {
-	return slices.ContainsFunc(member.PeerURLs, func(url string) bool {
-		return net.ParseIP(kube.Host(url)).Equal(net.ParseIP(address))
-	})
 }
 
 // checkRemovable returns nil when a member is known to be dead, and the quorum survives its removal.

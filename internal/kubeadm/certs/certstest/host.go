@@ -61,7 +61,7 @@ func New(t testing.TB, isStacked bool) *Host {
 		manifests: map[string]string{}, pids: map[string]int{},
 	}
 	h.Layout = kubeadm.Layout{KubernetesDir: root + "/kubernetes", KubeletDir: root + "/kubelet"}
-	h.Proc, h.AdminCopy = root+"/proc", root+"/home/.kube/config"
+	h.Proc, h.Home = root+"/proc", root+"/home"
 	h.Clock, h.Issuer = kubelet{clock.NewFake(time.Now()), h}, issuer{h}
 	h.Services = service.Fake{"kubelet": h.Kubelet}
 	h.serve()

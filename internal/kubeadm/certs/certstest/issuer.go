@@ -77,7 +77,7 @@ func (i issuer) Renew(_ context.Context, name string, issue kubeadm.Issue) error
 	return nil
 }
 
-func (i issuer) MakeServing(_ context.Context, issue kubeadm.Issue) error {
-	i.host.issue(issue.Dir, "apiserver", cmp.Or(issue.Validity, certs.Year), issue.Names)
+func (i issuer) MakeServing(_ context.Context, name string, issue kubeadm.Issue) error {
+	i.host.issue(issue.Dir, name, cmp.Or(issue.Validity, certs.Year), issue.Names)
 	return nil
 }

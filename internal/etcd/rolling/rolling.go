@@ -1,4 +1,5 @@
-package etcd
+// Package rolling guards the restart of an etcd's members, one after another.
+package rolling
 
 import (
 	"context"
@@ -7,18 +8,18 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"keelson/internal/clock"
+	"keelson/internal/etcd"
 )
 
 // electionTime lets an election end that the last restart set off. kubespray's election timeout is 5 seconds.
 const electionTime = 6 * time.Second
 
-// Rolling guards the restart of a cluster's members, one after another.
-type Rolling struct {
-	Access Access
+// Guard asks the live cluster before and after each restart.
+type Guard struct {
+	Access etcd.Access
 	Roster Roster
 	Clock  clock.Clock
 }
@@ -36,20 +37,20 @@ func (f Faults) String() string {
 
 // review is the live cluster, held against the roster. With no quorum there is no list, and only faults.
 type review struct {
-	cluster *Cluster
-	members map[string]Member
+	cluster *etcd.Cluster
+	members map[string]etcd.Member
 	faults  Faults
 }
 
 // Faults asks etcd which members do not serve. It is an error when etcd's members are not the roster's.
-func (r Rolling) Faults(ctx context.Context) (Faults, error) {
-	found, err := r.review(ctx)
+func (g Guard) Faults(ctx context.Context) (Faults, error) {
+	found, err := g.review(ctx)
 	return found.faults, err
 }
 
-func (r Rolling) review(ctx context.Context) (found review, err error) {
-	_ = clock.Await(ctx, r.Clock, electionTime, func() error {
-		if found, err = r.reviewOnce(ctx); err == nil && len(found.faults) > 0 {
+func (g Guard) review(ctx context.Context) (found review, err error) {
+	_ = clock.Await(ctx, g.Clock, electionTime, func() error {
+		if found, err = g.reviewOnce(ctx); err == nil && len(found.faults) > 0 {
 			return errors.New("not all are healthy")
 		}
 		return nil
@@ -57,19 +58,19 @@ func (r Rolling) review(ctx context.Context) (found review, err error) {
 	return found, err
 }
 
-func (r Rolling) reviewOnce(ctx context.Context) (review, error) {
+func (g Guard) reviewOnce(ctx context.Context) (review, error) {
 	found := review{faults: Faults{}}
 	var err error
-	if found.cluster, err = r.Access.Survey(ctx, r.Roster.ClientURLs()); err != nil {
-		for _, seat := range r.Roster {
-			found.faults[seat.Host] = r.Access.At(seat.ClientURL).Health(ctx)
-			if found.faults[seat.Host] == nil {
-				found.faults[seat.Host] = fmt.Errorf("it is healthy, but gave no member list: %s", err.Error())
+	if found.cluster, err = g.Access.Survey(ctx, g.Roster.ClientURLs()); err != nil {
+		for _, listed := range g.Roster {
+			found.faults[listed.Name] = g.Access.At(listed.ClientURL).Health(ctx)
+			if found.faults[listed.Name] == nil {
+				found.faults[listed.Name] = fmt.Errorf("it is healthy, but gave no member list: %s", err.Error())
 			}
 		}
 		return found, nil
 	}
-	if found.members, err = r.Roster.Match(found.cluster); err != nil {
+	if found.members, err = g.Roster.Match(found.cluster); err != nil {
 		return found, err
 	}
 	for host, member := range found.members {
@@ -82,8 +83,8 @@ func (r Rolling) reviewOnce(ctx context.Context) (review, error) {
 
 // MayRestart counts the quorum on etcd's own member list, now. A member that is down may always restart,
 // and so may one that only seems to be, when the others are a quorum without it.
-func (r Rolling) MayRestart(ctx context.Context, host string) error {
-	found, err := r.review(ctx)
+func (g Guard) MayRestart(ctx context.Context, host string) error {
+	found, err := g.review(ctx)
 	if err != nil {
 		return err
 	}
@@ -105,20 +106,20 @@ func (r Rolling) MayRestart(ctx context.Context, host string) error {
 
 // isSurelyDown leaves out the failures that may be our own, such as a certificate that the member refuses.
 func isSurelyDown(fault error) bool {
-	_, saysSo := errors.AsType[*RefusalError](fault)
-	return saysSo || errors.Is(fault, syscall.ECONNREFUSED)
+	_, saysSo := errors.AsType[*etcd.RefusalError](fault)
+	return saysSo || etcd.NothingListens(fault)
 }
 
 // Process is one process of a member, noted before a restart.
 type Process struct {
-	client Client
+	client etcd.Client
 	id     string // empty when the member did not say
 }
 
 // ProcessOf notes the present process of a host's member.
-func (r Rolling) ProcessOf(ctx context.Context, host string) Process {
-	seat := r.Roster[slices.IndexFunc(r.Roster, func(seat Seat) bool { return seat.Host == host })]
-	client := r.Access.At(seat.ClientURL)
+func (g Guard) ProcessOf(ctx context.Context, host string) Process {
+	listed := g.Roster[slices.IndexFunc(g.Roster, func(listed Host) bool { return listed.Name == host })]
+	client := g.Access.At(listed.ClientURL)
 	id, _ := client.ProcessID(ctx)
 	return Process{client: client, id: id}
 }

@@ -1,0 +1,111 @@
+package status
+
+import (
+	"context"
+	"encoding/json"
+	"encoding/pem"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"keelson/internal/ansible"
+	"keelson/internal/kubeadm/certs"
+	"keelson/internal/pki"
+	"keelson/internal/staticpod"
+)
+
+// Fault is why a static pod does not serve.
+type Fault struct {
+	Problem       string
+	LacksManifest bool
+}
+
+func (m Machine) askComponents(ctx context.Context) map[string]Fault {
+	faults := map[string]Fault{}
+	for _, name := range []string{certs.ControllerManager, certs.Scheduler} {
+		// A manifest that cannot be read is noted with the certificates.
+		if pod, err := staticpod.OpenPod(name, m.Layout.Manifest(name)); errors.Is(err, fs.ErrNotExist) {
+			faults[name] = Fault{LacksManifest: true}
+		} else if err == nil {
+			if err := certs.CheckComponent(ctx, pod); err != nil {
+				faults[name] = Fault{Problem: err.Error()}
+			}
+		}
+	}
+	return faults
+}
+
+// Shared is a file that has to say the same on every control-plane host.
+type Shared struct {
+	Path    string
+	Digest  string // it is compared, and never shown
+	Problem string // why it cannot be read
+}
+
+// sharedFlags name those files. A webhook's kubeconfig or a serving pair may rightly be a host's own.
+var sharedFlags = map[string][]string{
+	certs.APIServer: {
+		"client-ca-file", "requestheader-client-ca-file", "service-account-key-file", "service-account-signing-key-file",
+		"encryption-provider-config", "audit-policy-file", "admission-control-config-file", "authentication-config",
+		"authorization-config", "token-auth-file", "oidc-ca-file",
+	},
+	certs.ControllerManager: {
+		"root-ca-file", "cluster-signing-cert-file", "cluster-signing-key-file", "service-account-private-key-file",
+	},
+	certs.Scheduler: {"config"},
+}
+
+func (m Machine) readShared() map[string]Shared {
+	shared := map[string]Shared{}
+	for name, flags := range sharedFlags {
+		pod, err := staticpod.OpenPod(name, m.Layout.Manifest(name))
+		if err != nil {
+			continue // that is a finding of its own
+		}
+		for _, flag := range flags {
+			var file Shared
+			var meanings []string
+			given := pod.Flags.Named(flag)
+			for i, one := range given {
+				if flag != "service-account-key-file" && i < len(given)-1 { // only that one adds up
+					continue
+				}
+				if file.Path, _ = pod.OnHost(one.Value); file.Path == "" {
+					continue
+				}
+				text, err := os.ReadFile(file.Path)
+				if meanings = append(meanings, meaningOf(text)...); err != nil {
+					file.Problem = ansible.Explain(err)
+				}
+			}
+			if slices.Sort(meanings); file.Path != "" {
+				file.Digest = pki.Digest([]byte(strings.Join(slices.Compact(meanings), "\n")))
+			}
+			shared[name+"'s --"+flag] = file
+		}
+	}
+	return shared
+}
+
+// meaningOf leaves out what does not change how a file is read: its comments, its line ends, and the order of a
+// bundle's certificates or of a map's keys.
+func meaningOf(text []byte) (parts []string) {
+	for block, rest := pem.Decode(text); block != nil && !strings.Contains(string(text), "apiVersion"); {
+		parts = append(parts, string(block.Bytes))
+		block, rest = pem.Decode(rest)
+	}
+	var document map[string]any
+	if parts == nil && yaml.Unmarshal(text, &document) == nil {
+		if sorted, err := json.Marshal(document); err == nil {
+			return []string{string(sorted)}
+		}
+	}
+	if parts == nil {
+		return strings.Fields(string(text))
+	}
+	return parts
+}
