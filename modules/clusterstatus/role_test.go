@@ -88,3 +88,11 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestTwoNamesOfOneMachineAreRefused(t *testing.T) {
+	play, host := newPlay(t)
+	play.Lost["W1"] = false
+	if failure := run(play, host, false).Failure(); !strings.Contains(failure, "are one machine") {
+		t.Errorf("the failure is %q", failure)
+	}
+}

@@ -3,6 +3,7 @@ package kubeadmcerts
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"keelson/internal/kube"
 	"keelson/internal/kubeadm/certs"
 	"keelson/internal/kubeadm/certs/certstest"
 	"keelson/internal/operation"
@@ -294,4 +296,66 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		c.Variables["all"][variable] = value
 		expectIn(t, c.run().failures, variable)
 	}
+}
+
+func TestCertificatesAreFoundThroughTheFlagsThatNameThem(t *testing.T) {
+	c := newCluster(t, false, "cp1")
+	host := c.hosts["cp1"]
+	host.Write(host.Home+"/clients.pem", host.Text(host.Dir+"/ca.crt"))
+	host.Edit(host.Layout.Manifest(certs.APIServer), host.Dir+"/ca.crt", host.Home+"/clients.pem")
+	host.Issue("apiserver", 72*time.Hour)
+	expectIn(t, c.converge("renew cp1").summary, "renewed apiserver.crt")
+
+	host.Issue("apiserver", 72*time.Hour)
+	host.Write(host.Home+"/own.crt", host.Text(host.Dir+"/apiserver.crt"))
+	host.Edit(host.Layout.Manifest(certs.APIServer), host.Dir+"/apiserver.crt", host.Home+"/own.crt")
+	c.Check = true
+	expectIn(t, c.run().warnings, "own.crt ends on", "which kube-apiserver names in --tls-cert-file")
+}
+
+func TestEtcdsPairGetsTheAddressAtWhichItServes(t *testing.T) {
+	c := newCluster(t, true, "cp1")
+	host := c.hosts["cp1"]
+	host.Edit(host.Layout.Manifest(certs.Etcd), `"]}]}`, `", "--initial-advertise-peer-urls", "https://10.0.0.1:2380"]}]}`)
+	expectIn(t, c.converge("renew cp1").plan, "etcd/peer.crt, which lacks 10.0.0.1")
+}
+
+func TestAPodThatMountsARenewedFileRestarts(t *testing.T) {
+	c := newCluster(t, false, "cp1")
+	host := c.hosts["cp1"]
+	host.Write(host.Layout.Manifest("kube-vip"), `spec:
+  containers: [{name: kube-vip, args: [manager], volumeMounts: [{name: a, mountPath: /a}]}]
+  volumes: [{name: a, hostPath: {path: `+host.Layout.AdminConf()+`}}]`)
+	_ = host.Clock.Sleep(t.Context(), 0)
+	host.Issue("admin.conf", 72*time.Hour)
+	expectIn(t, c.converge("renew cp1").summary, "restarted kube-vip")
+}
+
+func TestNothingIsRenewedForAPodWithACopyOfItsManifest(t *testing.T) {
+	c := newCluster(t, false, "cp1")
+	host := c.hosts["cp1"]
+	host.Write(host.Layout.Manifest(certs.Scheduler)+"~", host.Text(host.Layout.Manifest(certs.Scheduler)))
+	host.Issue("scheduler.conf", 72*time.Hour)
+	seen := c.run()
+	expectIn(t, seen.failures, "kube-scheduler.yaml~")
+	expect(t, nil, seen.changed)
+}
+
+func TestRootsCopyIsRenewedWhileAnotherClusterIsCurrent(t *testing.T) {
+	c := newCluster(t, false, "cp1")
+	host := c.hosts["cp1"]
+	host.Issue("admin.conf", 72*time.Hour)
+	admin, _ := kube.ReadKubeconfig(host.Layout.AdminConf())
+	certificate, key := admin.InlineCredentials()
+	host.Write(host.AdminCopy(), fmt.Sprintf(`current-context: other
+contexts: [{name: other, context: {cluster: other, user: other}}, {name: ours, context: {cluster: ours, user: ours}}]
+clusters:
+- {name: other, cluster: {server: "https://other"}}
+- {name: ours, cluster: {server: "https://ours", certificate-authority: %s/ca.crt}}
+users: [{name: other, user: {token: t}}, {name: ours, user: {client-certificate-data: %s, client-key-data: %s}}]
+`, host.Dir, certificate, key))
+	c.converge("renew cp1")
+	admin, _ = kube.ReadKubeconfig(host.Layout.AdminConf())
+	certificate, key = admin.InlineCredentials()
+	expectIn(t, host.Text(host.AdminCopy()), certificate, key, "{token: t}")
 }

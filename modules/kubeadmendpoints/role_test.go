@@ -1,6 +1,8 @@
 package kubeadmendpoints
 
 import (
+	"encoding/base64"
+	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -224,4 +226,39 @@ func TestWithNoHostToActThroughNothingIsChanged(t *testing.T) {
 	r.has(r.run(), "cp2: no route to host; cp3: ", "run keelson.kube.kubeadm_certs")
 	r.same(nil, os.WriteFile(h.Layout.KubernetesDir+"/.keelson-endpoints", []byte("{"), 0o600))
 	r.has(r.run(), "cp3 cannot be inspected", "is damaged")
+}
+
+func TestEveryEntryOfRootsKubeconfigWithOurCAMoves(t *testing.T) {
+	r := depart(t)
+	w1 := r.hosts["w1"]
+	encode := func(ca string) string { return base64.StdEncoding.EncodeToString([]byte(ca)) }
+	text := fmt.Sprintf(`current-context: other
+contexts: [{name: other, context: {cluster: other}}]
+clusters:
+- {name: other, cluster: {server: "https://other:6443", certificate-authority-data: %s}}
+- {name: ours, cluster: {server: %q, certificate-authority-data: %s}}
+`, encode(kubetest.NewCA().CertPEM), first, encode(r.cluster.CA.CertPEM))
+	w1.Write(w1.machine.Home+"/.kube/config", text)
+	r.converge("cp2", "cp3", "w1")
+	r.same(strings.Replace(text, first, r.hosts["cp2"].server, 1), w1.Read(w1.machine.Home+"/.kube/config"))
+}
+
+func TestClusterInfoGetsTheClustersCA(t *testing.T) {
+	r := newRole(t)
+	other := kubetest.NewCA().Kubeconfig(first, "", kubetest.Never())
+	r.cluster.ConfigMaps["cluster-info"] = kube.ConfigMap{Data: map[string]string{"kubeconfig": other}}
+	r.converge("cp1")
+	r.has(r.stored("cluster-info", "kubeconfig"), base64.StdEncoding.EncodeToString([]byte(r.cluster.CA.CertPEM)))
+}
+
+func TestNoAPIServerRestartsWhileOneThatMustHasACopyOfItsManifest(t *testing.T) {
+	r := newRole(t)
+	r.Inventory.Etcd = r.Inventory.Etcd[:2]
+	cp1, cp3 := r.hosts["cp1"], r.hosts["cp3"]
+	cp3.Write(cp3.Layout.Manifest("kube-apiserver")+".bak", cp3.manifest())
+	before := cp1.manifest()
+	for _, r.Check = range []bool{true, false} {
+		r.has(r.run(), "no API server was restarted", "kube-apiserver.yaml.bak")
+	}
+	r.same(before, cp1.manifest())
 }

@@ -197,3 +197,28 @@ func TestTheKeysOfTheSecretsGoOnlyWhenARemainingHostHoldsThem(t *testing.T) {
 		r.same([]string(nil), r.hosts["cp1"].find("keys.yaml"))
 	}
 }
+
+func TestAWorkerAtADeadHostsAddressLeavesWithoutThatHostsMember(t *testing.T) {
+	r := newRole(t, "w1")
+	r.kill("cp2")
+	r.Endpoints["w1"], r.cluster.Nodes["w1"].Status.Addresses = r.Endpoints["cp2"], r.cluster.Nodes["cp2"].Status.Addresses
+	r.converge()
+	r.same(3, len(r.cluster.Etcd.Members()))
+}
+
+func TestACopyOfAManifestLeavesWithIt(t *testing.T) {
+	r := newRole(t, "cp2")
+	h := r.hosts["cp2"]
+	h.Write(h.Layout.Manifest("kube-apiserver")+".bak", h.Read(h.Layout.Manifest("kube-apiserver")))
+	r.converge()
+	r.same([]string{"the user's"}, h.find("kubernetes/manifests/*"))
+}
+
+func TestAHostWithAnotherConfigDirLeaves(t *testing.T) {
+	r := newRole(t, "w1")
+	h := r.hosts["w1"]
+	r.same(nil, os.Rename(h.Layout.KubernetesDir, h.root+"/moved"))
+	r.Variables["w1"]["kube_config_dir"] = h.root + "/moved"
+	r.same("", r.run())
+	r.same([]int{0, 1}, []int{len(h.find("moved/kubelet.conf")), len(h.find("moved/kubelet.conf.*~"))})
+}

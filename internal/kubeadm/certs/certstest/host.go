@@ -117,7 +117,8 @@ func (h *Host) writeManifests(isStacked bool, etcdURLs []string) {
 			"advertise-client-urls="+etcdURLs[0])
 	}
 	write(certs.APIServer, "advertise-address="+Address, "secure-port="+h.Port, "client-ca-file=DIR/ca.crt",
-		"tls-cert-file=DIR/apiserver.crt", "etcd-servers="+strings.Join(etcdURLs, ","), "etcd-cafile=DIR/etcd/ca.crt",
+		"tls-cert-file=DIR/apiserver.crt", "proxy-client-cert-file=DIR/front-proxy-client.crt",
+		"etcd-servers="+strings.Join(etcdURLs, ","), "etcd-cafile=DIR/etcd/ca.crt",
 		"etcd-certfile=DIR/apiserver-etcd-client.crt", "etcd-keyfile=DIR/apiserver-etcd-client.key")
 	write(certs.ControllerManager, "bind-address="+Address, "secure-port="+h.Port)
 	write(certs.Scheduler, "bind-address="+Address, "secure-port="+h.Port)
@@ -135,8 +136,8 @@ func (k kubelet) Sleep(ctx context.Context, duration time.Duration) error {
 }
 
 func (h *Host) syncPods() {
-	for _, pod := range certs.Pods() {
-		text, _ := os.ReadFile(h.Layout.Manifest(pod)) // there may be no etcd
+	for _, pod := range append(certs.Pods(), "kube-vip") {
+		text, _ := os.ReadFile(h.Layout.Manifest(pod)) // it need not be there
 		if string(text) == h.manifests[pod] || !h.Kubelet.Running {
 			continue
 		}
