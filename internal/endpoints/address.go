@@ -43,6 +43,14 @@ func first(candidates ...sourced) sourced {
 	return sourced{}
 }
 
+// dialable leaves out 0.0.0.0 and ::, at which a server can listen and nobody can reach it.
+func dialable(address sourced) sourced {
+	if ip, _ := netip.ParseAddr(address.value); ip.IsUnspecified() {
+		return sourced{}
+	}
+	return address
+}
+
 // decide fills in a fact unless the user did, records why, and returns what it then holds.
 func (r *resolved) decide(fact string, field *string, ours sourced) sourced {
 	chosen := first(sourced{*field, "your " + fact}, ours)
@@ -90,6 +98,11 @@ func (c Cluster) resolve(name string) (*resolved, error) {
 		addFamily("", v.IP, v.AccessIP, host.Route.IPv4, "127.0.0.1")
 	}
 	if valueOr(v.IPv6Stack, v.DualStack) {
+		for _, given := range []sourced{{v.IP6, "ip6"}, {v.AccessIP6, "access_ip6"}} {
+			if ip, _ := netip.ParseAddr(given.value); ip.Unmap().Is4() {
+				return nil, fmt.Errorf("%s: %s is %s, which is an IPv4 address: give an IPv6 one", name, given.source, ip)
+			}
+		}
 		addFamily("6", v.IP6, v.AccessIP6, host.Route.IPv6, "::1")
 	}
 	if len(addresses) == 0 {
@@ -109,7 +122,7 @@ func (c Cluster) resolve(name string) (*resolved, error) {
 	fillList(&r.MainAccessIPs, accessIPs)
 
 	apiAddress := r.decide("kube_apiserver_address", &r.APIAddress, address)
-	r.decide("kube_apiserver_access_address", &r.APIAccessAddress, first(givenAccess, apiAddress))
+	r.decide("kube_apiserver_access_address", &r.APIAccessAddress, first(givenAccess, dialable(apiAddress), address))
 	if c.usesLocalBalancer(v) {
 		fill(&r.InsecureBindAddress, r.APIAddress)
 	} else {
@@ -117,7 +130,7 @@ func (c Cluster) resolve(name string) (*resolved, error) {
 	}
 
 	etcdAddress := r.decide("etcd_address", &r.EtcdAddress, address)
-	r.decide("etcd_access_address", &r.EtcdAccessAddress, first(givenAccess, etcdAddress))
+	r.decide("etcd_access_address", &r.EtcdAccessAddress, first(givenAccess, dialable(etcdAddress), address))
 	fill(&r.EventsAccessAddress, r.EtcdAccessAddress)
 	fill(&r.ClientURL, c.etcdURL(r.EtcdAccessAddress, 2379))
 	fill(&r.PeerURL, c.etcdURL(r.EtcdAccessAddress, 2380))
