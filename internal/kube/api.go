@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 )
 
 // API is one API server, as one user sees it. Network failures and server errors are marked as transient.
@@ -33,6 +34,8 @@ type API interface {
 	Node(ctx context.Context, name string) (*Node, error)
 	// CreateNode makes a Node with these marks, which its kubelet then takes over.
 	CreateNode(ctx context.Context, name string, marks Marks) error
+	// NodeLease returns the lease of a Node's kubelet, or the zero value when it has none.
+	NodeLease(ctx context.Context, node string) (Lease, error)
 	PatchNode(ctx context.Context, name string, patch NodePatch) error
 	// StaticPodIsReady reports whether a node's static pod of kube-system is Ready.
 	StaticPodIsReady(ctx context.Context, pod, node string) (bool, error)
@@ -63,6 +66,8 @@ type StatusError struct {
 	Server  string `json:"-"`
 	Code    int    `json:"-"`
 	Message string `json:"message"`
+
+	retryAfter time.Duration
 }
 
 func (e *StatusError) Error() string {

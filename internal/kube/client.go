@@ -12,15 +12,22 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"time"
 
+	"keelson/internal/clock"
 	"keelson/internal/retry"
 )
 
 const (
-	dialTimeout    = 3 * time.Second
-	requestTimeout = 10 * time.Second
-	maxResponse    = 8 << 20 // etcd holds no object over 1.5 MiB
+	dialTimeout = 3 * time.Second
+	readTimeout = 10 * time.Second
+	// writeTimeout outlasts the API server's own limit of 34 s, within which a webhook that hangs may yet fail open.
+	writeTimeout = 40 * time.Second
+	// A busy server says when to ask again. One call heeds that so often, and for so long each time.
+	mostRepeats, longestPause = 5, 15 * time.Second
+
+	maxResponse = 8 << 20 // etcd holds no object over 1.5 MiB
 
 	systemPath = "/api/v1/namespaces/kube-system"
 	nodesPath  = "/api/v1/nodes/"
@@ -96,19 +103,35 @@ func get[T any](ctx context.Context, c *client, path string) (object T, err erro
 	return object, err
 }
 
+// call repeats a request that a busy server has turned away, and so has not carried out.
 func (c *client) call(ctx context.Context, method, path string, body, into any) error {
+	for repeats := 0; ; repeats++ {
+		err := c.callOnce(ctx, method, path, body, into)
+		busy, ok := errors.AsType[*StatusError](err)
+		if !ok || busy.Code != http.StatusTooManyRequests || busy.retryAfter <= 0 || busy.retryAfter > longestPause ||
+			repeats == mostRepeats || (clock.System{}).Sleep(ctx, busy.retryAfter) != nil {
+			return err
+		}
+	}
+}
+
+func (c *client) callOnce(ctx context.Context, method, path string, body, into any) error {
 	request, err := c.newRequest(ctx, method, path, body)
 	if err != nil {
 		return err
 	}
 	sender := http.Client{
-		Timeout:       requestTimeout,
+		Timeout:       writeTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{
-			DialContext:       (&net.Dialer{Timeout: dialTimeout}).DialContext,
-			TLSClientConfig:   c.tls,
-			DisableKeepAlives: true,
+			DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+			TLSClientConfig:     c.tls,
+			DisableKeepAlives:   true,
+			TLSHandshakeTimeout: readTimeout,
 		},
+	}
+	if method == http.MethodGet {
+		sender.Timeout = readTimeout
 	}
 	response, err := sender.Do(request)
 	if IsUnknownCA(err) {
@@ -117,10 +140,13 @@ func (c *client) call(ctx context.Context, method, path string, body, into any) 
 		return retry.Transientf("%s: %w", c.server, errors.Unwrap(err))
 	}
 	defer response.Body.Close()
-	answer := json.NewDecoder(io.LimitReader(response.Body, maxResponse))
+	limited := &io.LimitedReader{R: response.Body, N: maxResponse}
+	answer := json.NewDecoder(limited)
 	if response.StatusCode >= http.StatusMultipleChoices {
 		status := &StatusError{Server: c.server, Code: response.StatusCode}
-		_ = answer.Decode(status) // a balancer's error page has no message
+		_ = answer.Decode(status)                                      // a balancer's error page has no message
+		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")) // the API server never gives a date
+		status.retryAfter = time.Duration(seconds) * time.Second
 		if status.Code >= http.StatusInternalServerError || status.Code == http.StatusTooManyRequests {
 			return retry.Transient(status)
 		}
@@ -129,7 +155,9 @@ func (c *client) call(ctx context.Context, method, path string, body, into any) 
 	if into == nil {
 		return nil
 	}
-	if err := answer.Decode(into); err != nil {
+	if err := answer.Decode(into); err != nil && limited.N == 0 {
+		return fmt.Errorf("%s: %w", c.server, errTooLong)
+	} else if err != nil {
 		return retry.Transientf("%s gave an unreadable answer: %w", c.server, err)
 	}
 	return nil

@@ -2,31 +2,28 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
 )
 
-// nodesPerPage keeps an answer well under [maxResponse]. A Node that lists its images is about 15 KiB.
-const nodesPerPage = "200"
-
 func (c *client) AllNodes(ctx context.Context) ([]*Node, error) {
-	type page struct {
-		Metadata struct{ Continue string }
-		Items    []*Node
+	return list[*Node](ctx, c, "/api/v1/nodes", url.Values{})
+}
+
+// Lease is a kubelet's heartbeat, which it renews four times in each duration.
+type Lease struct {
+	RenewTime            string
+	LeaseDurationSeconds int
+}
+
+func (c *client) NodeLease(ctx context.Context, node string) (Lease, error) {
+	const leases = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/"
+	lease, err := get[struct{ Spec Lease }](ctx, c, leases+url.PathEscape(node))
+	if errors.Is(err, ErrNotFound) {
+		return Lease{}, nil
 	}
-	var nodes []*Node
-	query := url.Values{"limit": {nodesPerPage}}
-	for {
-		got, err := get[page](ctx, c, "/api/v1/nodes?"+query.Encode())
-		if err != nil {
-			return nil, err
-		}
-		nodes = append(nodes, got.Items...)
-		if got.Metadata.Continue == "" {
-			return nodes, nil
-		}
-		query.Set("continue", got.Metadata.Continue)
-	}
+	return lease.Spec, err
 }
 
 func (c *client) CreateNode(ctx context.Context, name string, marks Marks) error {

@@ -13,7 +13,12 @@ type Workloads interface {
 	PodsOn(ctx context.Context, node string) ([]Pod, error)
 	// Evict asks for a pod's deletion, which a disruption budget refuses with a transient error.
 	// A negative grace period, in seconds, stands for the pod's own.
+	// It fails with [ErrConflict] when another pod has taken the name.
 	Evict(ctx context.Context, pod Pod, grace int) error
+	// VolumesOf returns the PersistentVolumes that a pod claims.
+	VolumesOf(ctx context.Context, pod Pod) ([]string, error)
+	// VolumesAttachedTo returns the PersistentVolumes that have a VolumeAttachment to a Node.
+	VolumesAttachedTo(ctx context.Context, node string) ([]string, error)
 	// AnnotateDaemonSet annotates the pods of a DaemonSet of kube-system, which then replaces them.
 	AnnotateDaemonSet(ctx context.Context, name string, annotations map[string]string) error
 	DeleteNode(ctx context.Context, name string) error
@@ -22,10 +27,10 @@ type Workloads interface {
 // Pod is a Kubernetes Pod.
 type Pod struct {
 	Metadata struct {
-		Namespace, Name   string
-		DeletionTimestamp string
-		Annotations       map[string]string
-		OwnerReferences   []Owner
+		Namespace, Name, UID string
+		DeletionTimestamp    string
+		Annotations          map[string]string
+		OwnerReferences      []Owner
 	}
 	Spec   struct{ Volumes []Volume }
 	Status struct{ Phase string }
@@ -36,9 +41,6 @@ type Owner struct {
 	Kind       string
 	Controller bool
 }
-
-// Volume is a pod's volume.
-type Volume struct{ EmptyDir *struct{} }
 
 func (p Pod) String() string { return p.Metadata.Namespace + "/" + p.Metadata.Name }
 
@@ -66,18 +68,20 @@ func (p Pod) HasEmptyDir() bool {
 type object = map[string]any
 
 func (c *client) PodsOn(ctx context.Context, node string) ([]Pod, error) {
-	query := url.Values{"fieldSelector": {"spec.nodeName=" + node}}
-	list, err := get[struct{ Items []Pod }](ctx, c, "/api/v1/pods?"+query.Encode())
-	return list.Items, err
+	return list[Pod](ctx, c, "/api/v1/pods", url.Values{"fieldSelector": {"spec.nodeName=" + node}})
 }
 
 func (c *client) Evict(ctx context.Context, pod Pod, grace int) error {
-	eviction := object{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": object{"name": pod.Metadata.Name}}
+	options := object{"preconditions": object{"uid": pod.Metadata.UID}}
 	if grace >= 0 {
-		eviction["deleteOptions"] = object{"gracePeriodSeconds": grace}
+		options["gracePeriodSeconds"] = grace
+	}
+	eviction := object{
+		"apiVersion": "policy/v1", "kind": "Eviction", "metadata": object{"name": pod.Metadata.Name}, "deleteOptions": options,
 	}
 	path := "/api/v1/namespaces/" + url.PathEscape(pod.Metadata.Namespace) + "/pods/" + url.PathEscape(pod.Metadata.Name)
-	return c.call(ctx, http.MethodPost, path+"/eviction", eviction, nil)
+	// A budget refuses as a busy server does, and must not hold up the other pods. The caller asks again.
+	return c.callOnce(ctx, http.MethodPost, path+"/eviction", eviction, nil)
 }
 
 func (c *client) AnnotateDaemonSet(ctx context.Context, name string, annotations map[string]string) error {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"time"
 
 	"keelson/internal/kube"
 	"keelson/internal/retry"
@@ -14,9 +15,12 @@ import (
 type Upkeep struct {
 	// ConfigMaps are by name. Until they are patched, kubeadm's two are made from the [Cluster]'s other fields.
 	ConfigMaps map[string]kube.ConfigMap
-	Pods       map[string][]kube.Pod // by Node
-	Protected  []string              // the pods that a disruption budget keeps
-	Restarted  []string              // the DaemonSets that were annotated
+	Pods       map[string][]kube.Pod      // by Node
+	Protected  []string                   // the pods that a disruption budget keeps
+	Tolerant   []string                   // the pods that come straight back under their name, with another UID
+	Attached   func(node string) []string // gives a Node's volumes; it may be nil
+	Stale      []string                   // the Nodes whose lease is no longer renewed
+	Restarted  []string                   // the DaemonSets that were annotated
 }
 
 func (s session) ConfigMap(ctx context.Context, name kube.ConfigMapName) (kube.ConfigMap, error) {
@@ -62,10 +66,40 @@ func (s session) Evict(_ context.Context, pod kube.Pod, _ int) error {
 			return retry.Transient(&kube.StatusError{Server: s.server, Code: http.StatusTooManyRequests, Message: message})
 		}
 		for node, pods := range s.Pods {
-			s.Pods[node] = slices.DeleteFunc(pods, func(other kube.Pod) bool { return other.String() == pod.String() })
+			switch i := slices.IndexFunc(pods, func(other kube.Pod) bool { return other.String() == pod.String() }); {
+			case i < 0:
+			case slices.Contains(s.Tolerant, pod.String()):
+				pods[i].Metadata.UID += "+"
+			default:
+				s.Pods[node] = slices.Delete(pods, i, i+1)
+			}
 		}
 		return nil
 	})
+}
+
+// VolumesOf takes each volume to have the name of its claim.
+func (s session) VolumesOf(_ context.Context, pod kube.Pod) (volumes []string, _ error) {
+	for _, volume := range pod.Spec.Volumes {
+		if volume.PersistentVolumeClaim != nil {
+			volumes = append(volumes, volume.PersistentVolumeClaim.ClaimName)
+		}
+	}
+	return volumes, nil
+}
+
+func (s session) VolumesAttachedTo(_ context.Context, node string) ([]string, error) {
+	if s.Attached == nil {
+		return nil, nil
+	}
+	return s.Attached(node), nil
+}
+
+func (s session) NodeLease(_ context.Context, node string) (kube.Lease, error) {
+	if slices.Contains(s.Stale, node) {
+		return kube.Lease{RenewTime: "once", LeaseDurationSeconds: 40}, nil
+	}
+	return kube.Lease{RenewTime: s.clock.Now().Truncate(10 * time.Second).String(), LeaseDurationSeconds: 40}, nil
 }
 
 func (s session) AnnotateDaemonSet(_ context.Context, name string, _ map[string]string) error {
