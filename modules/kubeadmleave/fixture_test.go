@@ -139,6 +139,7 @@ func (r *role) forget(name string) {
 func (r *role) addPod(name, controller string, volumes ...kube.Volume) {
 	var pod kube.Pod
 	pod.Metadata.Namespace, pod.Metadata.Name, pod.Spec.Volumes = "default", name, volumes
+	pod.Metadata.UID = name
 	if controller != "" {
 		pod.Metadata.OwnerReferences = []kube.Owner{{Kind: controller, Controller: true}}
 	}

@@ -102,6 +102,56 @@ def test_a_live_worker_that_the_inventory_lacks_leaves_and_joins_again(lab, clus
     assert_joined(cluster, w1)
 
 
+def create(cluster, version, kind, name, **fields):
+    document = {"apiVersion": version, "kind": kind, "metadata": {"name": name}, **fields}
+    cluster.kubectl("create", "--filename=-", stdin=json.dumps(document))
+
+
+def test_a_drain_evicts_tolerant_pods_once_and_waits_for_a_volume(lab, cluster):
+    labels = {"app": "clinging"}
+    spec = pod_spec(nodeSelector={"kubernetes.io/hostname": "w1"}, tolerations=[{"operator": "Exists"}])
+    template = {"metadata": {"labels": labels}, "spec": spec}
+    deployment = {"replicas": 5, "selector": {"matchLabels": labels}, "template": template}
+    create(cluster, "apps/v1", "Deployment", "clinging", spec=deployment)
+    cluster.kubectl("rollout", "status", "--timeout=90s", "deployment/clinging")
+    first = {pod["metadata"]["name"] for pod in cluster.get("pods", "--selector=app=clinging")["items"]}
+    attachment = {"attacher": "lab.invalid", "nodeName": "w1", "source": {"persistentVolumeName": "disk"}}
+    create(cluster, "storage.k8s.io/v1", "VolumeAttachment", "disk", spec=attachment)
+
+    result = leave(lab, "w1", check=False, drain_timeout="20s")
+    assert "these volumes are still attached: disk." in result.output
+    assert set(re.findall(r"default/(clinging-[\w-]+)", result.output)) == first
+    assert lab["w1"].run("systemctl is-active kubelet").stdout == "active\n"
+
+    cluster.kubectl("delete", "volumeattachment", "disk")
+    leave(lab, "w1", drain_timeout="30s")
+    assert "w1" not in cluster.nodes()
+    cluster.kubectl("delete", "deployment", "clinging")
+    join(lab, lab["w1"])
+
+
+def test_a_worker_that_has_just_died_leaves_though_a_webhook_hangs(lab, cluster):
+    listen = "import socket, time; port = socket.create_server(('', 9443)); time.sleep(600)"
+    lab["w2"].run(f'systemd-run --unit=hanging python3 -c "{listen}"')
+    webhook = {
+        "name": "hanging.lab.invalid",
+        "clientConfig": {"url": f"https://{lab['w2'].address}:9443"},
+        "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["nodes"], "operations": ["DELETE"]}],
+        "failurePolicy": "Ignore",
+        "sideEffects": "None",
+        "admissionReviewVersions": ["v1"],
+    }
+    create(cluster, "admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "hanging", webhooks=[webhook])
+    with lab["w1"].unreachable():
+        lab["w1"].run("systemctl stop kubelet")
+        print(leave(lab, "w1", kubeadm_leave_dead=True).output)
+    assert "w1" not in cluster.nodes()
+    cluster.kubectl("delete", "validatingwebhookconfiguration", "hanging")
+    lab["w2"].run("systemctl stop hanging")
+    lab.wipe("w1")
+    join(lab, lab["w1"])
+
+
 def test_a_silent_balancer_is_kept(lab):
     cp3 = lab["cp3"]
     balanced = cp3.read("/etc/kubernetes/admin.conf").replace(url_of(lab["cp1"]), "https://10.77.0.200:6443")

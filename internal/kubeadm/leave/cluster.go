@@ -66,6 +66,11 @@ func (c *Cluster) Plan(ctx context.Context, leavers []Leaver, consent Consent) (
 	if err != nil {
 		return nil, err
 	}
+	if consent.Dead {
+		if err := c.awaitLapses(ctx, s.nodesOfTheDead()); err != nil {
+			return nil, err
+		}
+	}
 	// An external etcd is asked only so that the summary can name a member that stays behind.
 	if s.Etcd, err = c.surveyEtcd(ctx); err != nil && s.IsStacked {
 		return nil, fmt.Errorf("etcd cannot be asked for its members, so see keelson.kube.cluster_status: %w", err)

@@ -62,11 +62,23 @@ func (c *Cluster) Cordon(ctx context.Context, name string, check bool) (changed 
 	return changed, err
 }
 
-// Drain evicts a Node's pods and waits until they are gone. It returns those that it evicted, also beside an error.
+// Drain evicts the pods that a Node has now, and waits until they and their volumes are gone. It returns those that
+// it evicted, also beside an error. A pod that comes later tolerates the cordon, and so would each of its successors.
 func (c *Cluster) Drain(ctx context.Context, d Departure, drain Drain, check bool) (evicted []string, err error) {
+	doomed := map[string]bool{} // by UID
+	err = c.until(ctx, "the list of pods", func() error {
+		pods, err := c.PodsToEvict(ctx, d, drain.Consent)
+		for _, pod := range pods {
+			doomed[pod.Metadata.UID] = true
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
 	wait := retry.Wait{Clock: c.machine.Clock, Limit: drain.Limit, For: "the pods on " + d.Node + " to go"}
 	err = wait.Until(ctx, func() error {
-		pods, err := c.PodsToEvict(ctx, d, drain.Consent)
+		pods, err := c.api.PodsOn(ctx, d.Node)
 		if err != nil {
 			return err
 		}
@@ -74,8 +86,13 @@ func (c *Cluster) Drain(ctx context.Context, d Departure, drain Drain, check boo
 		if err != nil {
 			return err
 		}
+		// Only a kubelet at work confirms that a pod has stopped, or lets a volume go.
+		confirms := d.KubeletRuns && node.HasLiveKubelet() && !check
 		var left []string
 		for _, pod := range pods {
+			if !doomed[pod.Metadata.UID] {
+				continue
+			}
 			if pod.Metadata.DeletionTimestamp == "" {
 				if err := c.evict(ctx, pod, drain.Grace, check); err != nil {
 					left = append(left, fmt.Sprintf("%s (%s)", pod, reasonOf(err)))
@@ -83,26 +100,51 @@ func (c *Cluster) Drain(ctx context.Context, d Departure, drain Drain, check boo
 				}
 				evicted = append(evicted, pod.String())
 			}
-			// Only a kubelet at work confirms that a pod has stopped.
-			if d.KubeletRuns && node.HasLiveKubelet() && !check {
+			if confirms {
 				left = append(left, pod.String()+" (it is still stopping)")
 			}
 		}
-		if left == nil {
-			return nil
+		if left == nil && confirms {
+			err = c.checkDetached(ctx, d.Node, pods)
+		} else if left != nil {
+			err = retry.Transientf("these are left: %s. Make room for them and run again, or raise "+
+				"kubeadm_leave_drain_timeout. To keep the Node, run `kubectl uncordon %s`", strings.Join(left, "; "), d.Node)
 		}
-		_ = c.machine.Clock.Sleep(ctx, evictionPause) // the wait sees an ended context too
-		return retry.Transientf("these are left: %s. Make room for them and run again, or raise "+
-			"kubeadm_leave_drain_timeout. To keep the Node, run `kubectl uncordon %s`", strings.Join(left, "; "), d.Node)
+		if err != nil {
+			_ = c.machine.Clock.Sleep(ctx, evictionPause) // the wait sees an ended context too
+		}
+		return err
 	})
 	slices.Sort(evicted)
 	return slices.Compact(evicted), err
+}
+
+// checkDetached returns nil when a Node has only the volumes of the pods that stay. kubelet must unmount each other
+// one, or its next pod waits six minutes for a forced detach.
+func (c *Cluster) checkDetached(ctx context.Context, node string, staying []kube.Pod) error {
+	attached, err := c.api.VolumesAttachedTo(ctx, node)
+	if err != nil || len(attached) == 0 {
+		return err
+	}
+	for _, pod := range staying {
+		inUse, err := c.api.VolumesOf(ctx, pod)
+		if err != nil {
+			return err
+		}
+		attached = slices.DeleteFunc(attached, func(volume string) bool { return slices.Contains(inUse, volume) })
+	}
+	if len(attached) == 0 {
+		return nil
+	}
+	return retry.Transientf("these volumes are still attached: %s. See `kubectl get volumeattachments` and run again, "+
+		"or raise kubeadm_leave_drain_timeout", strings.Join(attached, ", "))
 }
 
 func (c *Cluster) evict(ctx context.Context, pod kube.Pod, grace int, check bool) error {
 	if check {
 		return nil
 	}
+	// After a conflict, the next list shows whether the pod has gone.
 	if err := c.api.Evict(ctx, pod, grace); !errors.Is(err, kube.ErrNotFound) {
 		return err
 	}

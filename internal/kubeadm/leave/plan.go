@@ -110,7 +110,7 @@ func (s Situation) depart(l Leaver) (Departure, error) {
 		return d, nil
 	}
 	absence = cmp.Or(absence, "its kubelet has no certificate for that Node")
-	const advice = "Let Ansible reach the host under this name, or switch it off and run again a minute later"
+	const advice = "Let Ansible reach the host under this name, or switch it off and run with -e kubeadm_leave_dead=true"
 	switch {
 	case node.HasLiveKubelet():
 		return d, fmt.Errorf("a kubelet still reports to the Node %s, so it is not taken for dead, and %s. %s",

@@ -178,6 +178,10 @@ func (m Machine) Retire(ctx context.Context, work Work) error {
 	if err := errors.Join(m.Services.Disable(ctx, kubelet), m.Services.Stop(ctx, kubelet)); err != nil {
 		return err
 	}
+	// kube-vip goes first, or it would go on drawing the cluster's address to a server that has stopped.
+	if err := m.stop(ctx, func() []process.Process { return m.balancers(work) }); err != nil {
+		return err
+	}
 	if err := m.stopPods(ctx, work.Pods); err != nil {
 		return err
 	}
@@ -219,12 +223,24 @@ func (m Machine) stopPods(ctx context.Context, names []string) (err error) {
 		}
 		pods[i].Proc = m.Proc
 	}
+	return m.stop(ctx, func() []process.Process { return m.processesOf(pods) })
+}
+
+// balancers returns kube-vip's processes on a control-plane host, be it a static pod or a DaemonSet's.
+func (m Machine) balancers(work Work) []process.Process {
+	all, _ := process.List(m.Proc) // a list that cannot be read is empty
+	return m.inPods(slices.DeleteFunc(all, func(one process.Process) bool {
+		return one.Name != "kube-vip" || !slices.Contains(work.Pods, "kube-apiserver")
+	}))
+}
+
+func (m Machine) stop(ctx context.Context, running func() []process.Process) (err error) {
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
-		for _, running := range m.processesOf(pods) {
-			_ = m.Signal(running.PID, signal) // it may have ended by itself
+		for _, one := range running() {
+			_ = m.Signal(one.PID, signal) // it may have ended by itself
 		}
 		err = clock.Await(ctx, m.Clock, stopGrace, func() error {
-			if left := m.processesOf(pods); len(left) > 0 {
+			if left := running(); len(left) > 0 {
 				return fmt.Errorf("%s, process %d, does not stop: end it, and run again", left[0].Name, left[0].PID)
 			}
 			return nil
@@ -236,12 +252,16 @@ func (m Machine) stopPods(ctx context.Context, names []string) (err error) {
 	return err
 }
 
-// processesOf leaves out a program of the same name that is in no pod, such as an external etcd.
 func (m Machine) processesOf(pods []*staticpod.Pod) (all []process.Process) {
 	for _, pod := range pods {
 		own, _ := pod.Processes() // a list that cannot be read is empty
 		all = append(all, own...)
 	}
+	return m.inPods(all)
+}
+
+// inPods leaves out a program of the same name that is in no pod, such as an external etcd.
+func (m Machine) inPods(all []process.Process) []process.Process {
 	return slices.DeleteFunc(all, func(one process.Process) bool {
 		cgroups, _ := os.ReadFile(filepath.Join(m.Proc, strconv.Itoa(one.PID), "cgroup"))
 		return !strings.Contains(string(cgroups), "kubepods")
