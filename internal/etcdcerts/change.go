@@ -12,16 +12,17 @@ type Reason string
 
 // The reasons for which a certificate is issued.
 const (
-	Missing     Reason = "missing"
-	Unreadable  Reason = "unreadable"
-	WrongIssuer Reason = "wrong issuer"
-	KeyMismatch Reason = "key mismatch"
-	NameMissing Reason = "name missing"
-	Expired     Reason = "expired"
-	Expiring    Reason = "expiring"
-	NotYetValid Reason = "not yet valid"
-	KeyType     Reason = "key type"
-	Forced      Reason = "forced"
+	Missing      Reason = "missing"
+	Unreadable   Reason = "unreadable"
+	WrongIssuer  Reason = "wrong issuer"
+	KeyMismatch  Reason = "key mismatch"
+	NameMissing  Reason = "name missing"
+	NameUnwanted Reason = "name unwanted"
+	Expired      Reason = "expired"
+	Expiring     Reason = "expiring"
+	NotYetValid  Reason = "not yet valid"
+	KeyType      Reason = "key type"
+	Forced       Reason = "forced"
 )
 
 // The other reasons for which a file changes.

@@ -35,6 +35,7 @@ var reissueChecks = []struct {
 	{Expired, func(p *planner, c choice) bool { return !c.best.cert.NotAfter.After(p.Now) }},
 	{NotYetValid, func(p *planner, c choice) bool { return isEarly(c.best.cert, p.Now) }},
 	{NameMissing, func(_ *planner, c choice) bool { return len(c.missingNames()) > 0 }},
+	{NameUnwanted, func(p *planner, c choice) bool { return len(p.unwantedNames(c)) > 0 }},
 	{KeyType, func(p *planner, c choice) bool { return !p.Key.Accepts(pki.SpecOf(c.best.cert.PublicKey)) }},
 	{Expiring, func(p *planner, c choice) bool {
 		// One that already lasts as long as its CA gains nothing, and would be renewed on every run.
@@ -61,8 +62,7 @@ func (c choice) missingNames() []string {
 	if len(c.profile.Names) == 0 {
 		return nil
 	}
-	have := pki.Names(c.best.cert)
-	return slices.DeleteFunc(slices.Clone(c.profile.Names), func(name string) bool { return slices.Contains(have, name) })
+	return without(c.profile.Names, pki.Names(c.best.cert))
 }
 
 // choose picks the newest sound pair first and judges it second, so that a flaw in the
@@ -85,6 +85,8 @@ func (p *planner) choose(l leaf) choice {
 		if check.applies(p, chosen) {
 			if chosen.reason = check.reason; check.reason == NameMissing {
 				chosen.detail = strings.Join(chosen.missingNames(), ", ")
+			} else if check.reason == NameUnwanted {
+				chosen.detail = list(p.unwantedNames(chosen))
 			}
 			break
 		}
@@ -132,6 +134,7 @@ func (p *planner) accepts(cert *x509.Certificate) bool {
 // etcd reads the two files on every connection and must never find a mismatched pair.
 func (p *planner) order(c choice) *Order {
 	order := &Order{Pair: c.pair, Reason: c.reason, Profile: c.profile, Key: p.Key.Replacing(pki.KeySpec{})}
+	order.Profile.Names = p.namesFor(c)
 	order.Profile.NotAfter = p.Now.AddDate(0, 0, p.Days)
 	if limit := p.signer.notAfter(); order.Profile.NotAfter.After(limit) {
 		order.Profile.NotAfter = limit

@@ -31,6 +31,9 @@ func (d Directory) NextClientTLS() (*tls.Config, error) {
 		return nil, err
 	}
 	profile := pki.Profile{CommonName: "etcd-rotation-check", NotAfter: time.Now().Add(24 * time.Hour)}
+	if admin, _, err := d.readChain(pairName("admin", d.Host)); err == nil {
+		profile.Names = pki.Names(admin.Certificate) // etcd may ask for one of them
+	}
 	certificate, err := next.Issue(profile, key.Public(), time.Now())
 	if err != nil {
 		return nil, err

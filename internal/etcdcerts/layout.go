@@ -107,6 +107,12 @@ func (r *Request) leaves() ([]leaf, error) {
 			}
 			server.profile.Names = append(server.profile.Names, name)
 		}
+		for _, name := range r.DropNames {
+			if slices.Contains(server.profile.Names, name) {
+				return nil, fmt.Errorf("%s is to be dropped, and %s needs it by the inventory or the further names: "+
+					"take it out of one of them", name, member.Name)
+			}
+		}
 		slices.Sort(server.profile.Names)
 		server.profile.Names = slices.Compact(server.profile.Names)
 		leaves = append(leaves, server, newLeaf("admin", member.Name))

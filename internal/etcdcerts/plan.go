@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"keelson/internal/parallel"
@@ -59,11 +60,12 @@ func (p *Plan) FailedHosts() []string { return slices.Sorted(maps.Keys(p.Failure
 
 type planner struct {
 	Request
-	members     []string // those that were inspected, sorted
-	leaves      []leaf
-	leavesOf    map[string][]leaf // by the host that they name
-	commonNames map[string]bool   // of the leaves
-	blocked     map[string]bool   // the hosts that cannot take their changes
+	members      []string // those that were inspected, sorted
+	leaves       []leaf
+	leavesOf     map[string][]leaf // by the host that they name
+	commonNames  map[string]bool   // of the leaves
+	blocked      map[string]bool   // the hosts that cannot take their changes
+	clientsNames func() []string   // see namesOfEveryClient
 
 	current, next *ca
 	signer        *ca
@@ -154,6 +156,7 @@ func (p *planner) warnAboutTheCA() {
 // planPairs decides what each pair will be, and returns its key file and then its certificate file, by pair.
 func (p *planner) planPairs() map[string][]wantedFile {
 	choices, _ := parallel.Map(p.leaves, func(l leaf) (choice, error) { return p.choose(l), nil })
+	p.clientsNames = sync.OnceValue(func() []string { return p.namesOfEveryClient(choices) })
 	pairs := map[string][]wantedFile{}
 	for _, c := range choices {
 		key, cert := wantedFile{name: keyFile(c.pair), pair: c.pair}, wantedFile{name: certFile(c.pair), pair: c.pair}
@@ -209,17 +212,17 @@ func (p *planner) cannotIssue(c choice) {
 		why = "its member did not answer, and its address is unknown: set its ip, or run again when it is back"
 	}
 	message := fmt.Sprintf("%s needs issuing (%s), but %s", certFile(c.pair), explain(c.reason, c.detail), why)
-	if c.reason == Expiring || c.reason == KeyType || p.canSign() {
+	if c.reason == Expiring || c.reason == KeyType || c.reason == NameUnwanted || p.canSign() {
 		p.warnf("%s", message)
 	} else {
 		p.fail(c.host, message)
 	}
 }
 
-// checkOrders finds a company CA's limits before anything is written. Only members' certificates have names.
+// checkOrders finds a company CA's limits before anything is written.
 func (p *planner) checkOrders() error {
 	for _, order := range p.plan.Orders {
-		if order.Profile.Server && p.signer.cert != nil {
+		if len(order.Profile.Names) > 0 && p.signer.cert != nil {
 			if err := pki.CheckAllowed(p.signer.cert, order.Profile, p.Now); err != nil {
 				return err
 			}

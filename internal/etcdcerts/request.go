@@ -16,6 +16,7 @@ type Request struct {
 	ControlPlane []string // those of them that link each other's names to their own pair
 	Known        []string // further hosts, which need no certificate but have not departed
 	SharedNames  []string // in every member's certificate
+	DropNames    []string // in no certificate; canonical
 
 	Hosts  map[string]*Host // those that were inspected
 	Absent []string         // those that need a certificate, and were not inspected

@@ -16,6 +16,7 @@ type args struct {
 	Members   []member      `arg:"members" doc:"The etcd members. Each is a name, or a mapping of C(name) and C(names), its addresses and further DNS names. Each gets a member and an admin pair."`
 	Nodes     []string      `arg:"nodes" doc:"The hosts that get a client pair."`
 	AltNames  []string      `arg:"alt_names" doc:"DNS names and addresses for every member's certificate, besides localhost and the loopback addresses."`
+	DropNames []string      `arg:"drop_names" doc:"DNS names and addresses to take out of every certificate. A reissue keeps all the others that a certificate has."`
 	KeyType   string        `arg:"key_type" choices:"rsa,ecdsa" doc:"The type of the private keys. Keys of any other type are replaced. When not set, existing keys are kept and new ones are RSA."`
 	KeySize   int           `arg:"key_size" doc:"The size of a key in bits: 2048 (the default) to 8192 for RSA; 256 (the default), 384 or 521 for ECDSA. With C(key_type), keys of any other size are replaced; without, only smaller RSA keys."`
 	Days      int           `arg:"days" default:"36500" doc:"How many days a new certificate lasts. It never outlives its CA."`
@@ -57,7 +58,8 @@ func (a *args) directory() etcdcerts.Directory {
 
 func (a *args) policy() policy {
 	return policy{
-		AltNames: a.AltNames, KeyType: a.KeyType, KeySize: a.KeySize, Days: a.Days, CADays: a.CADays,
+		AltNames: a.AltNames, DropNames: a.DropNames,
+		KeyType: a.KeyType, KeySize: a.KeySize, Days: a.Days, CADays: a.CADays,
 		RenewDays: a.RenewDays, WarnDays: a.WarnDays, CreateCA: a.CreateCA, Prune: a.Prune,
 	}
 }

@@ -45,7 +45,7 @@ var Module = ansible.Define(ansible.Spec{
 
 type issued struct {
 	File    string `json:"file" doc:"The certificate's file."`
-	Reason  string `json:"reason" doc:"Why the certificate was issued. One of: missing, unreadable, wrong issuer, key mismatch, name missing, expired, expiring, not yet valid, key type, forced."`
+	Reason  string `json:"reason" doc:"Why the certificate was issued. One of: missing, unreadable, wrong issuer, key mismatch, name missing, name unwanted, expired, expiring, not yet valid, key type, forced."`
 	KeyKept bool   `json:"key_kept" doc:"Whether the new certificate keeps the old one's key."`
 }
 

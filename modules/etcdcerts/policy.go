@@ -18,6 +18,7 @@ const rolePrefix = "etcd_certs_"
 type policy struct {
 	AltNames  []string `arg:"etcd_certs_alt_names"`
 	AltIPs    []string `arg:"etcd_certs_alt_ips"`
+	DropNames []string `arg:"etcd_certs_drop_names"`
 	KeyType   string   `arg:"etcd_certs_key_type" choices:"rsa,ecdsa"`
 	KeySize   int      `arg:"etcd_certs_key_size"`
 	Days      int      `arg:"etcd_certs_days" default:"36500"`
@@ -59,6 +60,13 @@ func (p policy) request(task *ansible.Task, prefix string) (*etcdcerts.Request, 
 			}
 			request.SharedNames = append(request.SharedNames, name)
 		}
+	}
+	for given := range strings.FieldsSeq(strings.Join(p.DropNames, " ")) {
+		name, ok := pki.CanonicalName(given)
+		if !ok {
+			return nil, fmt.Errorf("%q, in %sdrop_names, is neither an IP address nor a DNS name", given, prefix)
+		}
+		request.DropNames = append(request.DropNames, name)
 	}
 	if request.RenewDays >= request.Days {
 		task.Warnf("%srenew_days (%d) is not less than %[1]sdays (%[3]d), so every run renews every certificate",

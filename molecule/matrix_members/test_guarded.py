@@ -2,7 +2,7 @@
 
 import pytest
 
-from certs import DIR
+from certs import CONVERGE, DIR
 from expiring import status
 from lab import programs
 from lab.system import TOOLS
@@ -23,6 +23,13 @@ for leaf in member-e1 admin-e1; do
         -addext subjectAltName=IP:127.0.0.1,IP:$ADDRESS -addext extendedKeyUsage=$USES
     cat middle.pem >>$leaf.pem
     USES=clientAuth
+done
+"""
+NAME_THE_CLIENTS = """
+set -e
+for pair in admin-e1 node-w1; do
+    openssl req -x509 -key $pair-key.pem -subj /CN=etcd-$pair -CA ca.pem -CAkey ca-key.pem -days 365 -out $pair.pem \\
+        -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:etcd.kube-system.svc
 done
 """
 
@@ -81,6 +88,24 @@ def test_a_client_port_that_serves_only_grpc_needs_no_setting(lab, found):
     members = found("e1", settings={"LISTEN_CLIENT_HTTP_URLS": "https://127.0.0.1:2381"})
     members.snapshot()
     assert judge(lab, members).report["etcd"]["etcd"]["healthy"] == 1
+
+
+def test_renewed_clients_keep_the_name_that_etcd_asks_for(lab, found):
+    host = lab["e1"]
+    host.run(f"cd {DIR}\n{NAME_THE_CLIENTS}")
+    lab.play(CONVERGE)
+    members = found("e1", settings={"CLIENT_CERT_ALLOWED_HOSTNAME": "etcd.kube-system.svc"})
+    before = lab["w1"].read(f"{DIR}/node-w1.pem")
+    lab.play(CONVERGE, variables={"etcd_certs_force": True})
+    assert lab["w1"].read(f"{DIR}/node-w1.pem") != before
+    assert members.ctl("put", "still", "allowed")
+    members.snapshot()
+
+    dropping = {"etcd_certs_drop_names": ["etcd.kube-system.svc"], "etcd_certs_alt_names": []}
+    assert "node-w1.pem loses these names" in words(lab.play(CONVERGE, variables=dropping).output)
+    assert members.ctl("put", "no longer", "allowed") is None
+    assert "may ask for a name that this lacks" in words(members.refusal(SNAPSHOT))
+    lab.play(CONVERGE)
 
 
 def restart_on_a_chain(members, uses):

@@ -59,6 +59,11 @@ options:
     description:
       - The directory's mode. A new one gets 0700 when this is not set.
     type: raw
+  drop_names:
+    description:
+      - DNS names and addresses to take out of every certificate. A reissue keeps all the others that a certificate has.
+    elements: str
+    type: list
   force:
     default: false
     description:
@@ -220,7 +225,7 @@ issued:
       returned: success
       type: bool
     reason:
-      description: 'Why the certificate was issued. One of: missing, unreadable, wrong issuer, key mismatch, name missing, expired, expiring, not yet valid, key type, forced.'
+      description: 'Why the certificate was issued. One of: missing, unreadable, wrong issuer, key mismatch, name missing, name unwanted, expired, expiring, not yet valid, key type, forced.'
       returned: success
       type: str
   description: The certificates that were issued.

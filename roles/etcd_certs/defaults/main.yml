@@ -17,6 +17,7 @@ etcd_certs_alt_names: >-
   {{ etcd_cert_alt_names | default(['etcd', 'etcd.kube-system', 'etcd.kube-system.svc',
   'etcd.kube-system.svc.' ~ dns_domain | default(cluster_name | default('cluster.local'))]) }}
 etcd_certs_alt_ips: "{{ etcd_cert_alt_ips | default([]) }}"
+etcd_certs_drop_names: []
 
 etcd_certs_key_type: ""
 etcd_certs_key_size: "{{ 0 if etcd_certs_key_type == 'ecdsa' else certificates_key_size | default(0) }}"
@@ -40,5 +41,5 @@ etcd_certs_events_http_port: 0
 etcd_certs_client_restart_command: ""
 etcd_certs_restart_timeout: 120
 etcd_certs_snapshot: true
-etcd_certs_snapshot_dir: "{{ etcd_snapshot_dir | default('/var/backups/etcd') }}"
+etcd_certs_snapshot_dir: "{{ etcd_snapshot_dir | default(etcd_backup_prefix | default('/var/backups') ~ '/etcd') }}"
 etcd_certs_apiserver_manifest: "{{ kube_manifest_dir | default(kube_config_dir | default('/etc/kubernetes') ~ '/manifests') }}/kube-apiserver.yaml"

@@ -39,6 +39,11 @@ argument_specs:
         description: Addresses for every member's certificate. By default C(etcd_cert_alt_ips).
         type: list
         elements: str
+      etcd_certs_drop_names:
+        description: DNS names and addresses to take out of every certificate. A reissue keeps all the others that a certificate has.
+        type: list
+        elements: str
+        default: []
       etcd_certs_key_type: &key_type
         description: The type of the private keys. Keys of any other type are replaced. When empty, existing keys are kept and new ones are RSA.
         type: str
