@@ -23,6 +23,23 @@ type Command struct {
 	Timeout time.Duration // of each run
 }
 
+// usualFolders are kubespray's, which is the default, that of the distributions' packages, and Flatcar's.
+var usualFolders = []string{"/usr/local/bin", "/usr/bin", "/opt/bin"}
+
+func (c Command) path() string { return findIn(c.BinDir, usualFolders) }
+
+// findIn looks further only from the default folder. In any other, the user means that kubeadm and no other.
+func findIn(dir string, usual []string) string {
+	if filepath.Clean(dir) == usual[0] {
+		for _, folder := range usual {
+			if path, err := exec.LookPath(filepath.Join(folder, "kubeadm")); err == nil {
+				return path
+			}
+		}
+	}
+	return filepath.Join(dir, "kubeadm")
+}
+
 // Validate implements [Program].
 func (c Command) Validate(ctx context.Context, config []byte) error {
 	return c.run(ctx, []string{"config", "validate", "--config", memoryPath(0)}, config)
@@ -49,7 +66,7 @@ func (c Command) run(ctx context.Context, args []string, files ...[]byte) error 
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
-	command := exec.CommandContext(ctx, filepath.Join(c.BinDir, "kubeadm"), args...)
+	command := exec.CommandContext(ctx, c.path(), args...)
 	command.Stdout, command.Stderr, command.Env = &stdout, &stderr, c.environment()
 	for _, content := range files {
 		fd, err := unix.MemfdCreate("keelson", unix.MFD_CLOEXEC)
@@ -90,5 +107,5 @@ func (c Command) environment() []string {
 		name, _, _ := strings.Cut(variable, "=")
 		return strings.HasSuffix(strings.ToLower(name), "_proxy")
 	})
-	return append(kept, "PATH="+c.BinDir+":"+os.Getenv("PATH")+":/usr/sbin:/sbin")
+	return append(kept, "PATH="+filepath.Dir(c.path())+":"+os.Getenv("PATH")+":/usr/sbin:/sbin")
 }

@@ -94,3 +94,19 @@ func TestAKilledKubeadmFailsInTheLastPhaseThatPrinted(t *testing.T) {
 		t.Errorf("got %#v", err)
 	}
 }
+
+func TestKubeadmIsFoundInTheUsualFoldersUnlessAnotherIsNamed(t *testing.T) {
+	usual, own := []string{t.TempDir(), t.TempDir(), t.TempDir()}, t.TempDir()
+	for i := len(usual) - 1; i >= 0; i-- {
+		want := filepath.Join(usual[i], "kubeadm")
+		if err := os.WriteFile(want, nil, 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if got := findIn(usual[0]+"/", usual); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+	if got := findIn(own, usual); got != own+"/kubeadm" {
+		t.Errorf("got %s", got)
+	}
+}

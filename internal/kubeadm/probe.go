@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -36,7 +37,7 @@ func (c Command) ConfigVersion(ctx context.Context) (ConfigVersion, error) {
 		refusals = append(refusals, err)
 	}
 	return "", fmt.Errorf("the kubeadm in %s takes neither %s nor %s: install one that this collection supports: %w",
-		c.BinDir, V1beta4, V1beta3, errors.Join(refusals...))
+		filepath.Dir(c.path()), V1beta4, V1beta3, errors.Join(refusals...))
 }
 
 // sentinelPhase is a phase that no kubeadm has.
@@ -60,7 +61,7 @@ func (c Command) MissingPhases(ctx context.Context, version ConfigVersion, phase
 			named = slices.Index(asked, failure.UnknownPhase)
 		}
 		if named < 0 {
-			cannotTell := fmt.Errorf("cannot tell which phases the kubeadm in %s has, so nothing was changed", c.BinDir)
+			cannotTell := fmt.Errorf("cannot tell which phases the kubeadm in %s has, so nothing was changed", filepath.Dir(c.path()))
 			return nil, errors.Join(cannotTell, err)
 		}
 		if named == len(phases) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"time"
 )
@@ -46,9 +45,9 @@ func (c Command) MakeServing(ctx context.Context, name string, issue Issue) erro
 
 func (c Command) issue(ctx context.Context, issue Issue, args ...string) error {
 	// Without a release in the configuration, kubeadm looks for the newest on the internet.
-	release, err := exec.CommandContext(ctx, filepath.Join(c.BinDir, "kubeadm"), "version", "--output=short").Output()
+	release, err := exec.CommandContext(ctx, c.path(), "version", "--output=short").Output()
 	if err != nil {
-		return fmt.Errorf("the kubeadm in %s does not say its version: %w", c.BinDir, err)
+		return fmt.Errorf("%s does not say its version: %w", c.path(), err)
 	}
 	config, err := issue.configuration(strings.TrimSpace(string(release)))
 	if err != nil {

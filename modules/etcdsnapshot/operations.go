@@ -27,6 +27,7 @@ var send, receive, sumUp = etcdhosts.Send(role), etcdhosts.Receive(role), steps.
 type hostSettings struct {
 	Dir         ansible.Path `arg:"etcd_snapshot_dir" default:"/var/backups/etcd"`
 	Keep        int          `arg:"etcd_snapshot_keep"`
+	Retention   int          `arg:"etcd_backup_retention_count" default:"-1"`
 	EnvFile     ansible.Path `arg:"etcd_snapshot_env_file" default:"/etc/etcd.env"`
 	ManifestDir string       `arg:"etcd_snapshot_manifest_dir" default:"/etc/kubernetes/manifests"`
 }
@@ -153,6 +154,10 @@ type statistic struct {
 
 func runTake(run *operation.Run, r *takeRequest) (takeReply, error) {
 	own := r.Own
+	if own.Retention >= 0 && own.Keep == 0 {
+		run.Warnf("etcd_backup_retention_count counts only kubespray's own backups, so every snapshot is kept: " +
+			"set etcd_snapshot_keep")
+	}
 	taken, err := save(run.Task, &args{
 		Dir: own.Dir, Keep: own.Keep, EnvFile: own.EnvFile,
 		Manifest: ansible.Path(etcdhosts.StackedManifest(own.ManifestDir)),

@@ -150,6 +150,13 @@ func TestWithoutAQuorumItTakesTheSurvivorThatIsFurthestAhead(t *testing.T) {
 	roletest.ExpectWords(t, "the survivor that is furthest ahead", r.Warnings...)
 }
 
+func TestKubespraysRetentionIsNamedAndRemovesNothing(t *testing.T) {
+	r := newRole(t)
+	r.Variables["all"]["etcd_backup_retention_count"] = 3
+	run(r)
+	roletest.ExpectWords(t, "etcd_backup_retention_count counts only", r.Warnings...)
+}
+
 func TestBadInputSavesNothing(t *testing.T) {
 	for words, arrange := range map[string]func(*roletest.Role){
 		"cannot keep -1":               func(r *roletest.Role) { r.Variables["all"]["etcd_snapshot_keep"] = -1 },

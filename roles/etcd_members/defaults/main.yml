@@ -10,6 +10,6 @@ etcd_members_events_start_command: systemctl start etcd-events
 etcd_members_events_stop_command: systemctl stop etcd-events
 etcd_members_timeout: 300
 etcd_members_snapshot: true
-etcd_members_snapshot_dir: "{{ etcd_snapshot_dir | default('/var/backups/etcd') }}"
+etcd_members_snapshot_dir: "{{ etcd_snapshot_dir | default(etcd_backup_prefix | default('/var/backups') ~ '/etcd') }}"
 etcd_members_update_endpoints: true
 etcd_members_manifest_dir: "{{ kube_manifest_dir | default(kube_config_dir | default('/etc/kubernetes') ~ '/manifests') }}"

@@ -4,7 +4,7 @@ etcd_restore_snapshot: ""
 etcd_restore_confirm: false
 etcd_restore_again: false
 etcd_restore_save_survivor: true
-etcd_restore_snapshot_dir: "{{ etcd_snapshot_dir | default('/var/backups/etcd') }}"
+etcd_restore_snapshot_dir: "{{ etcd_snapshot_dir | default(etcd_backup_prefix | default('/var/backups') ~ '/etcd') }}"
 etcd_restore_etcdutl: "{{ bin_dir | default('/usr/local/bin') }}/etcdutl"
 etcd_restore_env_file: "{{ etcd_members_env_file | default('/etc/etcd.env') }}"
 etcd_restore_start_command: "{{ etcd_members_start_command | default('systemctl start etcd') }}"

@@ -1,6 +1,6 @@
 ---
 # meta/argument_specs.yml describes each variable.
-etcd_snapshot_dir: /var/backups/etcd
+etcd_snapshot_dir: "{{ etcd_backup_prefix | default('/var/backups') }}/etcd"
 etcd_snapshot_keep: 0
 etcd_snapshot_fetch_dir: ""
 etcd_snapshot_env_file: "{{ etcd_members_env_file | default('/etc/etcd.env') }}"

@@ -7,9 +7,10 @@ argument_specs:
       - Publishes the file's host, path and checksum as the statistic C(etcd_snapshot).
     options:
       etcd_snapshot_dir:
-        description: The directory on the member for the snapshot. If it is missing, it is made with mode 0700.
+        description: >-
+          The directory on the member for the snapshot. If it is missing, it is made with mode 0700. By default C(etcd) in
+          C(etcd_backup_prefix), else C(/var/backups/etcd).
         type: str
-        default: /var/backups/etcd
       etcd_snapshot_keep:
         description: How many of this role's snapshots to keep on that member, the new one included. 0 keeps all.
         type: int

@@ -27,7 +27,9 @@ argument_specs:
           - A host that lacks the CA's key is treated so in any case.
         type: bool
       kubeadm_certs_bin_dir:
-        description: The folder that holds kubeadm. By default C(kubeadm_join_bin_dir), else C(bin_dir), else C(/usr/local/bin).
+        description: >-
+          The folder that holds kubeadm. By default C(kubeadm_join_bin_dir), else C(bin_dir), else the first of C(/usr/local/bin),
+          C(/usr/bin) and C(/opt/bin) that does.
         type: str
       kubeadm_certs_restart_timeout:
         description: Seconds to wait for each restarted pod to be healthy, and before that for the other API servers to be ready.

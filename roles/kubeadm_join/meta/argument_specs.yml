@@ -7,7 +7,7 @@ argument_specs:
       - Needs root and no gathered facts, and works under C(--limit). It does not run C(kubeadm init).
     options:
       kubeadm_join_bin_dir:
-        description: The folder that holds kubeadm. Defaults to C(bin_dir), or C(/usr/local/bin).
+        description: The folder that holds kubeadm. Defaults to C(bin_dir), or the first of C(/usr/local/bin), C(/usr/bin) and C(/opt/bin) that does.
         type: str
       kubeadm_join_config_dir:
         description: Where the node's kubeconfigs, manifests and join configuration are. Defaults to C(kube_config_dir), or C(/etc/kubernetes).
