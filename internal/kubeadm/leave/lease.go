@@ -15,7 +15,7 @@ const leasePause = 2 * time.Second
 func (s Situation) nodesOfTheDead() (nodes []*kube.Node) {
 	for _, leaver := range s.Leavers {
 		if d, _ := s.depart(leaver); d.IsDead && d.HasNode { // [Decide] gives the refusals
-			nodes = append(nodes, s.nodeOf(leaver, d.Node))
+			nodes = append(nodes, s.nodeOf(d))
 		}
 	}
 	return nodes
