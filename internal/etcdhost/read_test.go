@@ -29,7 +29,7 @@ func newHost(t *testing.T, files map[string]string) host {
 	}
 	unit.OnReload = func() {
 		unit.Loaded = service.Unit{Files: []string{h.dir + "/etcd.service"}, Environment: map[string]string{}}
-		text := h.text("etcd.service") + "\n" + h.text("etcd.service.d/keelson.conf")
+		text := h.text("etcd.service") + "\n" + h.text("etcd.service.d/zz-keelson.conf")
 		for line := range strings.Lines(strings.NewReplacer("\\\n", " ", "DIR/", h.dir+"/").Replace(text)) {
 			switch key, value, _ := strings.Cut(strings.TrimSpace(line), "="); key {
 			case "ExecStart":
@@ -74,6 +74,10 @@ func TestASettingIsReadAndWrittenWhereTheUnitTakesItFrom(t *testing.T) {
 		"flags in quotes": {map[string]string{
 			"etcd.service": `ExecStart=/bin/etcd "--name=old" --data-dir="/d"`,
 		}, "etcd.service", `ExecStart=/bin/etcd "--name=new" --data-dir="/d"`},
+		"flags in a variable": {map[string]string{
+			"etcd.service": "EnvironmentFile=DIR/default\nExecStart=/bin/etcd $ARGS",
+			"default":      "  # ARGS=--name=a\nARGS=\"--name=old --data-dir /d\"\n",
+		}, "default", "  # ARGS=--name=a\nARGS=\"--name=new --data-dir /d\"\n"},
 		"a configuration file": {map[string]string{
 			"etcd.service": "EnvironmentFile=DIR/etcd.env\nExecStart=/bin/etcd --config-file DIR/etcd.yml",
 			"etcd.yml":     "name: old  # mine\r\ndata-dir: /d\r\n",
@@ -118,7 +122,7 @@ func TestWhatCannotBeReadOrChangedIsRefusedByName(t *testing.T) {
 		"has `export` before ETCD_DATA_DIR": {"etcd.service": usual, "etcd.env": "export ETCD_DATA_DIR=/d\n"},
 		"has a byte order mark":             {"etcd.service": usual, "etcd.env": "\ufeffETCD_DATA_DIR=/d\nETCD_NAME=a\n"},
 		"set role_start_command":            {"etcd.service": "ExecStart=/bin/sh -c etcd"},
-		"such as through a variable":        {"etcd.service": usual + " $ARGS", "etcd.env": "ARGS=--name=old\n"},
+		"in a way that we cannot change":    {"etcd.service": usual + " --${FLAG}=old", "etcd.env": "FLAG=name\n"},
 		"missing or empty":                  {"etcd.service": usual + " --config-file=DIR/none.yml"},
 		"mounts no hostPath":                {"manifests/store.yml": "metadata: {name: etcd}\n" + pod},
 	} {

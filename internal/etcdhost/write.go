@@ -2,7 +2,9 @@ package etcdhost
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -35,17 +37,17 @@ func (m Machine) WriteSettings(ctx context.Context, wanted Settings) (changed bo
 	if err != nil {
 		return false, err
 	}
-	if len(work.variables) > 0 {
-		if err := os.MkdirAll(filepath.Dir(work.envFile), 0o755); err != nil {
-			return false, err
-		}
-		if _, err := program.WriteEnvFile(work.envFile, work.variables); err != nil {
-			return false, err
-		}
-	}
 	for path, text := range work.texts {
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return true, err
+		}
 		if err := safefile.Write(path, []byte(text), safefile.Options{NewMode: 0o644}); err != nil {
 			return true, err
+		}
+	}
+	if len(work.variables) > 0 {
+		if _, err := program.WriteEnvFile(work.envFile, work.variables); err != nil {
+			return len(work.texts) > 0, err
 		}
 	}
 	if setup.unit != nil && setup.configFile == "" && len(work.texts) > 0 {
@@ -92,7 +94,8 @@ func (m Machine) planWriting(setup Setup, lacking Settings) (writing, error) {
 	case len(work.variables) > 0:
 		dropIns := filepath.Join(m.UnitsDir, m.Name+".service.d")
 		work.envFile = filepath.Join(dropIns, "keelson.env")
-		work.texts[filepath.Join(dropIns, "keelson.conf")] = "[Service]\nEnvironmentFile=-" + work.envFile + "\n"
+		// Drop-ins are read by their names' order, and an earlier list of files may be emptied by a later one.
+		work.texts[filepath.Join(dropIns, "zz-keelson.conf")] = "[Service]\nEnvironmentFile=-" + work.envFile + "\n"
 	}
 	return work, nil
 }
@@ -107,29 +110,32 @@ func (s Setup) lastEnvFile() string {
 	return s.envFiles[0]
 }
 
-// editFlag changes a flag's value in the last of the unit's files that spells it out.
+// editFlag changes a flag's value where it is last spelled out: in the unit's files, or else in a variable of its
+// environment files, such as Debian's DAEMON_ARGS.
 func (w writing) editFlag(setup Setup, flag, value string) error {
 	const space, word = `(?:[ \t]|\\\r?\n)+`, `"[^"\n]*"|'[^'\n]*'|[^\s"'\\]+`
-	pattern := regexp.MustCompile(`(?m)^(?:[^#;\n][^\n]*?)??(?:^|[\s"'])--?` + flag + `(?:=|` + space + `)(` + word + `)`)
-	if !strings.ContainsAny(value, " \t\n\"'\\") {
-		for _, path := range slices.Backward(setup.unit.Files) {
-			text, isEdited := w.texts[path]
-			if !isEdited {
-				onDisk, err := os.ReadFile(path)
-				if err != nil {
-					return err
-				}
-				text = string(onDisk)
-			}
-			if all := pattern.FindAllStringSubmatchIndex(text, -1); all != nil {
-				last := all[len(all)-1]
-				w.texts[path] = text[:last[2]] + strings.NewReplacer("%", "%%", "$", "$$").Replace(value) + text[last[3]:]
-				return nil
+	const beforeIt = `(?m)^[ \t]*(?:[^#;\s][^\n]*?[ \t"'=]|["'])??` // on a line that is no comment
+	pattern := regexp.MustCompile(beforeIt + `--?` + flag + `(?:=|` + space + `)(` + word + `)`)
+	if strings.ContainsAny(value, " \t\n\"'\\%$") {
+		return fmt.Errorf("--%s is to be %q, which a unit would read otherwise: set it in %s yourself",
+			flag, value, setup.Source)
+	}
+	for _, path := range slices.Backward(slices.Concat(setup.envFiles, setup.unit.Files)) {
+		text, isEdited := w.texts[path]
+		if !isEdited {
+			onDisk, err := os.ReadFile(path)
+			if text = string(onDisk); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
 			}
 		}
+		if all := pattern.FindAllStringSubmatchIndex(text, -1); all != nil {
+			last := all[len(all)-1]
+			w.texts[path] = text[:last[2]] + value + text[last[3]:]
+			return nil
+		}
 	}
-	return fmt.Errorf("%s gets --%s in a way that we cannot change, such as through a variable: "+
-		"write it out in ExecStart, or move it to the environment as %s", setup.Source, flag, SettingOf(flag))
+	return fmt.Errorf("%s gets --%s in a way that we cannot change: write it out with its value, or move it to the "+
+		"environment as %s", setup.Source, flag, SettingOf(flag))
 }
 
 // editConfigFile returns the file's new text. We set only names and URLs, which are at its top.

@@ -1,12 +1,30 @@
 """An external etcd under real API servers."""
 
-from membership import MEMBERS
+from expiring import status
+from lab import Cluster
+from membership import BACKUPS, MEMBERS, RESTORE, SNAPSHOT
 from restoring import assert_a_deleted_object_comes_back
 from upkeep import MANIFEST, flag, url_of
 
 
 def test_a_restore_that_is_killed_with_the_control_plane_down(lab):
     assert_a_deleted_object_comes_back(lab, kill_after=": stop etcd on e2)")
+
+
+def test_a_control_plane_node_that_the_snapshot_lacks_returns_with_its_marks(lab):
+    cluster = Cluster(lab["cp1"])
+    lab["cp2"].run("systemctl stop kubelet")
+    cluster.kubectl("delete", "node", "cp2")
+    [member] = lab.play(SNAPSHOT).changed
+    snapshot = max(lab[member].path(BACKUPS).glob("*[0-9].db"))
+    lab["cp2"].run("systemctl start kubelet")
+
+    lab.play(RESTORE, variables={"etcd_restore_snapshot": f"{BACKUPS}/{snapshot.name}", "etcd_restore_confirm": True})
+    cluster.wait_ready("cp2")
+    node, role = cluster.nodes()["cp2"], "node-role.kubernetes.io/control-plane"
+    assert role in node["metadata"]["labels"]
+    assert {"key": role, "effect": "NoSchedule"} in node["spec"]["taints"]
+    assert not status(lab).found
 
 
 def test_a_removal_never_cuts_an_api_server_off(lab):
