@@ -117,6 +117,12 @@ func (m Machine) readEnvFile() (Setup, error) {
 	if err := setup.read(&program.Command{Env: program.ParseEnvFile(string(text))}); err != nil {
 		return setup, err
 	}
+	for _, name := range []string{DataDir, WALDir, Name, ForceNewCluster} {
+		if value := setup.Settings[name]; strings.Contains(value, " #") || strings.ContainsAny(value, "$`") {
+			return setup, fmt.Errorf("%s has a comment or a variable in %s, which a shell and systemd read differently: "+
+				"write the plain value", m.EnvFile, name)
+		}
+	}
 	if setup.Settings != nil && !filepath.IsAbs(setup.Settings[DataDir]) {
 		return setup, fmt.Errorf("%s gives no absolute data directory: set %s", m.EnvFile, DataDir)
 	}

@@ -140,6 +140,15 @@ func TestWithAStartCommandOfTheUsersTheEnvironmentFileIsTheSource(t *testing.T) 
 	if setup, err := h.Read(t.Context()); err != nil || setup.Settings[DataDir] != "/d" {
 		t.Errorf("got %v, %v", setup, err)
 	}
+	for text, want := range map[string]string{
+		"ETCD_DATA_DIR=/d  # checked": "a comment or a variable", "ETCD_DATA_DIR=/d/$HOSTNAME": "a comment or a variable",
+		"ETCD_DATA_DIR=/d\nexport ETCD_FORCE_NEW_CLUSTER=true": "`export`", "ETCD_NAME=a": "no absolute data directory",
+	} {
+		_ = os.WriteFile(h.EnvFile, []byte(text), 0o600)
+		if _, err := h.Read(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v", text, err)
+		}
+	}
 }
 
 func TestAPodsDataIsWhereItsVolumeIs(t *testing.T) {

@@ -304,6 +304,10 @@ var provocations = map[string]provocation{
 		},
 		"e2 unreadable", "is not known",
 	},
+	"a stopped member of an external etcd in static pods": {
+		func(w *world) { w.Etcd.Stop(w.member(2)); w.Hosts["e2"].HasEtcdPod = true },
+		"e2 etcd_member_unhealthy", "tail /var/log/pods/kube-system_etcd",
+	},
 	"a proxy that is right": {func(w *world) { w.giveProxy(Pointer{Server: "https://127.0.0.1:6443"}) }, "", ""},
 	"a proxy with a host that has left": {
 		func(w *world) { w.giveProxy(Pointer{Server: "https://10.0.0.9:6443", IsSilent: true}) },
@@ -451,5 +455,13 @@ func TestOnlyWhatAFileSaysIsCompared(t *testing.T) {
 		if slices.Equal(meaning(c.a), meaning(c.b)) != c.areSame {
 			t.Errorf("%q and %q: want the same to be %v", c.a, c.b, c.areSame)
 		}
+	}
+}
+
+func TestAVersionThatLosesAPromotionIsNamed(t *testing.T) {
+	w := newWorld(t, false)
+	w.after = func(h *Host) { h.Etcd[0].Members[1].Status.Version = "3.5.16" }
+	if summary := strings.Join(w.judge(t).Summary, "\n"); !strings.Contains(summary, "Upgrade to 3.5.32") {
+		t.Error(summary)
 	}
 }

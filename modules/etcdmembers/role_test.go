@@ -184,3 +184,29 @@ func TestNoPasswordInTheSettingsLeavesItsHost(t *testing.T) {
 	run(r)
 	roletest.Expect(t, []any{"", false}, []any{r.Failure, strings.Contains(r.Mail(), "hunter2")})
 }
+
+func TestNoRestoreIsAdvisedForAClusterThatMayBeHealthy(t *testing.T) {
+	for want, arrange := range map[string]func(*roletest.Role){
+		"authentication denies us": func(r *roletest.Role) { r.Etcd.Deny("Cluster/MemberList", "Maintenance/Status") },
+		"is under an alarm":        func(r *roletest.Role) { r.Etcd.Raise(r.Etcd.Members()[0], "NOSPACE") },
+		"is not known":             func(r *roletest.Role) { r.Lost["e1"], r.Lost["e2"] = true, true },
+		"`export`": func(r *roletest.Role) {
+			r.Etcd.Hosts["e1"].Stop()
+			hosttest.WriteFile(t, r.Etcd.Hosts["e1"].Path("etcd.env"), "export ETCD_DATA_DIR=/d")
+		},
+	} {
+		r := newRole(t, "e1", "e2")
+		arrange(r)
+		run(r)
+		if roletest.ExpectWords(t, want, r.Failure); strings.Contains(r.Failure, "restore") {
+			t.Errorf("got %s", r.Failure)
+		}
+	}
+}
+
+func TestAnExternalEtcdInStaticPodsIsNotCalledStacked(t *testing.T) {
+	r := newRole(t, "e1")
+	hosttest.WriteFile(t, r.Etcd.Hosts["e1"].Path("manifests/etcd.yaml"), "spec: {containers: [{command: [etcd]}]}")
+	run(r)
+	roletest.ExpectWords(t, "e1 runs an external etcd in a static pod", r.Failure)
+}

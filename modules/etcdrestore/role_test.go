@@ -129,3 +129,19 @@ func TestRefusalsStopNothing(t *testing.T) {
 		roletest.Expect(t, "", r.Etcd.Log())
 	}
 }
+
+func TestALiveMemberThatTurnsUsAwayIsNotRestoredUnsaved(t *testing.T) {
+	r := newRole(t)
+	r.Etcd.Deny("Cluster/MemberList", "Maintenance/Status")
+	run(r)
+	roletest.ExpectWords(t, "may be healthy, but turns us away", r.Failure)
+	roletest.Expect(t, "", r.Etcd.Log())
+}
+
+func TestAControlPlaneHostThatSentNothingIsAnObstacle(t *testing.T) {
+	r := newRole(t)
+	r.Begin(nil)
+	r.Inventory.ControlPlane = []string{"cp1"}
+	r.Once("plan", nil)
+	roletest.ExpectWords(t, "cp1: it does not answer", r.Failure)
+}

@@ -12,7 +12,7 @@ argument_specs:
         elements: str
         default: []
       etcd_members_env_file:
-        description: The environment file that etcd's unit reads. A missing one is made from a healthy member's.
+        description: etcd's environment file, under a start command of your own. Otherwise systemd is asked. A missing one is made from a healthy member's.
         type: str
         default: /etc/etcd.env
       etcd_members_start_command:

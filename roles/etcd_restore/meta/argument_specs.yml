@@ -31,7 +31,7 @@ argument_specs:
         description: The path of etcdutl, 3.5.10 or later, on each member. By default it is in C(bin_dir), else in C(/usr/local/bin).
         type: str
       etcd_restore_env_file:
-        description: The environment file of an external member. By default C(etcd_members_env_file), else C(/etc/etcd.env).
+        description: The environment file of an external member, under a start command of your own. By default C(etcd_members_env_file), else C(/etc/etcd.env).
         type: str
       etcd_restore_start_command:
         description: The shell command that starts an external member. By default C(etcd_members_start_command), else C(systemctl start etcd).
