@@ -32,7 +32,7 @@ type Wanted struct {
 
 // IsAt reports whether any of the URLs leads to this host, by the inventory.
 func (h Host) IsAt(links []string) bool {
-	return slices.ContainsFunc(links, func(link string) bool { return slices.Contains(h.Wanted.Names, match.HostOf(link)) })
+	return match.HostsOf(links...).HasAny(h.Wanted.Names)
 }
 
 // ForMatch returns the signs by which the host's member is known.

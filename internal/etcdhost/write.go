@@ -146,7 +146,8 @@ func editConfigFile(path string, wanted Settings) (string, error) {
 	}
 	var edits []yamledit.Edit
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		edits = append(edits, yamledit.Edit{Path: yamlpath.Path{{Key: flagOf(name)}}, Value: yamldoc.NewString(wanted[name])})
+		key := yamlpath.Path{{Key: flagOf(name)}}
+		edits = append(edits, yamledit.Edit{Path: key, Value: yamldoc.NewString(wanted[name])})
 	}
 	text, err := yamledit.Rewrite(string(before), func(*yamldoc.Node) []yamledit.Edit { return edits })
 	if err != nil {

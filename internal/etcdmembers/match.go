@@ -70,7 +70,8 @@ func (c *census) explainNoQuorum() error {
 	counted, hasData, hasAlarm := "", false, false
 	for _, host := range c.hosts {
 		fault := host.Silent + host.Fault
-		hasData, hasAlarm = hasData || host.Data.HoldsAnything || host.Silent != "", hasAlarm || host.State == etcd.UnderAlarm
+		hasData = hasData || host.Data.HoldsAnything || host.Silent != ""
+		hasAlarm = hasAlarm || host.State == etcd.UnderAlarm
 		if host.State == etcd.NotKnown || host.State == etcd.Serving || host.Silent != "" && !host.IsLost {
 			unknown = append(unknown, host.Name)
 		}

@@ -60,7 +60,8 @@ func (p Performer) verify(ctx context.Context, setup etcdhost.Setup, settings et
 	if setup.Settings == nil && p.Member.ID != 0 {
 		if data, err := settings.ReadData(); err != nil || data.HoldsAnything {
 			return errors.Join(err, fmt.Errorf("%s has no settings for %s, and %s is not empty, so the data of the member "+
-				"%s may be there. Put its settings back, and start it", setup.Source, p.Name, settings[etcdhost.DataDir], p.Member))
+				"%s may be there. Put its settings back, and start it",
+				setup.Source, p.Name, settings[etcdhost.DataDir], p.Member))
 		}
 	}
 	return p.CheckCanRun(ctx, settings)

@@ -30,7 +30,8 @@ func MarkNode(ctx context.Context, machine survey.Machine, wanted kube.Marks, li
 	maps.Copy(labels, wanted.Labels)
 	wanted.Labels = labels
 
-	api, name, changed := machine.Dial(strings.TrimSuffix(entry.APIServer.ReadyURL, "/readyz"), admin), entry.Node.Name, false
+	api := machine.Dial(strings.TrimSuffix(entry.APIServer.ReadyURL, "/readyz"), admin)
+	name, changed := entry.Node.Name, false
 	err = retry.Wait{Clock: machine.Clock, Limit: limit, For: "its API server"}.Until(ctx, func() error {
 		node, err := api.Node(ctx, name)
 		switch {

@@ -16,7 +16,9 @@ func TestOnlyANodeThatTheSnapshotLacksIsMarked(t *testing.T) {
 	}{
 		"missing":            {func(*certstest.Host) {}, 1},
 		"registered by then": {func(h *certstest.Host) { h.API.Register("cp1") }, 1},
-		"in the snapshot":    {func(h *certstest.Host) { h.API.Register("cp1").Metadata.Labels[kube.ControlPlaneRole] = "" }, 0},
+		"in the snapshot": {
+			func(h *certstest.Host) { h.API.Register("cp1").Metadata.Labels[kube.ControlPlaneRole] = "" }, 0,
+		},
 	} {
 		host := certstest.New(t, false)
 		c.prepare(host)

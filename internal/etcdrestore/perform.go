@@ -207,7 +207,8 @@ func (p performer) finish() error {
 }
 
 // eachPod passes over a pod that the host does not have.
-func (m Machine) eachPod(act func(*staticpod.Pod) (bool, error), names ...string) (outcome etcdhost.Outcome, err error) {
+func (m Machine) eachPod(act func(*staticpod.Pod) (bool, error), names ...string) (etcdhost.Outcome, error) {
+	var outcome etcdhost.Outcome
 	for _, name := range names {
 		pod, err := m.pod(name)
 		changed := false

@@ -145,8 +145,8 @@ func (r *Request) members() (members []Step, err error) {
 		settings := host.Settings
 		switch {
 		case inPods && !host.InPod:
-			return nil, fmt.Errorf("etcd runs in static pods, and %s has no member's manifest. Take it out of the inventory for "+
-				"the restore, and join it afterwards", host.Name)
+			return nil, fmt.Errorf("etcd runs in static pods, and %s has no member's manifest. Take it out of the "+
+				"inventory for the restore, and join it afterwards", host.Name)
 		case inPods:
 		case settings == nil:
 			settings = host.SettingsLike(r.Members[model], host.NewMemberName("etcd"))

@@ -53,7 +53,8 @@ func (c Command) issue(ctx context.Context, issue Issue, args ...string) error {
 	if err != nil {
 		return err
 	}
-	return seeing(issue.KubeconfigDir, func() error { return c.run(ctx, append(args, "--config="+memoryPath(0)), config) })
+	args = append(args, "--config="+memoryPath(0))
+	return seeing(issue.KubeconfigDir, func() error { return c.run(ctx, args, config) })
 }
 
 func (i Issue) configuration(release string) ([]byte, error) {

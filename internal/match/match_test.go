@@ -53,7 +53,9 @@ func TestAMemberIsTheHostsWithTheSurestSign(t *testing.T) {
 
 func TestANodeGoesByItsAddressOnlyWhereNothingNamesIt(t *testing.T) {
 	var nodes []*kube.Node
-	for _, pair := range [][2]string{{"a", "10.0.0.1"}, {"b", "10.0.0.2"}, {"c", "10.0.0.3"}, {"d", "10.0.0.4"}, {"e", "10.0.0.4"}} {
+	for _, pair := range [][2]string{
+		{"a", "10.0.0.1"}, {"b", "10.0.0.2"}, {"c", "10.0.0.3"}, {"d", "10.0.0.4"}, {"e", "10.0.0.4"},
+	} {
 		node := &kube.Node{Metadata: kube.Metadata{Name: pair[0]}}
 		node.Status.Addresses = []kube.NodeAddress{{Address: pair[1]}}
 		nodes = append(nodes, node)

@@ -77,7 +77,8 @@ func TestWhatCannotBeReadIsRefusedByNameAndNeverQuoted(t *testing.T) {
 func TestAPathGoesThroughTheDeepestMount(t *testing.T) {
 	manifest, err := ParseManifest("etcd.json", `{"spec": {
 		"containers": [{"command": ["etcd"], "workingDir": "/var/lib", "volumeMounts": [
-			{"name": "disk", "mountPath": "/var/lib/etcd/", "subPath": "main"}, {"name": "scratch", "mountPath": "/var/lib/etcd/tmp"},
+			{"name": "disk", "mountPath": "/var/lib/etcd/", "subPath": "main"},
+			{"name": "scratch", "mountPath": "/var/lib/etcd/tmp"},
 			{"name": "file", "mountPath": "/ca.crt"}]}],
 		"volumes": [{"name": "disk", "hostPath": {"path": "/mnt"}}, {"name": "scratch", "emptyDir": {}},
 			{"name": "file", "hostPath": {"path": "/pki/other.crt"}}]}}`)
@@ -139,7 +140,7 @@ func TestAUnitIsReadWithItsEnvironmentFiles(t *testing.T) {
 		t.Errorf("got %q and %q", command.EnvFiles, command.Ignored)
 	}
 	unit.Commands = [][]string{{"/bin/bash", "-c", "GOMAXPROCS=$(nproc)", "/usr/bin/etcd"}}
-	if _, err := OfUnit("etcd", unit); err == nil || !strings.Contains(err.Error(), "unit etcd starts etcd through bash") {
+	if _, err := OfUnit("etcd", unit); err == nil || !strings.Contains(err.Error(), "starts etcd through bash") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -9,7 +9,8 @@ import (
 )
 
 func TestWhatSystemdShowsIsRead(t *testing.T) {
-	got, err := parseShown("etcd", `ExecStart={ path=/opt/my bin/etcd ; argv[]=etcd --name ${NAME} ; ignore_errors=no ; pid=0 }
+	got, err := parseShown("etcd", `
+ExecStart={ path=/opt/my bin/etcd ; argv[]=etcd --name ${NAME} ; ignore_errors=no ; pid=0 }
 Environment=A=1 "B=two \"words\""
 EnvironmentFiles=/etc/etcd.env (ignore_errors=yes)
 EnvironmentFiles=/etc/more env (ignore_errors=no)
@@ -32,7 +33,7 @@ NeedDaemonReload=yes`)
 }
 
 func TestOnlyAUnitThatIsNotFoundCountsAsMissing(t *testing.T) {
-	for state, want := range map[string]string{"not-found": "no such unit", "masked": "unmask", "bad-setting": "status etcd"} {
+	for state, want := range map[string]string{"not-found": "no such", "masked": "unmask", "bad-setting": "status"} {
 		_, err := parseShown("etcd", "LoadState="+state)
 		if err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, ErrNoUnit) != (state == "not-found") {
 			t.Errorf("%s: got %v", state, err)

@@ -100,7 +100,7 @@ func (m Machine) Inspect(ctx context.Context, order Order, entry survey.Host) *H
 	if order.IsControlPlane && entry.APIServer != nil {
 		asking.Go(func() { host.ComponentFault = m.askComponents(ctx) })
 		var err error
-		host.Kubeadm, err = m.Host.Read(ctx)
+		host.Kubeadm, err = m.ReadState(ctx)
 		host.note(err)
 		host.Shared = m.readShared()
 	}

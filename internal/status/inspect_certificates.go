@@ -184,7 +184,9 @@ func (m Machine) readEtcdsCertificates(ctx context.Context, order Order, host *H
 		settings := host.Members[unit].Settings
 		add(settings[etcdhost.CAFile])
 		add(settings[etcdhost.ClientCertFile])
-		for _, pair := range [][2]string{{etcdhost.CertFile, etcdhost.ClientURLs}, {etcdhost.PeerCertFile, etcdhost.PeerURLs}} {
+		for _, pair := range [][2]string{
+			{etcdhost.CertFile, etcdhost.ClientURLs}, {etcdhost.PeerCertFile, etcdhost.PeerURLs},
+		} {
 			certificate, keeper := add(settings[pair[0]])
 			host.checkNames(settings[pair[0]], certificate, keeper, settings.URLs(pair[1]))
 		}

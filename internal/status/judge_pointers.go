@@ -19,7 +19,8 @@ func (j *judge) judgePointers() {
 		if server := host.APIServer; server != nil {
 			const its = "its API server's --"
 			j.judgeEtcdList(name, StaleEtcdServers, its+pointers.ServersFlag, survey.MainEtcd, server.EtcdServers)
-			j.judgeEtcdList(name, StaleEtcdServers, its+pointers.OverridesFlag, survey.EventsEtcd, server.Overrides.EventServers())
+			j.judgeEtcdList(name, StaleEtcdServers, its+pointers.OverridesFlag, survey.EventsEtcd,
+				server.Overrides.EventServers())
 		}
 		j.judgeServers(name, StaleKubeconfig, "the server", host.Pointers.Kubeconfigs)
 		if !slices.Contains(j.ControlPlane, name) {
@@ -122,7 +123,8 @@ func (j *judge) judgeServers(host string, kind Kind, what string, all []Pointer)
 func (j *judge) whyStale(pointer Pointer) (string, Mend) {
 	address, repoint := kube.Host(pointer.Server), playbook("kubeadm_endpoints")
 	owner := j.hostAt(j.ControlPlane, address)
-	stranger := slices.IndexFunc(j.leftOver, func(node *kube.Node) bool { return match.Names(node.Addresses()).Has(address) })
+	isThere := func(node *kube.Node) bool { return match.Names(node.Addresses()).Has(address) }
+	stranger := slices.IndexFunc(j.leftOver, isThere)
 	switch {
 	case owner != "" && pointer.IsSilent && j.isLost(owner):
 		return "is " + owner + ", which does not answer", j.orLeave(owner, repoint)

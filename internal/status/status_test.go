@@ -51,7 +51,7 @@ func newWorld(t *testing.T, isStacked bool) *world {
 
 func (w *world) judge(t *testing.T) Report {
 	machine := Machine{Host: w.Host.Host, KubeletPort: w.Port}
-	entry := machine.Machine.Read(t.Context(), "cp1", w.order.Sections(w.Layout.Manifest(certs.Etcd)))
+	entry := machine.Read(t.Context(), "cp1", w.order.Sections(w.Layout.Manifest(certs.Etcd)))
 	entry.Locate(endpoints.Host{Variables: endpoints.Variables{IP: "127.0.0.1"}}, "", nil)
 	w.Hosts["cp1"] = machine.Inspect(t.Context(), w.order, entry)
 	w.after(w.Hosts["cp1"])
@@ -229,7 +229,8 @@ var provocations = map[string]provocation{
 		func(w *world) { w.Issue("apiserver", 2*certs.Year) }, "cp1 certificate_not_in_use", "kube-apiserver serves",
 	},
 	"a scheduler that is down": {
-		func(w *world) { w.addFlag(certs.Scheduler, "--secure-port=1") }, "cp1 component_down", "kube-scheduler is not healthy",
+		func(w *world) { w.addFlag(certs.Scheduler, "--secure-port=1") },
+		"cp1 component_down", "kube-scheduler is not healthy",
 	},
 	"no controller manager": {
 		func(w *world) { _ = os.Remove(w.Layout.Manifest(certs.ControllerManager)) }, "cp1 component_down", "no manifest",
@@ -254,7 +255,9 @@ var provocations = map[string]provocation{
 		func(w *world) {
 			w.Write(w.Dir+"/secrets.yaml", "secret: c2VjcmV0")
 			w.addFlag(certs.APIServer, "--encryption-provider-config="+w.Dir+"/secrets.yaml")
-			w.addPlane(func(cp2 *Host) { cp2.Shared["kube-apiserver's --encryption-provider-config"] = Shared{Digest: "other"} })
+			w.addPlane(func(cp2 *Host) {
+				cp2.Shared["kube-apiserver's --encryption-provider-config"] = Shared{Digest: "other"}
+			})
 		},
 		"cluster shared_file_differs", "one version on cp1; one version on cp2",
 	},

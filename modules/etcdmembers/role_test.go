@@ -195,7 +195,7 @@ func TestNoRestoreIsAdvisedForAClusterThatMayBeHealthy(t *testing.T) {
 			hosttest.WriteFile(t, r.Etcd.Hosts["e1"].Path("etcd.env"), "export ETCD_DATA_DIR=/d")
 		},
 	} {
-		r := newRole(t, "e1", "e2")
+		r := roletest.New(t, role, Operations, "e1", "e2")
 		arrange(r)
 		run(r)
 		if roletest.ExpectWords(t, want, r.Failure); strings.Contains(r.Failure, "restore") {

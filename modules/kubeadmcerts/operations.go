@@ -139,7 +139,7 @@ func (r role) inspect(run *operation.Run, request *inspectRequest) (operation.Re
 	}
 	if found.APIServer != nil && found.Unknown() == "" {
 		var err error
-		found.State, err = host.Read(ctx)
+		found.State, err = host.ReadState(ctx)
 		found.Note(err)
 	}
 	if found.IsReady {

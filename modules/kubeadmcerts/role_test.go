@@ -316,7 +316,8 @@ func TestCertificatesAreFoundThroughTheFlagsThatNameThem(t *testing.T) {
 func TestEtcdsPairGetsTheAddressAtWhichItServes(t *testing.T) {
 	c := newCluster(t, true, "cp1")
 	host := c.hosts["cp1"]
-	host.Edit(host.Layout.Manifest(certs.Etcd), `"]}]}`, `", "--initial-advertise-peer-urls", "https://10.0.0.1:2380"]}]}`)
+	host.Edit(host.Layout.Manifest(certs.Etcd), `"]}]}`,
+		`", "--initial-advertise-peer-urls", "https://10.0.0.1:2380"]}]}`)
 	expectIn(t, c.converge("renew cp1").plan, "etcd/peer.crt, which lacks 10.0.0.1")
 }
 

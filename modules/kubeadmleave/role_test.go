@@ -201,7 +201,8 @@ func TestTheKeysOfTheSecretsGoOnlyWhenARemainingHostHoldsThem(t *testing.T) {
 func TestAWorkerAtADeadHostsAddressLeavesWithoutThatHostsMember(t *testing.T) {
 	r := newRole(t, "w1")
 	r.kill("cp2")
-	r.Endpoints["w1"], r.cluster.Nodes["w1"].Status.Addresses = r.Endpoints["cp2"], r.cluster.Nodes["cp2"].Status.Addresses
+	r.Endpoints["w1"] = r.Endpoints["cp2"]
+	r.cluster.Nodes["w1"].Status.Addresses = r.cluster.Nodes["cp2"].Status.Addresses
 	r.converge()
 	r.same(3, len(r.cluster.Etcd.Members()))
 }

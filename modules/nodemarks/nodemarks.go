@@ -38,7 +38,7 @@ func (s Settings) Kept() (marks kube.Marks, warnings []string, err error) {
 	if json.Unmarshal(firstGiven(s.OwnTaints, s.Taints), &taints) != nil {
 		taints, warnings = nil, append(warnings, "node_taints is not a list of texts, so it was ignored.")
 	}
-	for _, text := range strings.Fields(strings.Join(taints, " ")) {
+	for text := range strings.FieldsSeq(strings.Join(taints, " ")) {
 		if strings.HasSuffix(text, "-") {
 			warnings = append(warnings, fmt.Sprintf("node_taints asks to remove %q, and this role removes no taint.", text))
 			continue

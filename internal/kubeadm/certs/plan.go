@@ -76,8 +76,9 @@ func NewPlan(state *State, policy Policy) (Plan, error) {
 		}
 	}
 	for _, pod := range state.Pods() {
+		isRead := func(r Renewal) bool { return slices.Contains(state.Readers(r.Leaf), pod) }
 		switch {
-		case slices.ContainsFunc(plan.Renewals, func(r Renewal) bool { return slices.Contains(state.Readers(r.Leaf), pod) }):
+		case slices.ContainsFunc(plan.Renewals, isRead):
 			plan.Restarts = append(plan.Restarts, Restart{pod, "it reads a file that is renewed"})
 		case state.Stale[pod] != "" && reportsOnly:
 			plan.warn("%s: restart it", state.Stale[pod])

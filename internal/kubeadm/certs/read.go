@@ -99,8 +99,8 @@ func uncovered(has, wanted []string) (lacking []string) {
 	return slices.Compact(lacking)
 }
 
-// Read finds the host's certificates, and the processes that have not read them yet.
-func (h Host) Read(ctx context.Context) (*State, error) {
+// ReadState finds the host's certificates, and the processes that have not read them yet.
+func (h Host) ReadState(ctx context.Context) (*State, error) {
 	server, err := staticpod.Open(h.Layout.Manifest(APIServer))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrNoControlPlane
@@ -210,7 +210,7 @@ func (h Host) findMounting(state *State, pods map[string]*staticpod.Pod) error {
 
 // Readers returns the pods that read a certificate.
 func (s *State) Readers(leaf Leaf) []string {
-	return slices.DeleteFunc(append([]string{leaf.Pod}, s.Mounting[leaf.File]...), func(pod string) bool { return pod == "" })
+	return append(strings.Fields(leaf.Pod), s.Mounting[leaf.File]...)
 }
 
 // Pods returns the control plane's pods, and then the others that read a certificate.

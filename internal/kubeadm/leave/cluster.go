@@ -57,7 +57,8 @@ func (c *Cluster) until(ctx context.Context, what string, try func() error) erro
 // Plan observes the cluster and decides. Its error has every refusal.
 func (c *Cluster) Plan(ctx context.Context, leavers []Leaver, consent Consent) ([]Departure, error) {
 	s := Situation{
-		Leavers: leavers, Remaining: c.remaining, Consent: consent, Pins: kube.Pins(c.admin.CAs), IsStacked: c.config.IsStacked(),
+		Leavers: leavers, Remaining: c.remaining, Consent: consent,
+		Pins: kube.Pins(c.admin.CAs), IsStacked: c.config.IsStacked(),
 	}
 	err := c.until(ctx, "the list of Nodes", func() (err error) {
 		s.Nodes, err = c.api.AllNodes(ctx)

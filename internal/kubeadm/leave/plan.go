@@ -165,7 +165,7 @@ func (s Situation) memberOf(l Leaver, d Departure) *etcd.Member {
 		own.MemberID = l.Host.MemberID
 	}
 	// A worker may have the address of a dead control-plane host, and has no stacked member for that.
-	if s.IsStacked && !d.WasControlPlane && !(d.Retires && l.Host.HasEtcdPod) {
+	if hasPod := d.Retires && l.Host.HasEtcdPod; s.IsStacked && !d.WasControlPlane && !hasPod {
 		own.Addresses = nil
 	}
 	members, _ := match.Members(append(hosts, own), s.Etcd.Members)

@@ -51,7 +51,8 @@ func ReadKubeconfigs(layout kubeadm.Layout, home string) (found []Kubeconfig) {
 		return append(found, Kubeconfig{Path: AdminCopy(home), Problem: err.Error()})
 	}
 	for i, entry := range entries {
-		if !slices.ContainsFunc(entries[:i], func(earlier *kube.Kubeconfig) bool { return earlier.Server == entry.Server }) {
+		hasItsServer := func(earlier *kube.Kubeconfig) bool { return earlier.Server == entry.Server }
+		if !slices.ContainsFunc(entries[:i], hasItsServer) {
 			found = append(found, Kubeconfig{Path: AdminCopy(home), Server: entry.Server, Pins: kube.Pins(entry.CAs)})
 		}
 	}

@@ -39,7 +39,8 @@ func TestAManifestNamesEtcdAndTheFilesThatReachIt(t *testing.T) {
 	write(t, "manifest", `spec:
   containers:
   - command: [kube-apiserver, "--etcd-servers=https://a:2379", --etcd-servers, "https://b:2379",
-      "--etcd-servers-overrides=`+overrides+`", --etcd-cafile=/pki/ca, --etcd-certfile=/pki/pair, --etcd-keyfile=/pki/pair]
+      "--etcd-servers-overrides=`+overrides+`",
+      --etcd-cafile=/pki/ca, --etcd-certfile=/pki/pair, --etcd-keyfile=/pki/pair]
     volumeMounts: [{name: pki, mountPath: /pki}]
   volumes: [{name: pki, hostPath: {path: `+dir+`}}]`)
 	server, err := ReadAPIServer("manifest")
@@ -98,8 +99,9 @@ func TestAKubeconfigThatCannotBeReadIsListedAndAMissingOneIsNot(t *testing.T) {
 }
 
 func TestOverridesThatTheAPIServerRefusesAreRefused(t *testing.T) {
-	for _, item := range []string{"https://b:2383", "events#https://a:1", "/events", "/events#", "/events#a;;b", "/#a", "/e#a#b"} {
-		if _, err := ParseOverrides([]string{"/leases#https://a:1", item}); err == nil || !strings.Contains(err.Error(), "item 2") {
+	for _, item := range []string{"https://b:2383", "events#a", "/events", "/events#", "/events#a;;b", "/#a", "/e#a#b"} {
+		_, err := ParseOverrides([]string{"/leases#https://a:1", item})
+		if err == nil || !strings.Contains(err.Error(), "item 2") {
 			t.Errorf("%s: got %v", item, err)
 		}
 	}

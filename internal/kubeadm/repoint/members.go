@@ -186,7 +186,8 @@ func (m Machine) findCluster(ctx context.Context, v *view, inUse []string) (*etc
 }
 
 func (v *view) membersAt(names match.Names) []etcd.Member {
-	return slices.DeleteFunc(slices.Clone(v.members), func(m etcd.Member) bool { return !names.HasAny(match.AddressesOf(m)) })
+	isElsewhere := func(member etcd.Member) bool { return !names.HasAny(match.AddressesOf(member)) }
+	return slices.DeleteFunc(slices.Clone(v.members), isElsewhere)
 }
 
 // owners returns the inventory's hosts that a URL leads to.

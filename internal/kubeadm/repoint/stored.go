@@ -257,13 +257,16 @@ func caEdit(cas []*x509.Certificate) yamledit.Edit {
 		bundle = append(bundle, pki.Encode(ca.Raw)...)
 	}
 	return yamledit.Edit{
-		Path:  yamlpath.Path{{Key: "clusters"}, {Kind: yamlpath.Index}, {Key: "cluster"}, {Key: "certificate-authority-data"}},
+		Path: yamlpath.Path{
+			{Key: "clusters"}, {Kind: yamlpath.Index}, {Key: "cluster"}, {Key: "certificate-authority-data"},
+		},
 		Value: yamldoc.NewString(base64.StdEncoding.EncodeToString(bundle)),
 	}
 }
 
 func (c *Cluster) edit(update *Update, editsFor func(*yamldoc.Node) []yamledit.Edit) (err error) {
-	if update.text, err = yamledit.Rewrite(c.stored.ConfigMaps[update.entry].Data[update.entry.Key], editsFor); err != nil {
+	text := c.stored.ConfigMaps[update.entry].Data[update.entry.Key]
+	if update.text, err = yamledit.Rewrite(text, editsFor); err != nil {
 		return fmt.Errorf("cannot edit the ConfigMap %s: %w", update.entry, err)
 	}
 	return nil
