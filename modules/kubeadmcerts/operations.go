@@ -54,6 +54,7 @@ type settings struct {
 	ExternalCA bool     `arg:"kubeadm_certs_external_ca"`
 	Timeout    int      `arg:"kubeadm_certs_restart_timeout" default:"240"`
 	surveying.Folders
+	kubespraysSettings
 }
 
 func (s settings) limit() time.Duration { return time.Duration(s.Timeout) * time.Second }
@@ -114,6 +115,8 @@ type finding struct {
 	State  *certs.State  // nil where the entry is not whole, and for a host that has not joined
 	Names  []string      // those that its API server's certificate must cover
 	Stored *certs.Stored // nil when its API server did not say
+
+	IsKubesprays bool
 }
 
 type inspectRequest struct {
@@ -142,6 +145,7 @@ func (r role) inspect(run *operation.Run, request *inspectRequest) (operation.Re
 		found.State, err = host.ReadState(ctx)
 		found.Note(err)
 	}
+	found.IsKubesprays = run.Loss == "" && isKubesprays(host)
 	if found.IsReady {
 		found.Stored, _ = host.ReadStored(ctx) // an expired admin.conf is refused, and is renewed without it
 	}

@@ -80,6 +80,7 @@ func plan(run *operation.Run, r *planRequest) (_ planReply, err error) {
 			signers = append(signers, host)
 		}
 	}
+	r.warnOfKubespray(run, signers)
 	if lacking := r.orderNames(run, signers, reply.HasWork); len(lacking) > 0 {
 		reply.Lines = append(reply.Lines, "kubeadm-config: add to certSANs "+strings.Join(lacking, ", "))
 		reply.HasWork = true

@@ -188,6 +188,22 @@ func TestAMissingNameIsAddedToTheCertificateAndToCertSANs(t *testing.T) {
 	c.converge()
 }
 
+func TestWhatKubesprayWouldUndoIsNamedWithItsVariable(t *testing.T) {
+	c := newCluster(t, false, "cp1")
+	c.Variables["all"] = object{
+		"kubeadm_certs_apiserver_names": []string{"ours.test", "Theirs.test", "192.0.2.7"}, "kubeadm_certs_validity": "9000h",
+		"supplementary_addresses_in_ssl_keys": []string{"theirs.test"}, "kube_vip_address": "192.0.2.7",
+	}
+	expect(t, "", c.run().warnings)
+	host := c.hosts["cp1"]
+	host.Write(host.Layout.KubernetesDir+"/kubelet.env", "")
+	expectIn(t, c.run().warnings, "these names: ours.test. Add them to supplementary_addresses_in_ssl_keys",
+		"Set kube_cert_validity_period to 9000h")
+	c.Variables["all"]["supplementary_addresses_in_ssl_keys"] = []string{"theirs.test", "ours.test"}
+	c.Variables["all"]["kube_cert_validity_period"] = "9000h"
+	expect(t, "", c.run().warnings)
+}
+
 func TestTheStatesThatAKillLeavesAreFinished(t *testing.T) {
 	for name, leave := range map[string]func(*certstest.Host){
 		"renewed, and not restarted": func(h *certstest.Host) { h.Issue("apiserver", certs.Year) },
