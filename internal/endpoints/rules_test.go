@@ -210,7 +210,7 @@ func TestRefusalsNameTheHostAndTheVariable(t *testing.T) {
 		{"w1", `"kube_apiserver_port": 65536`, "w1: kube_apiserver_port is 65536"},
 		{"w1", `"kube_apiserver_port": 0`, "w1: kube_apiserver_port is 0"},
 		{"w1", `"ipv4_stack": false`, "w1: ipv4_stack and ipv6_stack are both false"},
-		{"e2", `"ipv6_stack": true, "ip6": "fd00::2", "access_ip6": "10.0.0.4"`, "e2: access_ip6 is 10.0.0.4, which is an IPv4"},
+		{"e2", `"ipv6_stack": true, "access_ip6": "10.0.0.4"`, "e2: access_ip6 is 10.0.0.4, which is an IPv4"},
 		{"e2", `"ipv6_stack": true, "ip6": "10.0.0.4"`, "e2: ip6 is 10.0.0.4, which is an IPv4"},
 		{"w1", `"etcd_version": "latest"`, `w1: etcd_version is "latest"`},
 		{"e2", `"access_ip": "10.0.0.1"`, "cp1 and e2 have one etcd_access_address, 10.0.0.1 (from access_ip)"},

@@ -56,7 +56,7 @@ func (c Client) stream(ctx context.Context, method string, request any, receive 
 	}
 	defer response.Body.Close()
 	if !strings.HasPrefix(response.Header.Get("Content-Type"), "application/grpc") {
-		return &DeniedError{c.url, fmt.Errorf("it answers %s, and not in gRPC: give one of etcd's client URLs", response.Status)}
+		return &DeniedError{c.url, fmt.Errorf("it answers %s, and not in gRPC: give a client URL", response.Status)}
 	}
 	for {
 		message, err := readFrame(response.Body)

@@ -19,7 +19,7 @@ func (c *cluster) names(path string) []string {
 func (c *cluster) nameEveryClient(names ...string) {
 	ca, _, err := c.dir("e1").readChain(caPair)
 	c.must(err)
-	for _, pair := range strings.Fields("admin-e1 admin-e2 admin-e3 node-e1 node-cp node-w1") {
+	for pair := range strings.FieldsSeq("admin-e1 admin-e2 admin-e3 node-e1 node-cp node-w1") {
 		old, _, err := c.dir("e1").readChain(pair)
 		c.must(err)
 		profile := pki.Profile{CommonName: old.Certificate.Subject.CommonName, NotAfter: old.Certificate.NotAfter}

@@ -60,7 +60,9 @@ func TestABusyServerIsAskedAgainWhenItSays(t *testing.T) {
 func TestAWriteOutlastsAWebhookThatHangs(t *testing.T) {
 	t.Parallel()
 	const webhooksDefaultTimeout = 10 * time.Second
-	server, config := serve(t, func(http.ResponseWriter, *http.Request) { time.Sleep(webhooksDefaultTimeout + time.Second/2) })
+	server, config := serve(t, func(http.ResponseWriter, *http.Request) {
+		time.Sleep(webhooksDefaultTimeout + time.Second/2)
+	})
 	if err := Dial(server.URL, Credentials{CAs: config.CAs}).PatchNode(t.Context(), "w1", NodePatch{}); err != nil {
 		t.Error(err)
 	}

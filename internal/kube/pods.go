@@ -77,7 +77,8 @@ func (c *client) Evict(ctx context.Context, pod Pod, grace int) error {
 		options["gracePeriodSeconds"] = grace
 	}
 	eviction := object{
-		"apiVersion": "policy/v1", "kind": "Eviction", "metadata": object{"name": pod.Metadata.Name}, "deleteOptions": options,
+		"apiVersion": "policy/v1", "kind": "Eviction", "metadata": object{"name": pod.Metadata.Name},
+		"deleteOptions": options,
 	}
 	path := "/api/v1/namespaces/" + url.PathEscape(pod.Metadata.Namespace) + "/pods/" + url.PathEscape(pod.Metadata.Name)
 	// A budget refuses as a busy server does, and must not hold up the other pods. The caller asks again.

@@ -50,7 +50,8 @@ func TestTheCallsOfADepartureAreSpelledAsTheAPIWantsThem(t *testing.T) {
 func TestVolumesAndLeasesAreReadAsTheAPIGivesThem(t *testing.T) {
 	server, config := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		answer, found := map[string]string{
-			"/api/v1/pods": `{"items": [{"metadata": {"namespace": "a", "name": "b"}, "spec": {"volumes": [{"name": "e", "emptyDir": {}},
+			"/api/v1/pods": `{"items": [{"metadata": {"namespace": "a", "name": "b"},
+				"spec": {"volumes": [{"name": "e", "emptyDir": {}},
 				{"name": "scratch", "ephemeral": {}}, {"persistentVolumeClaim": {"claimName": "data"}},
 				{"persistentVolumeClaim": {"claimName": "gone"}}]}}]}`,
 			"/api/v1/namespaces/a/persistentvolumeclaims/b-scratch": `{"spec": {"volumeName": "pv1"}}`,

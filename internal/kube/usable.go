@@ -20,7 +20,8 @@ func CheckUsable(text []byte, dir string) (files []string, err error) {
 	cluster := entryNamed(file.Clusters, current["cluster"]).Cluster
 	config := &Kubeconfig{dir: dir, user: entryNamed(file.Users, current["user"]).User}
 	for _, field := range []any{
-		cluster["certificate-authority"], config.user["client-certificate"], config.user["client-key"], config.user["tokenFile"],
+		cluster["certificate-authority"], config.user["client-certificate"], config.user["client-key"],
+		config.user["tokenFile"],
 	} {
 		if path, _ := field.(string); path != "" {
 			files = append(files, path)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -97,8 +98,8 @@ func TestAKilledKubeadmFailsInTheLastPhaseThatPrinted(t *testing.T) {
 
 func TestKubeadmIsFoundInTheUsualFoldersUnlessAnotherIsNamed(t *testing.T) {
 	usual, own := []string{t.TempDir(), t.TempDir(), t.TempDir()}, t.TempDir()
-	for i := len(usual) - 1; i >= 0; i-- {
-		want := filepath.Join(usual[i], "kubeadm")
+	for _, folder := range slices.Backward(usual) {
+		want := filepath.Join(folder, "kubeadm")
 		if err := os.WriteFile(want, nil, 0o755); err != nil {
 			t.Fatal(err)
 		}

@@ -61,7 +61,8 @@ func (c Command) MissingPhases(ctx context.Context, version ConfigVersion, phase
 			named = slices.Index(asked, failure.UnknownPhase)
 		}
 		if named < 0 {
-			cannotTell := fmt.Errorf("cannot tell which phases the kubeadm in %s has, so nothing was changed", filepath.Dir(c.path()))
+			cannotTell := fmt.Errorf("cannot tell which phases the kubeadm in %s has, so nothing was changed",
+				filepath.Dir(c.path()))
 			return nil, errors.Join(cannotTell, err)
 		}
 		if named == len(phases) {

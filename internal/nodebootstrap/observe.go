@@ -33,7 +33,7 @@ type Node struct {
 	RegistryDir string
 	Group       string
 	IsMaster    bool
-	Again       bool                // migrate a node that bootstraps already, and remove the credentials that it has obtained
+	Again       bool                // migrate a node that bootstraps already, and remove its credentials
 	Copies      safefile.Attributes // of the new configuration and credentials
 }
 

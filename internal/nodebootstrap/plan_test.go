@@ -25,7 +25,8 @@ func layOut(t *testing.T, changes files) Node {
 	base := t.TempDir()
 	all := files{
 		"sysconfig": "PROXY=secret\nBOOTSTRAP_CONFIG_NAME=old\n", "master/admin.kubeconfig": withToken("admin"),
-		"node/client-ca.crt": "CA", "node/node-config.yaml": "# mine\nmasterKubeConfig: system:b.kubeconfig\n", "node/certificates/key": "key",
+		"node/client-ca.crt":    "CA",
+		"node/node-config.yaml": "# mine\nmasterKubeConfig: system:b.kubeconfig\n", "node/certificates/key": "key",
 		"node/system:a.kubeconfig": withToken("a"), "node/system:b.kubeconfig": withToken("b"),
 		"node/node.kubeconfig": withToken("node"),
 	}
@@ -133,13 +134,20 @@ func TestWhatCouldLoseCredentialsIsRefused(t *testing.T) {
 		"servingInfo is a string":              {"node/node-config.yaml": "servingInfo: text"},
 		"is a symbolic link":                   {"node/bootstrap.kubeconfig": "-> node.kubeconfig"},
 		"has no bootstrap.kubeconfig":          with("node/node.kubeconfig", ""),
-		"which is about to go":                 with("node/node.kubeconfig", kubeconfig("", "client-key: certificates/key")),
-		"bootstrap.kubeconfig cannot be carried over, since it has no current context": {"node/bootstrap.kubeconfig": "\n"},
-		"b.kubeconfig cannot be carried over, since it is not":                         {"node/system:b.kubeconfig": "a: ["},
-		"has no credentials":         {"node/system:b.kubeconfig": kubeconfig("", "")},
-		"certificate cannot be used": {"node/system:b.kubeconfig": kubeconfig("", "client-certificate-data: AAAA")},
-		"its CA cannot be read":      {"node/system:b.kubeconfig": kubeconfig("certificate-authority: no.crt", "token: t")},
-		"no CA certificate":          {"node/system:b.kubeconfig": kubeconfig("certificate-authority: client-ca.crt", "token: t")},
+		"node.kubeconfig needs": with("node/node.kubeconfig",
+			kubeconfig("", "client-key: certificates/key")),
+		"it has no current context": {"node/bootstrap.kubeconfig": "\n"},
+		"it is not a kubeconfig":    {"node/system:b.kubeconfig": "a: ["},
+		"has no credentials":        {"node/system:b.kubeconfig": kubeconfig("", "")},
+		"certificate cannot be used": {
+			"node/system:b.kubeconfig": kubeconfig("", "client-certificate-data: AAAA"),
+		},
+		"its CA cannot be read": {
+			"node/system:b.kubeconfig": kubeconfig("certificate-authority: no.crt", "token: t"),
+		},
+		"no CA certificate": {
+			"node/system:b.kubeconfig": kubeconfig("certificate-authority: client-ca.crt", "token: t"),
+		},
 		"b.kubeconfig needs": {
 			"node/system:b.kubeconfig": kubeconfig("certificate-authority: BASE/master/../node/certificates/key", "token: t"),
 		},
@@ -160,9 +168,9 @@ func TestWhatCouldLoseCredentialsIsRefused(t *testing.T) {
 
 func TestTheGroupNameKeepsTheFilesLineEnds(t *testing.T) {
 	for before, want := range map[string]string{
-		" export BOOTSTRAP_CONFIG_NAME=x\n":  " export BOOTSTRAP_CONFIG_NAME=g\nBOOTSTRAP_CONFIG_NAME=g\n",
-		"A=1":                                "A=1\nBOOTSTRAP_CONFIG_NAME=g\n",
-		"BOOTSTRAP_CONFIG_NAME=x\r\nA=1\r\n": "BOOTSTRAP_CONFIG_NAME=g\r\nA=1\r\n",
+		"#\n export BOOTSTRAP_CONFIG_NAME=x\n": "#\n export BOOTSTRAP_CONFIG_NAME=g\nBOOTSTRAP_CONFIG_NAME=g\n",
+		"A=1":                                  "A=1\nBOOTSTRAP_CONFIG_NAME=g\n",
+		"BOOTSTRAP_CONFIG_NAME=x\r\nA=1\r\n":   "BOOTSTRAP_CONFIG_NAME=g\r\nA=1\r\n",
 	} {
 		if got := withGroup(before, "g"); got != want {
 			t.Errorf("got %q", got)

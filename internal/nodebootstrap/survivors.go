@@ -40,7 +40,7 @@ func (s *state) checkCredentials(path string) error {
 func (s *state) removalOnTheWayTo(path string) string {
 	const mostLinks = 40 // the kernel's limit, which ends a loop
 	pending := []string{path}
-	for i := 0; i < min(len(pending), mostLinks); i++ {
+	for i := 0; i < len(pending) && i < mostLinks; i++ {
 		// The path is not cleaned, since ".." after a link leads elsewhere.
 		for end, letter := range pending[i] + "/" {
 			if letter != '/' {

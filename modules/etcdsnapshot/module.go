@@ -101,7 +101,8 @@ func save(task *ansible.Task, a *args) (result, error) {
 	}
 	if suspicion != nil {
 		suspicion = fmt.Errorf("%w. If etcd has lost its data, mount its disks again, or restore an earlier snapshot "+
-			"with keelson.kube.etcd_restore. If its data is right, move the earlier snapshots out of %s", suspicion, shelf.Dir)
+			"with keelson.kube.etcd_restore. If its data is right, move the earlier snapshots out of %s",
+			suspicion, shelf.Dir)
 		if a.Keep > 0 {
 			return reply, fmt.Errorf("no snapshot was removed, and the new one is set apart as %s: %w", taken.Path, suspicion)
 		}

@@ -191,8 +191,10 @@ func TestAMissingNameIsAddedToTheCertificateAndToCertSANs(t *testing.T) {
 func TestWhatKubesprayWouldUndoIsNamedWithItsVariable(t *testing.T) {
 	c := newCluster(t, false, "cp1")
 	c.Variables["all"] = object{
-		"kubeadm_certs_apiserver_names": []string{"ours.test", "Theirs.test", "192.0.2.7"}, "kubeadm_certs_validity": "9000h",
-		"supplementary_addresses_in_ssl_keys": []string{"theirs.test"}, "kube_vip_address": "192.0.2.7",
+		"kubeadm_certs_apiserver_names":       []string{"ours.test", "Theirs.test", "192.0.2.7"},
+		"kubeadm_certs_validity":              "9000h",
+		"supplementary_addresses_in_ssl_keys": []string{"theirs.test"},
+		"kube_vip_address":                    "192.0.2.7",
 	}
 	expect(t, "", c.run().warnings)
 	host := c.hosts["cp1"]

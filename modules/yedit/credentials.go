@@ -28,7 +28,9 @@ var secretFields = map[string][]string{
 		"users * user exec env * value",
 		"users * user exec args *",
 	},
-	"Secret":                  {"data *", "stringData *", "metadata annotations kubectl.kubernetes.io/last-applied-configuration"},
+	"Secret": {
+		"data *", "stringData *", "metadata annotations kubectl.kubernetes.io/last-applied-configuration",
+	},
 	"EncryptionConfiguration": {"resources * providers * * keys * secret"},
 	"EncryptionConfig":        {"resources * providers * * keys * secret"}, // its name before Kubernetes 1.13
 	"InitConfiguration":       {"bootstrapTokens * token", "certificateKey"},

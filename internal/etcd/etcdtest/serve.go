@@ -158,7 +158,8 @@ func (c *Cluster) listAlarms() any {
 		Alarms []alarm `proto:"2"`
 	}
 	for _, raised := range c.alarms {
-		list.Alarms = append(list.Alarms, alarm{raised.MemberID, slices.Index([]string{"", "NOSPACE", "CORRUPT"}, raised.Kind)})
+		kind := slices.Index([]string{"", "NOSPACE", "CORRUPT"}, raised.Kind)
+		list.Alarms = append(list.Alarms, alarm{raised.MemberID, kind})
 	}
 	return list
 }
