@@ -11,6 +11,7 @@ from typing import Any
 from certs import CONVERGE, DIR
 from lab import Etcd, Host, Inventory, Lab, Play, Result, programs, wait_until
 from lab.network import GATEWAY
+from lab.system import TOOLS
 
 MEMBERS = "keelson.kube.etcd_members"
 SNAPSHOT = "keelson.kube.etcd_snapshot"
@@ -18,6 +19,11 @@ RESTORE = "keelson.kube.etcd_restore"
 BACKUPS = "/var/backups/etcd"
 DATA = "/var/lib/etcd"
 ENV_FILE = "/etc/etcd.env"
+
+
+def program(version: str) -> str | None:
+    """Where a host finds an older etcd. 3.6 is the one that it has."""
+    return None if version == "3.6" else f"/opt/tools/{programs.older_etcd(version).relative_to(TOOLS)}"
 
 
 class Members:

@@ -4,9 +4,7 @@ import pytest
 
 from certs import CONVERGE, DIR
 from expiring import status
-from lab import programs
-from lab.system import TOOLS
-from membership import BACKUPS, MEMBERS, SNAPSHOT
+from membership import BACKUPS, MEMBERS, SNAPSHOT, program
 
 ELSEWHERE = "/root/chained"
 ISSUE_THROUGH_AN_INTERMEDIATE = f"""
@@ -32,10 +30,6 @@ for pair in admin-e1 node-w1; do
         -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:etcd.kube-system.svc
 done
 """
-
-
-def program(version):
-    return None if version == "3.6" else f"/opt/tools/{programs.older_etcd(version).relative_to(TOOLS)}"
 
 
 def words(text):
@@ -123,10 +117,14 @@ def test_a_certificate_is_sent_with_its_intermediate_ca(lab, found):
     assert report["etcd"]["etcd"]["healthy"] == 1
 
 
-def test_a_server_certificate_that_is_not_valid_for_clients_is_named(found):
-    own = {f"PEER_{name}_FILE": f"{DIR}/member-e1{end}.pem" for name, end in (("CERT", ""), ("KEY", "-key"))}
-    members = found("e1", settings=own)
+def test_a_server_certificate_that_is_not_valid_for_clients_is_named_or_passed_over(found):
+    members = found("e1")
     restart_on_a_chain(members, "serverAuth")
     refusal = words(members.refusal(SNAPSHOT))
     assert "is not valid for clients" in refusal
     assert "start one" not in refusal
+
+    pair = {"CLIENT_CERT_FILE": f"{ELSEWHERE}/admin-e1.pem", "CLIENT_KEY_FILE": f"{ELSEWHERE}/admin-e1-key.pem"}
+    members.etcd.settings |= pair
+    members.etcd.restart()
+    members.snapshot()

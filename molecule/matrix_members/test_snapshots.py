@@ -2,9 +2,11 @@
 
 import json
 
+import pytest
+
 from certs import DIR
 from lab import ROOT
-from membership import BACKUPS, DATA, RESTORE, SNAPSHOT
+from membership import BACKUPS, DATA, RESTORE, SNAPSHOT, program
 
 FILL = f"""
 import base64, http.client, json, os, ssl
@@ -100,3 +102,13 @@ def test_nothing_is_pruned_for_a_new_cluster_that_has_overtaken_the_old_under_it
     members.snapshot(etcd_snapshot_keep=1)
     assert not host.exists(good)
     assert len(list(host.path(BACKUPS).glob("*-suspect.db"))) == 1
+
+
+@pytest.mark.parametrize("version", ["3.4", "3.6"])
+def test_a_snapshot_under_an_alarm_names_it_and_goes_to_kubesprays_folder(lab, found, version):
+    members = found("e1", program=program(version), settings={"QUOTA_BACKEND_BYTES": "65536"})
+    assert members.ctl("put", "large", "x" * 100_000) is None
+    result = members.play(SNAPSHOT, etcd_backup_prefix=f"{BACKUPS}/theirs", etcd_backup_retention_count=3)
+    assert "ALARM NOSPACE" in " ".join(result.output.split())
+    assert "etcd_backup_retention_count" in result.output
+    assert len(list(lab["e1"].path(f"{BACKUPS}/theirs/etcd").glob("*.db"))) == 1

@@ -2,14 +2,13 @@
 
 import pytest
 
-from lab import Etcd, programs
-from lab.system import TOOLS
-from membership import ENV_FILE, MEMBERS
+from lab import Etcd
+from membership import ENV_FILE, MEMBERS, program
 
 
 @pytest.mark.parametrize("version", ["3.4", "3.5"])
 def test_an_older_etcd_grows_shrinks_and_gives_a_snapshot(lab, found, version):
-    members = found("e1", program=f"/opt/tools/{programs.older_etcd(version).relative_to(TOOLS)}")
+    members = found("e1", program=program(version))
     members.names += ["e2", "e3"]
     members.converge()
     assert {status["Status"]["version"][:3] for status in members.ask("endpoint", "status")} == {version}

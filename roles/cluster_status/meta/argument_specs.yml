@@ -30,7 +30,7 @@ argument_specs:
         description: Whether the members also run etcd-events. By default C(etcd_certs_events_cluster), else C(etcd_events_cluster_enabled).
         type: bool
       cluster_status_etcd_http_port:
-        description: The port of an external etcd's C(--listen-client-http-urls), if it has that flag, where its quota is read. By default C(etcd_certs_http_port).
+        description: The port of an external etcd's C(--listen-client-http-urls), where its quota is read. By default C(etcd_certs_http_port).
         type: int
       cluster_status_etcd_events_http_port:
         description: The port of C(--listen-client-http-urls) for etcd-events, if it has that flag. By default C(etcd_certs_events_http_port).

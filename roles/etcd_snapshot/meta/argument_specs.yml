@@ -20,7 +20,8 @@ argument_specs:
         type: str
         default: ""
       etcd_snapshot_env_file:
-        description: The environment file of an external member, which replaces what systemd says of its unit. By default C(etcd_members_env_file), else C(/etc/etcd.env).
+        description: >-
+          The environment file of an external member, which replaces what systemd says of its unit. By default C(etcd_members_env_file), else C(/etc/etcd.env).
         type: str
       etcd_snapshot_manifest_dir:
         description: The directory of a stacked member's manifest. By default C(kube_manifest_dir), else C(/etc/kubernetes/manifests).
