@@ -18,7 +18,6 @@ CHANGED = {
     "kube_network_plugin": "flannel",
     "cluster_name": "keelson.test",
     "kube_encrypt_secret_data": True,
-    "kubernetes_audit": True,
 }
 LOCAL_BALANCER_PORT = 6443  # the sample's
 SKIPPED_TAGS = {

@@ -25,7 +25,6 @@ WRITTEN_BY_US = {
     "cp3": (
         furnishing.SCHEDULER_CONFIG,
         furnishing.ENCRYPTION_CONFIG,
-        f"{furnishing.AUDIT_POLICY_DIR}/apiserver-audit-policy.yaml",
         furnishing.ROOT_KUBECONFIG,
     ),
     "w1": PROXY,
