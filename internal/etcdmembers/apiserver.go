@@ -28,7 +28,7 @@ func (p Performer) checkAPIServer(ctx context.Context) error {
 		return err
 	}
 	for _, link := range links {
-		client := etcd.Access{TLS: config, HTTPPort: p.HTTPPort}.At(link)
+		client := etcd.Access{TLS: config}.At(link)
 		status, err := client.Status(ctx)
 		isLost := slices.ContainsFunc(p.Losing, func(member etcd.Member) bool { return member.ID == status.MemberID })
 		if err == nil && status.ClusterID == p.ClusterID && !isLost && client.Health(ctx) == nil {

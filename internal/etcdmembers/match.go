@@ -157,6 +157,5 @@ func (c *census) step(action Action, host, format string, a ...any) Step {
 		step.Seeds = append(step.Seeds, host.Readdressed().URLs(etcdhost.ClientURLs)...)
 	}
 	step.Seeds = slices.Compact(slices.Sorted(slices.Values(step.Seeds)))
-	step.HTTPPort = c.through.Settings.HTTPPort()
 	return step
 }

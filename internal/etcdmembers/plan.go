@@ -157,7 +157,7 @@ func apiServerChecks(request *Request, before ...Step) (checks []Step) {
 	}
 	for _, host := range request.ControlPlane {
 		check := Step{Action: CheckAPIServer, Host: host, Unit: before[0].Unit}
-		check.ClusterID, check.HTTPPort = before[0].ClusterID, before[0].HTTPPort
+		check.ClusterID = before[0].ClusterID
 		check.Label = fmt.Sprintf("check that the API server on %s keeps a live member of %s", host, check.Unit)
 		for _, step := range before {
 			check.Losing = append(check.Losing, step.Member)

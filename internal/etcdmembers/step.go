@@ -42,7 +42,6 @@ type Step struct {
 	Member    etcd.Member       // the member as it is listed; zero for a host that is none yet
 	ClusterID uint64            `json:",string"`
 	Seeds     []string          // client URLs at which to find the cluster
-	HTTPPort  int               // as in [etcd.Access]
 	Settings  etcdhost.Settings // those to write; all of them, where the file is missing
 	PeerURLs  []string          // where the member is to be
 	WasDown   bool              // the plan rests on the member being down

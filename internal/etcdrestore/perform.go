@@ -247,10 +247,7 @@ func (m Machine) awaitAPIServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	isLive := func(link string) bool {
-		err := etcd.Access{TLS: config}.At(link).Ping(ctx)
-		return err == nil || errors.Is(err, etcd.ErrNoHTTP)
-	}
+	isLive := func(link string) bool { return etcd.Access{TLS: config}.At(link).Ping(ctx) == nil }
 	server, err := staticpod.Open(manifest)
 	if err != nil || !slices.ContainsFunc(flags.EtcdServers, isLive) {
 		return err

@@ -105,7 +105,8 @@ func (j *judge) renewal(name string, c Certificate) Mend {
 	case c.Keeper == AtKubeletStart:
 		return onHost(fmt.Sprintf("rm %s %s.key && systemctl restart kubelet", c.File, strings.TrimSuffix(c.File, ".crt")))
 	case isEmbedded && host.KubeletsPair != "":
-		edit := `s#client-(certificate|key)-data:.*#client-\1: ` + host.KubeletsPair + "#"
+		// It has no backslash, which Ansible would print twice.
+		edit := "/client-(certificate|key)-data:/s#-data:.*#: " + host.KubeletsPair + "#"
 		return onHost("sed -i -E " + word(edit) + " " + word(c.File) + " && systemctl restart kubelet").
 			advised("kubelet has renewed its own file, and not this copy. To use that file, run on that host")
 	case (c.Keeper == ByKubelet || isEmbedded) && c.Ends.Before(j.Now) && strings.HasSuffix(c.File, ".conf"):

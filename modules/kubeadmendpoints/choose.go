@@ -101,9 +101,8 @@ func choose(run *operation.Run, r *chooseRequest) (_ chooseReply, err error) {
 func (r *chooseRequest) brief(staying []string, hasEtcdPod bool) (message brief, err error) {
 	inventory := endpoints.Cluster{Rules: endpoints.Current, Groups: r.Inventory.Groups(), Hosts: r.Addresses}
 	message = brief{
-		Roster: repoint.Roster{HTTPPort: r.Job.HTTPPort, EventsHTTPPort: r.Job.EventsHTTPPort},
-		Plane:  repoint.ControlPlane{Leaving: r.Job.Leaving.Names, Declared: r.Job.Departed},
-		Limit:  r.Job.Limit,
+		Plane: repoint.ControlPlane{Leaving: r.Job.Leaving.Names, Declared: r.Job.Departed},
+		Limit: r.Job.Limit,
 	}
 	message.Upstreams = localproxy.Roster{
 		Servers: localproxy.ServersOf(inventory, staying), Gone: slices.Concat(r.Job.Leaving.Names, r.Job.Departed),

@@ -63,14 +63,7 @@ type beginRequest struct {
 		Leaving  Leaving       `arg:"__kubeadm_endpoints_leaving"`
 		Departed []string      `arg:"kubeadm_endpoints_departed"`
 		Timeout  ansible.Limit `arg:"kubeadm_endpoints_timeout" default:"180s"`
-		Ports
 	} `from:"variables" of:"target"`
-}
-
-// Ports say where etcd serves HTTP, when that is not its client port.
-type Ports struct {
-	HTTPPort       int `arg:"kubeadm_endpoints_etcd_http_port"`
-	EventsHTTPPort int `arg:"kubeadm_endpoints_etcd_events_http_port"`
 }
 
 type beginReply struct {
@@ -84,7 +77,6 @@ type job struct {
 	Leaving  Leaving
 	Departed []string
 	Limit    time.Duration
-	Ports
 }
 
 // invitation is a message: the host is to be inspected.
@@ -97,7 +89,7 @@ func begin(run *operation.Run, r *beginRequest) (beginReply, error) {
 				name)
 		}
 	}
-	run.Send(operation.Everyone, job{r.Own.Leaving, r.Own.Departed, r.Own.Timeout.Value(), r.Own.Ports})
+	run.Send(operation.Everyone, job{r.Own.Leaving, r.Own.Departed, r.Own.Timeout.Value()})
 	hosts := operation.Without(r.Inventory.Cluster, r.Own.Leaving.Hosts)
 	for _, host := range hosts {
 		run.Send(host, invitation{})

@@ -1,7 +1,6 @@
 package kubeadmjoin
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -20,10 +19,6 @@ type membersRequest struct {
 	Addresses map[string]endpoints.Host `from:"endpoints" of:"etcd"`
 	Own       struct {
 		configDirSetting
-		Port            int `arg:"kubeadm_endpoints_etcd_http_port"`
-		EventsPort      int `arg:"kubeadm_endpoints_etcd_events_http_port"`
-		CertsPort       int `arg:"etcd_certs_http_port"`
-		CertsEventsPort int `arg:"etcd_certs_events_http_port"`
 	} `from:"variables" of:"target"`
 }
 
@@ -49,9 +44,7 @@ func (r *membersRequest) update(run *operation.Run, machine repoint.Machine) (ch
 		return false, errors.New(run.Loss)
 	}
 	ctx := context.Background()
-	roster := repoint.Roster{
-		HTTPPort: cmp.Or(r.Own.Port, r.Own.CertsPort), EventsHTTPPort: cmp.Or(r.Own.EventsPort, r.Own.CertsEventsPort),
-	}
+	var roster repoint.Roster
 	inventory := endpoints.Cluster{Rules: endpoints.Current, Groups: r.Inventory.Groups(), Hosts: r.Addresses}
 	if roster.Seats, err = repoint.Seats(inventory, r.Inventory.Etcd); err != nil {
 		return false, err

@@ -18,7 +18,6 @@ def members(lab):
     members.etcd.start()
     for name in SOURCES:
         lab[name].write(ENV_FILE, "ETCD_NAME=stale\nETCD_DATA_DIR=/var/lib/stale\n")  # no unit reads it
-        lab[name].run("systemctl enable etcd")
     return members
 
 

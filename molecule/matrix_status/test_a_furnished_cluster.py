@@ -6,6 +6,7 @@ import json
 from expiring import RENEW, processes, shorten, status
 from lab import Cluster, wait_until
 from lab.kubernetes import CERTS
+from lab.programs import SANDBOX_IMAGE
 
 MANIFESTS = "/etc/kubernetes/manifests"
 ENCRYPTION = f"{CERTS}/secrets_encryption.yaml"
@@ -22,27 +23,32 @@ def edited(host, path, old, new):
         host.write(path, before, mode)
 
 
-def test_a_dead_scheduler_a_stray_manifest_and_a_key_that_differs(lab):
-    cluster = Cluster(lab["cp1"])
-    cluster.wait_ready(*(host.name for host in lab.hosts))
+def await_no_finding(lab):
+    wait_until(lambda: not status(lab).found, "a status with no finding", timeout=120, every=3)
+
+
+def test_a_dead_scheduler_and_a_key_that_differs(lab):
+    Cluster(lab["cp1"]).wait_ready(*(host.name for host in lab.hosts))
     key = lab["cp3"].read(ENCRYPTION).partition("secret: ")[2].split()[0]
-    lab["cp2"].run(f"cp {MANIFESTS}/kube-apiserver.yaml {MANIFESTS}/kube-apiserver.yaml.bak")
     with (
         edited(lab["cp1"], f"{MANIFESTS}/kube-scheduler.yaml", "--leader-elect", "--no-such-flag"),
         edited(lab["cp3"], ENCRYPTION, key, key[::-1]),
     ):
         wait_until(lambda: not processes(lab["cp1"])["kube-scheduler"], "the scheduler to stop")
         found = status(lab, "-vvv")
-    assert found.found == {("cp1", "component_down"), ("cp2", "stray_manifest"), ("cluster", "shared_file_differs")}
+    await_no_finding(lab)
+    assert found.found == {("cp1", "component_down"), ("cluster", "shared_file_differs")}
     assert "one version on cp1, cp2; one version on cp3" in found.finding("cluster", "shared_file_differs")["problem"]
     assert key not in found.result.output
 
+
+def test_a_copy_of_a_manifest(lab):
+    lab["cp2"].run(f"cp {MANIFESTS}/kube-scheduler.yaml {MANIFESTS}/kube-scheduler.yaml.bak")
     refused = lab.play(RENEW, "--limit=cp2", variables={"kubeadm_certs_renew_days": 400}, check=False)
+    lab["cp2"].run(status(lab).finding("cp2", "stray_manifest")["command"])
+    await_no_finding(lab)
     assert (refused.changed, refused.failed) == (set(), {"cp2"})
-    assert "kube-apiserver.yaml.bak" in refused.output
-    lab["cp2"].run(found.finding("cp2", "stray_manifest")["command"])
-    # kubelet takes the copy's removal for the pod's, until it next reads the folder.
-    wait_until(lambda: not status(lab).found, "a status with no finding", timeout=180, every=5)
+    assert "kube-scheduler.yaml.bak" in refused.output
 
 
 def test_marks_a_cordon_and_another_ca_in_cluster_info(lab):
@@ -92,12 +98,11 @@ def test_a_copied_pair_of_etcds_and_a_pod_that_mounts_admin_conf(lab):
     for ending in ("crt", "key"):
         host.write(f"{CERTS}/etcd/peer.{ending}", lab["cp1"].read(f"{CERTS}/etcd/peer.{ending}"), 0o600)
     shorten(host, "72h", "admin.conf")
-    host.write(
-        f"{MANIFESTS}/vip.yml",
-        """{apiVersion: v1, kind: Pod, metadata: {name: kube-vip, namespace: kube-system}, spec: {hostNetwork: true,
-  containers: [{name: kube-vip, image: "lab.invalid/pause:1", volumeMounts: [{name: a, mountPath: /admin.conf}]}],
-  volumes: [{name: a, hostPath: {path: /etc/kubernetes/admin.conf}}]}}""",
-    )
+    container = {"name": "kube-vip", "image": SANDBOX_IMAGE, "volumeMounts": [{"name": "a", "mountPath": "/a.conf"}]}
+    volume = {"name": "a", "hostPath": {"path": "/etc/kubernetes/admin.conf"}}
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "kube-vip", "namespace": "kube-system"}}
+    pod["spec"] = {"hostNetwork": True, "containers": [container], "volumes": [volume]}
+    host.write(f"{MANIFESTS}/vip.yml", json.dumps(pod))
 
     def vip():
         return host.run("grep -l /containers/kube-vip/ /proc/[0-9]*/mountinfo", check=False).stdout

@@ -15,7 +15,6 @@ import (
 	"keelson/internal/etcd/rolling"
 	"keelson/internal/etcdhost"
 	"keelson/internal/kubeadm/pointers"
-	"keelson/internal/kubeadm/stacked"
 	"keelson/internal/match"
 	"keelson/internal/staticpod"
 )
@@ -127,9 +126,7 @@ func (h Host) etcdAccess(pod *staticpod.Pod) (access etcd.Access, ownURL string,
 		return access, "", err
 	}
 	config, err := server.EtcdFiles.TLS()
-	settings := etcdSettings(pod)
-	access = stacked.Members{TLS: config, HTTPURLs: settings[etcdhost.ListenHTTP]}.Access()
-	return access, cmp.Or(settings.URLs(etcdhost.ClientURLs)...), err
+	return etcd.Access{TLS: config}, cmp.Or(etcdSettings(pod).URLs(etcdhost.ClientURLs)...), err
 }
 
 // mayRestartEtcd applies the quorum rules to etcd's own member list, whatever the inventory says.

@@ -113,24 +113,6 @@ func TestAStaleMemberIsRemovedOnRequestUnlessTheQuorumIsLostMeanwhile(t *testing
 	f.wantVoters("first", "second", "n")
 }
 
-func TestEtcdIsAskedAtTheHTTPAddressThatTheClusterNames(t *testing.T) {
-	f := newControlPlane(t)
-	f.cluster.EtcdHTTPPort = 2382
-	if report, err := f.check(); err != nil || !strings.Contains(fmt.Sprint(report.Warnings), "etcd.local.extraArgs") {
-		t.Errorf("got the warnings %v, %v", report.Warnings, err)
-	}
-	f.host.Write(f.cluster.Dir+"/etcd/member/wal", "old")
-	f.wantRefusal("etcd.local.extraArgs")
-
-	flag := "{name: listen-client-http-urls, value: 'https://0.0.0.0:2382'}"
-	f.cluster.SetEtcd(fmt.Sprintf("{local: {dataDir: %s/etcd, extraArgs: [%s]}}", f.cluster.Dir, flag))
-	report := f.converge(NotJoined)
-	aside := f.cluster.Dir + "/etcd/member" + f.cluster.Clock.Now().Format(".2006-01-02@15:04:05.000~")
-	if report.Warnings != nil || f.host.Read(aside+"/wal") != "old" {
-		t.Errorf("got %+v", report)
-	}
-}
-
 func TestSharedFilesAreNeverOverwrittenOrGuessedAt(t *testing.T) {
 	for cause, spoil := range map[string]func(*fixture){
 		"differs from the cluster's": func(f *fixture) { f.host.Write(f.cluster.Dir+"/pki/ca.key", "mine") },

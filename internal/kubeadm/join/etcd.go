@@ -29,10 +29,9 @@ func (a *attempt) surveyEtcd(ctx context.Context) error {
 	}
 	settings := a.cluster.config.Etcd.Local
 	a.members = stacked.Members{
-		Network:  a.Etcd,
-		Hosts:    otherHosts(a.Servers),
-		TLS:      config,
-		HTTPURLs: settings.ExtraArgs.Get(stacked.HTTPFlag),
+		Network: a.Etcd,
+		Hosts:   otherHosts(a.Servers),
+		TLS:     config,
 	}
 	here := stacked.Host{
 		Name:        a.Name,

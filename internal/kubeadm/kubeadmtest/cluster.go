@@ -33,8 +33,6 @@ type Cluster struct {
 	EtcdCA kubetest.Pair
 	// Dir holds the paths that the cluster's configuration names, "pki" and "etcd". All hosts share them.
 	Dir string
-	// EtcdHTTPPort is where the members serve HTTP. Zero is their client port.
-	EtcdHTTPPort int
 	// BeforeSurvey is called whenever etcd is about to be asked. It may be nil.
 	BeforeSurvey func()
 
@@ -115,25 +113,15 @@ func (h *Host) Read(path string) string {
 // etcdNetwork leads every address to the fake members.
 type etcdNetwork struct{ *Cluster }
 
-func (n etcdNetwork) Survey(ctx context.Context, access etcd.Access, _ []string) (*etcd.Cluster, error) {
+func (n etcdNetwork) Survey(ctx context.Context, _ etcd.Access, _ []string) (*etcd.Cluster, error) {
 	if n.BeforeSurvey != nil {
 		n.BeforeSurvey()
-	}
-	if access.HTTPPort != n.EtcdHTTPPort {
-		return nil, etcd.ErrNoHTTP
 	}
 	var urls []string
 	for _, member := range n.Etcd.Members() {
 		urls = append(urls, member.ClientURLs...)
 	}
-	live, err := n.Etcd.Access().Survey(ctx, urls)
-	// A stopped fake hangs up, as a port with no HTTP does. A real member refuses the connection.
-	for i := 0; err == nil && i < len(live.Members); i++ {
-		if errors.Is(live.Members[i].Fault, etcd.ErrNoHTTP) {
-			live.Members[i].Fault = errors.New("connection refused")
-		}
-	}
-	return live, err
+	return n.Etcd.Access().Survey(ctx, urls)
 }
 
 func (etcdNetwork) IsRunningHere(string, string) bool { return false }

@@ -98,9 +98,7 @@ func (c *Cluster) surveyEtcd(ctx context.Context) (*etcd.Cluster, error) {
 	if !c.config.IsStacked() {
 		return c.machine.Etcd.Survey(ctx, etcd.Access{TLS: config}, own.EtcdServers)
 	}
-	members := stacked.Members{
-		Network: c.machine.Etcd, TLS: config, HTTPURLs: c.config.Etcd.Local.ExtraArgs.Get(stacked.HTTPFlag),
-	}
+	members := stacked.Members{Network: c.machine.Etcd, TLS: config}
 	for _, host := range c.remaining {
 		if host.IsReady {
 			members.Hosts = append(members.Hosts, host.APIServer.Address)

@@ -48,15 +48,12 @@ type Seat struct {
 }
 
 // Roster is etcd as the inventory has it.
-type Roster struct {
-	Seats                    []Seat
-	HTTPPort, EventsHTTPPort int
-}
+type Roster struct{ Seats []Seat }
 
 // FollowMembers returns each of the lists as it should be, and any warnings. It asks etcd as this host's API server.
 func (m Machine) FollowMembers(ctx context.Context, roster Roster, current []Lists) ([]Lists, []string, error) {
-	main := &view{name: "etcd", seats: roster.Seats, access: etcd.Access{HTTPPort: roster.HTTPPort}}
-	events := &view{name: "etcd-events", access: etcd.Access{HTTPPort: roster.EventsHTTPPort}}
+	main := &view{name: "etcd", seats: roster.Seats}
+	events := &view{name: "etcd-events"}
 	for _, seat := range roster.Seats {
 		events.seats = append(events.seats, Seat{Host: seat.Host, Addresses: seat.Addresses, URL: seat.EventsURL})
 	}
@@ -126,10 +123,7 @@ func (m Machine) look(ctx context.Context, v *view, files pointers.EtcdFiles, in
 		return err
 	}
 	cluster, err := m.findCluster(ctx, v, inUse)
-	if errors.Is(err, etcd.ErrNoHTTP) {
-		variable := "kubeadm_endpoints_" + strings.ReplaceAll(v.name, "-", "_") + "_http_port"
-		return fmt.Errorf("%s cannot be asked for its members: %w. Set %s to the port of that flag", v.name, err, variable)
-	} else if err != nil {
+	if err != nil {
 		return fmt.Errorf("%s cannot be asked for its members, so see keelson.kube.cluster_status: %w", v.name, err)
 	}
 	v.members, v.names = cluster.Members, map[string]match.Names{}

@@ -4,14 +4,10 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"net"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -22,12 +18,6 @@ import (
 
 // kubeadm has no setting for either port.
 const clientPort, peerPort = "2379", "2380"
-
-// HTTPFlag is the flag of etcd that moves HTTP, which we speak, off the client port.
-const HTTPFlag = "listen-client-http-urls"
-
-const httpAdvice = "give " + HTTPFlag + " an https address that other hosts can reach, on every member " +
-	"and under etcd.local.extraArgs in the ConfigMap kube-system/kubeadm-config"
 
 // Network is how a host finds etcd members.
 type Network interface {
@@ -62,10 +52,9 @@ func (RealNetwork) IsRunningHere(address, dataDir string) bool {
 
 // Members are the members of a stacked etcd. Each call asks them anew.
 type Members struct {
-	Network  Network
-	Hosts    []string // where members may be
-	TLS      *tls.Config
-	HTTPURLs string // the value of [HTTPFlag], if they have it
+	Network Network
+	Hosts   []string // where members may be
+	TLS     *tls.Config
 }
 
 // Survey returns the live member list.
@@ -74,26 +63,7 @@ func (m Members) Survey(ctx context.Context) (*etcd.Cluster, error) {
 	for _, host := range m.Hosts {
 		urls = append(urls, "https://"+net.JoinHostPort(host, clientPort))
 	}
-	cluster, err := m.Network.Survey(ctx, etcd.Access{TLS: m.TLS, HTTPPort: m.httpPort()}, urls)
-	if err != nil && (m.HTTPURLs != "" || errors.Is(err, etcd.ErrNoHTTP)) {
-		return nil, fmt.Errorf("%w: %s", err, httpAdvice)
-	}
-	return cluster, err
-}
-
-// httpPort returns the port on which other hosts reach a member's HTTP, or zero for its client port.
-func (m Members) httpPort() int {
-	for text := range strings.SplitSeq(m.HTTPURLs, ",") {
-		address, err := url.Parse(strings.TrimSpace(text))
-		if err != nil || address.Scheme != "https" {
-			continue
-		}
-		if host := address.Hostname(); host != "localhost" && !net.ParseIP(host).IsLoopback() {
-			port, _ := strconv.Atoi(address.Port())
-			return port
-		}
-	}
-	return 0
+	return m.Network.Survey(ctx, etcd.Access{TLS: m.TLS}, urls)
 }
 
 // Remove removes a member that is dead, if the member list at this moment says that it is safe.

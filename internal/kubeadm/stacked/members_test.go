@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -18,22 +17,11 @@ import (
 // fakeNetwork leads every address to the first member of a fake cluster.
 type fakeNetwork struct {
 	RealNetwork
-	cluster  *etcdtest.Cluster
-	httpPort int
+	cluster *etcdtest.Cluster
 }
 
-func (n fakeNetwork) Survey(ctx context.Context, access etcd.Access, _ []string) (*etcd.Cluster, error) {
-	if access.HTTPPort != n.httpPort {
-		return nil, etcd.ErrNoHTTP
-	}
-	live, err := n.RealNetwork.Survey(ctx, n.cluster.Access(), n.cluster.Members()[0].ClientURLs)
-	// A stopped fake hangs up, as a port with no HTTP does. A real member refuses the connection.
-	for i := 0; err == nil && i < len(live.Members); i++ {
-		if errors.Is(live.Members[i].Fault, etcd.ErrNoHTTP) {
-			live.Members[i].Fault = errors.New("connection refused")
-		}
-	}
-	return live, err
+func (n fakeNetwork) Survey(ctx context.Context, _ etcd.Access, _ []string) (*etcd.Cluster, error) {
+	return n.RealNetwork.Survey(ctx, n.cluster.Access(), n.cluster.Members()[0].ClientURLs)
 }
 
 func start(t *testing.T, listed ...etcd.Member) (*etcdtest.Cluster, Members) {
@@ -74,23 +62,6 @@ func TestALearnerIsPromotedOnceItRuns(t *testing.T) {
 	}
 	if cluster.Members()[1].IsLearner {
 		t.Error("it is still a learner")
-	}
-}
-
-func TestHTTPIsSoughtWhereOtherHostsCanReachIt(t *testing.T) {
-	cluster, live := start(t, a)
-	live.Network = fakeNetwork{cluster: cluster, httpPort: 2382}
-	for flag, works := range map[string]bool{
-		"https://0.0.0.0:2382": true,
-		"http://0.0.0.0:1, https://127.0.0.1:2, https://[::]:2382": true,
-		"https://localhost:2382":                                   false,
-		"":                                                         false,
-	} {
-		live.HTTPURLs = flag
-		_, err := live.Survey(t.Context())
-		if (err == nil) != works || !works && !strings.Contains(err.Error(), httpAdvice) {
-			t.Errorf("%q: %v", flag, err)
-		}
 	}
 }
 

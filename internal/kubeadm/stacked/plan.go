@@ -77,12 +77,11 @@ func Decide(cluster *etcd.Cluster, host Host) (Plan, error) {
 
 // checkRemovable returns nil when a member is known to be dead, and the quorum survives its removal.
 func checkRemovable(cluster *etcd.Cluster, member etcd.Member) error {
-	if member.Answers {
+	if etcd.Refused(member.Fault) {
+		return fmt.Errorf("the etcd member %s has this node's name, and its state is not known: %w", member, member.Fault)
+	} else if member.Answers {
 		return fmt.Errorf("the etcd member %s has this node's name and is running, but not on this host's data: "+
 			"stop it, or choose another node_name", member)
-	}
-	if errors.Is(member.Fault, etcd.ErrNoHTTP) {
-		return cannotAsk(member)
 	}
 	if err := cluster.MayRemove(member); err != nil {
 		return fmt.Errorf("%w: bring the others back first", err)
@@ -98,18 +97,12 @@ func checkOthers(others []etcd.Member, host Host) error {
 			return retry.Transientf("another host's etcd member %s is still a learner, and etcd allows only one: "+
 				"finish that host's join, or %s", member, removeByHand(member))
 		case member.Answers || host.SkipsHealth:
-		case errors.Is(member.Fault, etcd.ErrNoHTTP):
-			return cannotAsk(member)
 		default:
 			return retry.Transientf("another host's etcd member %s does not answer, and kubeadm adds none until all do: "+
 				"start it, or %s", member, removeByHand(member))
 		}
 	}
 	return nil
-}
-
-func cannotAsk(member etcd.Member) error {
-	return retry.Transientf("cannot tell how the etcd member %s is: %w: %s", member, member.Fault, httpAdvice)
 }
 
 func removeByHand(member etcd.Member) string {

@@ -76,11 +76,10 @@ func TestRefusals(t *testing.T) {
 		"wiped, with no quorum":        {members{a, dead(b), dead(me)}, willing, "only 1 of 3"},
 		"wiped, one of two":            {members{a, dead(me)}, willing, "only 1 of 2"},
 		"its name on a running member": {members{a, b, me}, willing, "is running"},
-		"its name, and no HTTP":        {members{a, b, failing(me, etcd.ErrNoHTTP)}, willing, HTTPFlag + " an https"},
+		"its name, and a refusal":      {members{a, b, failing(me, &etcd.DeniedError{})}, willing, "is not known"},
 		"its address, another name":    {members{a, b, dead(voter(3, "x", "[fd00::3]"))}, willing, "another name"},
 		"its other address":            {members{a, voter(3, "x", "127.0.0.1")}, Host{HasData: true}, "another name"},
 		"another's dead member":        {members{a, dead(b)}, willing, "2 (b, https://198.51.100.2:2380) does not answer"},
-		"another's, with no HTTP":      {members{a, failing(b, etcd.ErrNoHTTP)}, Host{}, HTTPFlag + " an https"},
 		"another's learner":            {members{a, dead(learner(voter(4, "", "198.51.100.4")))}, Host{}, "4 (never"},
 	} {
 		got, err := decide(c.host, c.members...)

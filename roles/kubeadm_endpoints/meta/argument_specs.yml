@@ -23,11 +23,3 @@ argument_specs:
           The name of a control-plane host's Node. Defaults to C(kubeadm_join_node_name), C(kube_override_hostname), or
           the inventory name.
         type: str
-      kubeadm_endpoints_etcd_http_port:
-        description: >-
-          Accepted, and not needed, since etcd is asked at its client URLs.
-        type: int
-      kubeadm_endpoints_etcd_events_http_port:
-        description: >-
-          Accepted, and not needed, since etcd-events is asked at its client URLs.
-        type: int
