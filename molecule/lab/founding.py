@@ -19,7 +19,7 @@ def external_etcd(lab: Lab, inventory: Inventory) -> Etcd | None:
 
 
 def found(lab: Lab, inventory: Inventory, etcd: Etcd | None, **settings: object) -> None:
-    """Run kubeadm init on the first control-plane host, and give the first worker its proxy. No other host is touched."""
+    """Run kubeadm init on the first control-plane host, and give the first worker its proxy."""
     control_plane = [lab[name] for name in inventory.groups["kube_control_plane"]]
     first = control_plane[0]
     Cluster(first).init(etcd, bare=bool(inventory.variable(first.name, "lab_bare")), **settings)

@@ -1,4 +1,4 @@
-"""What users' clusters have beside kubeadm's files, at the paths where kubespray puts it. The texts are in furniture/."""
+"""What users' clusters have beside kubeadm's files, where kubespray puts it. The texts are in furniture/."""
 
 import base64
 import hashlib
