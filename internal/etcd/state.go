@@ -3,6 +3,8 @@ package etcd
 import (
 	"errors"
 	"strings"
+
+	"keelson/internal/lazy"
 )
 
 // State is how a member was found. Every job uses these names, and its messages do too.
@@ -19,6 +21,8 @@ const (
 	NotKnown State = "not known"
 )
 
+var lacksQuorum = lazy.Regexp(`(?i)no leader|no quorum|request timed out`)
+
 var errNeverStarted = errors.New("it has never started")
 
 // State returns what a probe has shown.
@@ -31,7 +35,7 @@ func (m Member) State() State {
 		return Serving
 	case saysWhy && strings.Contains(refusal.Message, "ALARM"):
 		return UnderAlarm
-	case saysWhy:
+	case saysWhy && lacksQuorum().MatchString(refusal.Message):
 		return NoQuorum
 	case NothingListens(m.Fault) || errors.Is(m.Fault, errNeverStarted):
 		return Stopped

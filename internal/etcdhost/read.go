@@ -71,6 +71,15 @@ func readPod(pod *staticpod.Pod) (Setup, error) {
 
 func (m Machine) readUnit(unit service.Unit) (Setup, error) {
 	command, err := program.OfUnit("etcd", unit)
+	if err == nil && command.IsOpaque && command.Env[DataDir]+command.Flags.Get("data-dir") == "" &&
+		!slices.Contains(command.EnvFiles, m.EnvFile) {
+		if setup, err := m.readEnvFile(); err != nil || setup.Settings != nil {
+			setup.unit = &unit
+			return setup, err
+		}
+		err = fmt.Errorf("the unit %s runs the script %s and gives it no data directory, so its settings cannot be read",
+			m.Name, unit.Commands[0][0])
+	}
 	if err != nil && m.Prefix == "" {
 		// The job only asks a live member, which shows by its answer that the file is right.
 		if setup, _ := m.readEnvFile(); setup.Settings != nil {
@@ -95,7 +104,20 @@ func (m Machine) readUnit(unit service.Unit) (Setup, error) {
 	if setup.Settings != nil {
 		setup.Settings = setup.Settings.onHost(&command.Command)
 	}
+	// A package's unit has a few variables of its own, and they make no member.
+	ownFile := m.envFileFor(setup, PeerURLs)
+	isAwaitingFile := len(setup.flags) == 0 && ownFile != "" && isMissing(ownFile)
+	if s := setup.Settings; s != nil && isAwaitingFile && setup.configFile+s[PeerURLs]+s[ClientURLs] == "" {
+		if data, err := s.ReadData(); err == nil && !data.HoldsAnything && !data.InUse {
+			setup.Settings = nil
+		}
+	}
 	return setup, nil
+}
+
+func isMissing(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // readEnvFile cannot know whether a shell or systemd reads the file, so it refuses a line on which they differ.

@@ -65,6 +65,11 @@ func TestASettingIsReadAndWrittenWhereTheUnitTakesItFrom(t *testing.T) {
 			"etcd.service": "EnvironmentFile=DIR/own.env\nEnvironmentFile=-DIR/none.env\nExecStart=/bin/etcd",
 			"own.env":      "ETCD_NAME=x\n  ETCD_NAME=old\nETCD_DATA_DIR=/d\n",
 		}, "own.env", "ETCD_NAME=x\n  ETCD_NAME=new\nETCD_DATA_DIR=/d\n"},
+		"a file that other units share": {map[string]string{
+			"etcd.service": "EnvironmentFile=DIR/etcd.conf\nEnvironmentFile=DIR/proxy.env\nEnvironment=ETCD_NAME=old\n" +
+				"ExecStart=/bin/etcd",
+			"etcd.conf": "ETCD_DATA_DIR=/d\n", "proxy.env": "NO_PROXY=*\n",
+		}, "etcd.conf", "ETCD_DATA_DIR=/d\nETCD_NAME=new\n"},
 		"the unit's own environment": {map[string]string{
 			"etcd.service": "Environment=ETCD_NAME=old\nEnvironment=ETCD_DATA_DIR=/d\nExecStart=/bin/etcd",
 		}, "etcd.service.d/keelson.env", "ETCD_NAME=new\n"},
@@ -160,5 +165,31 @@ func TestAPodsDataIsWhereItsVolumeIs(t *testing.T) {
   volumes: [{name: data, hostPath: {path: /mnt/etcd}}]`}).Read(t.Context())
 	if err != nil || !setup.InPod || setup.Settings[DataDir] != "/mnt/etcd" || !setup.Settings.ForcesNewCluster() {
 		t.Errorf("got %v, %v", setup, err)
+	}
+}
+
+func TestAScriptThatGetsNoSettingsIsNeverTakenForABlankHost(t *testing.T) {
+	files := map[string]string{"etcd.service": "ExecStart=DIR/start.sh", "start.sh": "#!/bin/sh\n"}
+	if _, err := newHost(t, files).Read(t.Context()); err == nil || !strings.Contains(err.Error(), "runs the script") {
+		t.Errorf("got %v", err)
+	}
+	files["etcd.env"] = "ETCD_DATA_DIR=/d\n"
+	if setup, err := newHost(t, files).Read(t.Context()); err != nil || setup.Settings[DataDir] != "/d" {
+		t.Errorf("got %v, %v", setup, err)
+	}
+}
+
+func TestAPackagesOwnVariablesMakeNoMember(t *testing.T) {
+	h := newHost(t, map[string]string{
+		"etcd.service": "Environment=ETCD_DATA_DIR=DIR/data\nEnvironmentFile=-DIR/etcd\nEnvironmentFile=DIR/proxy.env\n" +
+			"ExecStart=/bin/etcd",
+		"proxy.env": "NO_PROXY=*\n",
+	})
+	if setup, err := h.Read(t.Context()); err != nil || setup.Settings != nil {
+		t.Errorf("got %v, %v", setup, err)
+	}
+	_, err := h.WriteSettings(t.Context(), Settings{PeerURLs: "https://a:2380"})
+	if got := h.text("etcd") + h.text("proxy.env"); err != nil || got != PeerURLs+"=https://a:2380\nNO_PROXY=*\n" {
+		t.Errorf("got %q, %v", got, err)
 	}
 }

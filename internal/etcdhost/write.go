@@ -21,9 +21,8 @@ import (
 
 // writing is some settings, each sorted into the place from which etcd would take it.
 type writing struct {
-	texts     map[string]string // the new text of a configuration file, or of a unit's files, by path
-	envFile   string
-	variables Settings
+	texts     map[string]string   // the new text of a configuration file, or of a unit's files, by path
+	variables map[string]Settings // by environment file
 }
 
 // WriteSettings puts each setting where etcd's next start takes it from, and reads them all again to be sure.
@@ -45,8 +44,8 @@ func (m Machine) WriteSettings(ctx context.Context, wanted Settings) (changed bo
 			return true, err
 		}
 	}
-	if len(work.variables) > 0 {
-		if _, err := program.WriteEnvFile(work.envFile, work.variables); err != nil {
+	for path, variables := range work.variables {
+		if _, err := program.WriteEnvFile(path, variables); err != nil {
 			return len(work.texts) > 0, err
 		}
 	}
@@ -66,7 +65,7 @@ func (m Machine) WriteSettings(ctx context.Context, wanted Settings) (changed bo
 }
 
 func (m Machine) planWriting(setup Setup, lacking Settings) (writing, error) {
-	work := writing{texts: map[string]string{}, variables: lacking.With(nil)}
+	work := writing{texts: map[string]string{}, variables: map[string]Settings{}}
 	switch {
 	case len(lacking) == 0:
 		return work, nil
@@ -82,32 +81,41 @@ func (m Machine) planWriting(setup Setup, lacking Settings) (writing, error) {
 	for name, value := range lacking {
 		// etcd refuses to start with a flag and its variable both.
 		if len(setup.flags.Named(flagOf(name))) > 0 {
-			delete(work.variables, name)
 			if err := work.editFlag(setup, flagOf(name), value); err != nil {
 				return work, err
 			}
+			continue
 		}
-	}
-	switch {
-	case len(setup.envFiles) > 0: // the last wins over the others, and over Environment=
-		work.envFile = setup.lastEnvFile()
-	case len(work.variables) > 0:
-		dropIns := filepath.Join(m.UnitsDir, m.Name+".service.d")
-		work.envFile = filepath.Join(dropIns, "keelson.env")
-		// Drop-ins are read by their names' order, and an earlier list of files may be emptied by a later one.
-		work.texts[filepath.Join(dropIns, "zz-keelson.conf")] = "[Service]\nEnvironmentFile=-" + work.envFile + "\n"
+		path := m.envFileFor(setup, name)
+		if path == "" {
+			dropIns := filepath.Join(m.UnitsDir, m.Name+".service.d")
+			path = filepath.Join(dropIns, "keelson.env")
+			// Drop-ins are read by their names' order, and an earlier list of files may be emptied by a later one.
+			work.texts[filepath.Join(dropIns, "zz-keelson.conf")] = "[Service]\nEnvironmentFile=-" + path + "\n"
+		}
+		work.variables[path] = work.variables[path].With(Settings{name: value})
 	}
 	return work, nil
 }
 
-// lastEnvFile passes over a missing file after one that exists, so that no new file shadows the user's.
-func (s Setup) lastEnvFile() string {
-	for _, path := range slices.Backward(s.envFiles) {
-		if _, err := os.Stat(path); err == nil {
+// envFileFor returns the last file that sets a variable, or else the unit's own, or nothing. Another of its files,
+// such as one for a proxy, may be read by other units too.
+func (m Machine) envFileFor(setup Setup, name string) string {
+	for _, path := range slices.Backward(setup.envFiles) {
+		text, _ := os.ReadFile(path) // it was read with the settings, or is missing
+		if _, isSet := program.ParseEnvFile(string(text))[name]; isSet {
 			return path
 		}
 	}
-	return s.envFiles[0]
+	if slices.Contains(setup.envFiles, m.EnvFile) {
+		return m.EnvFile
+	}
+	for _, path := range setup.envFiles {
+		if stem, _, _ := strings.Cut(filepath.Base(path), "."); stem == m.Name || stem == "keelson" {
+			return path
+		}
+	}
+	return ""
 }
 
 // editFlag changes a flag's value where it is last spelled out: in the unit's files, or else in a variable of its

@@ -1,13 +1,18 @@
 package etcdrestore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"strings"
 	"time"
 
+	"gopkg.in/yaml.v3"
+
 	"keelson/internal/kube"
+	"keelson/internal/program"
 	"keelson/internal/retry"
 	"keelson/internal/survey"
 )
@@ -37,7 +42,10 @@ func MarkNode(ctx context.Context, machine survey.Machine, wanted kube.Marks, li
 		switch {
 		case err != nil || node.IsControlPlane(): // one that the snapshot has is as the user left it
 		case node == nil:
-			changed, err = true, api.CreateNode(ctx, name, wanted)
+			metadata, spec := registrationOf(ctx, machine)
+			maps.Copy(metadata.Labels, wanted.Labels)
+			metadata.Name, spec.Taints = name, kube.MergeTaints(spec.Taints, wanted.Taints)
+			changed, err = true, api.CreateNode(ctx, metadata, spec)
 		default:
 			changed, err = true, api.PatchNode(ctx, name, wanted.MissingFrom(node).PatchFor(node))
 		}
@@ -47,4 +55,36 @@ func MarkNode(ctx context.Context, machine survey.Machine, wanted kube.Marks, li
 		return err
 	})
 	return changed, err
+}
+
+// registrationOf returns what kubelet gives only a Node that it makes itself. What cannot be read adds nothing.
+func registrationOf(ctx context.Context, machine survey.Machine) (metadata kube.Metadata, spec kube.NodeSpec) {
+	metadata.Labels = map[string]string{}
+	unit, _ := machine.Services.Describe(ctx, "kubelet")
+	command, err := program.OfUnit("kubelet", unit)
+	if err != nil {
+		return metadata, spec
+	}
+	var config struct {
+		ProviderID string       `yaml:"providerID"`
+		Taints     []kube.Taint `yaml:"registerWithTaints"`
+	}
+	text, _ := os.ReadFile(command.File("config"))
+	_ = yaml.Unmarshal(text, &config)
+	flags := command.Flags
+	spec.ProviderID, spec.Taints = cmp.Or(flags.Get("provider-id"), config.ProviderID), config.Taints
+	for _, label := range flags.List("node-labels") {
+		key, value, _ := strings.Cut(label, "=")
+		metadata.Labels[key] = value
+	}
+	taints := flags.List("register-with-taints")
+	if flags.Get("cloud-provider") == "external" { // the cloud's controller sets up only a Node with this
+		taints = append(taints, "node.cloudprovider.kubernetes.io/uninitialized=true:NoSchedule")
+	}
+	for _, text := range taints {
+		if taint, err := kube.ParseTaint(text); err == nil {
+			spec.Taints = kube.MergeTaints(spec.Taints, []kube.Taint{taint})
+		}
+	}
+	return metadata, spec
 }

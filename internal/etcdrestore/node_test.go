@@ -1,6 +1,7 @@
 package etcdrestore
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -27,5 +28,19 @@ func TestOnlyANodeThatTheSnapshotLacksIsMarked(t *testing.T) {
 		if err != nil || changed != (c.taints > 0) || !node.IsControlPlane() || len(node.Spec.Taints) != c.taints {
 			t.Errorf("%s: got %+v, %v, %v", name, node, changed, err)
 		}
+	}
+}
+
+func TestANodeThatWeMakeHasWhatItsKubeletWouldRegister(t *testing.T) {
+	host := certstest.New(t, false)
+	host.Write(host.Home+"/kubelet.yaml", "providerID: cloud://1\nregisterWithTaints: [{key: own, effect: NoExecute}]")
+	host.Kubelet.Loaded.Commands = [][]string{
+		{"kubelet", "--config", host.Home + "/kubelet.yaml", "--cloud-provider=external", "--node-labels=zone=a"},
+	}
+	_, err := MarkNode(t.Context(), host.Machine, kube.Marks{}, time.Minute)
+	node := host.API.Nodes["cp1"]
+	got := fmt.Sprint(node.Spec.ProviderID, node.Spec.Taints, node.Metadata.Labels["zone"])
+	if err != nil || got != "cloud://1[own:NoExecute node.cloudprovider.kubernetes.io/uninitialized=true:NoSchedule]a" {
+		t.Errorf("got %s, %v", got, err)
 	}
 }

@@ -40,6 +40,9 @@ func (s Shelf) Surplus(newest string, keep int) []string {
 	return slices.Clip(older[:max(0, len(older)-(keep-1))])
 }
 
+// ErrNotCompared says nothing against etcd's data.
+var ErrNotCompared = errors.New("etcd could not be compared")
+
 // CheckContinued returns nil when a member's data goes on from the snapshots on the shelf. It reads the revisions
 // in all their names, and the data of the newest and of those that are to be removed.
 //
@@ -57,7 +60,7 @@ func (s Shelf) CheckContinued(ctx context.Context, source Source, surplus []stri
 			continue
 		}
 		if continues, err := continuesFrom(ctx, source.Client, path); err != nil {
-			return fmt.Errorf("etcd could not be compared with %s: %w", path, err)
+			return fmt.Errorf("%w with %s: %w", ErrNotCompared, path, err)
 		} else if !continues {
 			return fmt.Errorf("etcd lacks the oldest keys of %s, so it is taken for another cluster", path)
 		}

@@ -32,8 +32,8 @@ type API interface {
 	AllNodes(ctx context.Context) ([]*Node, error)
 	// Node returns the Node of that name, or nil when the server says that there is none.
 	Node(ctx context.Context, name string) (*Node, error)
-	// CreateNode makes a Node with these marks, which its kubelet then takes over.
-	CreateNode(ctx context.Context, name string, marks Marks) error
+	// CreateNode makes a Node, which its kubelet then takes over.
+	CreateNode(ctx context.Context, metadata Metadata, spec NodeSpec) error
 	// NodeLease returns the lease of a Node's kubelet, or the zero value when it has none.
 	NodeLease(ctx context.Context, node string) (Lease, error)
 	PatchNode(ctx context.Context, name string, patch NodePatch) error

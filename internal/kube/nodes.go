@@ -26,7 +26,6 @@ func (c *client) NodeLease(ctx context.Context, node string) (Lease, error) {
 	return lease.Spec, err
 }
 
-func (c *client) CreateNode(ctx context.Context, name string, marks Marks) error {
-	node := NodePatch{Metadata: Metadata{Name: name, Labels: marks.Labels}, Spec: NodeSpec{Taints: marks.Taints}}
-	return c.call(ctx, http.MethodPost, "/api/v1/nodes", node, nil)
+func (c *client) CreateNode(ctx context.Context, metadata Metadata, spec NodeSpec) error {
+	return c.call(ctx, http.MethodPost, "/api/v1/nodes", NodePatch{metadata, spec}, nil)
 }

@@ -37,6 +37,7 @@ type Node struct {
 // NodeSpec is a Node's spec.
 type NodeSpec struct {
 	Taints        []Taint `json:"taints,omitempty"`
+	ProviderID    string  `json:"providerID,omitempty"`
 	Unschedulable bool    `json:"unschedulable,omitempty"`
 }
 

@@ -38,6 +38,17 @@ func (r Roster) IsMetBy(proxy *Proxy) bool {
 	})
 }
 
+// LackingIn returns the names of the servers that are not among some upstreams.
+func (r Roster) LackingIn(upstreams []string) (names []string) {
+	for _, server := range r.Servers {
+		isOwn := func(upstream string) bool { return isAt(upstream, server.Address) }
+		if server.Address != "" && !slices.ContainsFunc(upstreams, isOwn) {
+			names = append(names, server.Name)
+		}
+	}
+	return names
+}
+
 // upstreams returns what a proxy should list in place of the present ones. A host is added only once it answers,
 // since one that has left is often still in the inventory. One that is merely down stays.
 func (r Roster) upstreams(present []string, answers func(upstream string) bool) (wanted []upstream) {

@@ -3,6 +3,7 @@ package program
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -18,6 +19,7 @@ type UnitCommand struct {
 	Command
 	EnvFiles []string          // in the order in which they are read, with any that is missing
 	Ignored  map[string]string // by variable: why the line that seems to set it does not
+	IsOpaque bool              // it is a script, which may add settings of its own
 }
 
 var variableInWord = lazy.Regexp(`\$\$|\$\{\w+\}`)
@@ -47,6 +49,7 @@ func OfUnit(name string, unit service.Unit) (*UnitCommand, error) {
 			found.Source, len(unit.Commands))
 	}
 	words := found.expand(unit.Commands[0])
+	found.IsOpaque = isScript(words[0])
 	if len(words) == 1 { // whatever it is called, it has only its environment to go by
 		return found, nil
 	}
@@ -71,4 +74,15 @@ func (u *UnitCommand) expand(given []string) []string {
 		}))
 	}
 	return words
+}
+
+func isScript(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start := make([]byte, 2)
+	_, err = io.ReadFull(file, start)
+	return err == nil && string(start) == "#!"
 }

@@ -69,7 +69,7 @@ func parseShown(name, shown string) (Unit, error) {
 			if found := shownCommand().FindStringSubmatch(value); found != nil {
 				unit.Commands = append(unit.Commands, append([]string{found[1]}, strings.Fields(found[2])...))
 			}
-		case "EnvironmentFiles":
+		case "EnvironmentFiles", "EnvironmentFile": // older versions show the second
 			if found := shownEnvFile().FindStringSubmatch(value); found != nil {
 				unit.EnvFiles = append(unit.EnvFiles, found[1])
 			}

@@ -13,7 +13,7 @@ func TestWhatSystemdShowsIsRead(t *testing.T) {
 ExecStart={ path=/opt/my bin/etcd ; argv[]=etcd --name ${NAME} ; ignore_errors=no ; pid=0 }
 Environment=A=1 "B=two \"words\""
 EnvironmentFiles=/etc/etcd.env (ignore_errors=yes)
-EnvironmentFiles=/etc/more env (ignore_errors=no)
+EnvironmentFile=/etc/more env (ignore_errors=no)
 WorkingDirectory=!/var/lib
 LoadState=loaded
 ActiveState=active

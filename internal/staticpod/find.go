@@ -138,6 +138,18 @@ func Named(dir, name string) (*Pod, error) {
 	return podIn(files, name, filepath.Join(dir, name+".yaml"))
 }
 
+// Mounting returns those of [All] that mount a file singly, as kube-vip does admin.conf. Such a mount keeps the old
+// file after a rename, and the program would not look for a new one anyway.
+func Mounting(pods []*Pod, path string) []*Pod {
+	file, err := os.Stat(path)
+	return slices.DeleteFunc(slices.Clone(pods), func(pod *Pod) bool {
+		return err != nil || !slices.ContainsFunc(pod.Mounts, func(mount program.Mount) bool {
+			mounted, err := os.Stat(mount.HostPath)
+			return err == nil && os.SameFile(file, mounted)
+		})
+	})
+}
+
 // Files returns the paths of all the files that hold a pod, whether or not they can be read.
 func Files(dir, name string) (paths []string, err error) {
 	files, err := readFolder(dir, isRun)

@@ -77,6 +77,16 @@ func (p *Pod) StartedAt() (time.Time, bool) {
 	return time.Now().Add(time.Duration(ticks)*tick - time.Duration(sinceBoot.Nano())), err == nil
 }
 
+// AsSeen returns a path to what the pod's process has where it mounts a file of the host's, or nothing.
+func (p *Pod) AsSeen(hostPath string) string {
+	running, _ := p.Processes() // a list that cannot be read is empty
+	i := slices.IndexFunc(p.Mounts, func(mount program.Mount) bool { return mount.HostPath == hostPath })
+	if len(running) == 0 || i < 0 {
+		return ""
+	}
+	return filepath.Join(p.Proc, strconv.Itoa(running[0].PID), "root", p.Mounts[i].Path)
+}
+
 // IsRunning reports whether the pod has any of its [Pod.Processes].
 func (p *Pod) IsRunning() (bool, error) {
 	running, err := p.Processes()

@@ -81,7 +81,8 @@ func save(task *ansible.Task, a *args) (result, error) {
 	if source.Doubt == "" { // a member that is not healthy may lag, and nothing is removed for it
 		suspicion = shelf.CheckContinued(ctx, source, surplus)
 	}
-	if suspicion != nil && a.Keep > 0 {
+	isUnknown := errors.Is(suspicion, etcdsnapshot.ErrNotCompared)
+	if suspicion != nil && !isUnknown && a.Keep > 0 {
 		shelf.Occasion = "suspect" // so that it never takes a good snapshot's place
 	}
 	taken := etcdsnapshot.File{Path: shelf.PathFor(source.Status, time.Now()), Size: source.Status.DBSize}
@@ -99,7 +100,10 @@ func save(task *ansible.Task, a *args) (result, error) {
 		task.Warnf("%s. No older snapshot was removed", source.Doubt)
 		return reply, nil
 	}
-	if suspicion != nil {
+	if isUnknown {
+		task.Warnf("No older snapshot was removed, and the next run tries again, since %s", suspicion)
+		return reply, nil
+	} else if suspicion != nil {
 		suspicion = fmt.Errorf("%w. If etcd has lost its data, mount its disks again, or restore an earlier snapshot "+
 			"with keelson.kube.etcd_restore. If its data is right, move the earlier snapshots out of %s",
 			suspicion, shelf.Dir)

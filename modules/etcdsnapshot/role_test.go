@@ -132,6 +132,18 @@ func TestNothingIsPrunedForAClusterThatDoesNotGoOnFromTheSnapshots(t *testing.T)
 	}
 }
 
+func TestASnapshotThatCannotBeComparedPrunesNothingAndAdvisesNoRestore(t *testing.T) {
+	r := newRole(t)
+	r.Variables["all"]["etcd_snapshot_keep"] = 1
+	r.Etcd.Store(database(t, etcd.Write{Key: "a", CreateRevision: 2, Revision: 2}))
+	good := filepath.Join(filepath.Dir(run(r).Path), "keelson-"+hostname()+"-20200101T000000Z-r0.db")
+	roletest.Expect(t, nil, os.Rename(firstShelf(r)[0], good))
+	r.Etcd.Deny("KV/Range")
+	run(r)
+	roletest.ExpectWords(t, "the next run tries again, since etcd could not be compared", r.Warnings...)
+	roletest.Expect(t, []any{"", 2}, []any{r.Failure, len(firstShelf(r))})
+}
+
 func hostname() string {
 	name, _ := os.Hostname()
 	return name

@@ -18,6 +18,7 @@ import (
 	"keelson/internal/kubeadm/certs/certstest"
 	"keelson/internal/operation"
 	"keelson/internal/operation/operationtest"
+	"keelson/internal/staticpod"
 	"keelson/modules/hold"
 )
 
@@ -348,6 +349,14 @@ func TestAPodThatMountsARenewedFileRestarts(t *testing.T) {
 	_ = host.Clock.Sleep(t.Context(), 0)
 	host.Issue("admin.conf", 72*time.Hour)
 	expectIn(t, c.converge("renew cp1").summary, "restarted kube-vip")
+
+	// The pod's mount keeps a file that is replaced, and needs no restart while that has the same certificate.
+	pod, _ := staticpod.Named(host.Layout.ManifestDir(), "kube-vip")
+	pod.Proc = host.Proc
+	time.Sleep(50 * time.Millisecond)
+	host.Write(pod.AsSeen(host.Layout.AdminConf()), host.Text(host.Layout.AdminConf()))
+	host.Write(host.Layout.AdminConf(), host.Text(host.Layout.AdminConf())+"# edited\n")
+	expect(t, "", c.run().plan)
 }
 
 func TestNothingIsRenewedForAPodWithACopyOfItsManifest(t *testing.T) {

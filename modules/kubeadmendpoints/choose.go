@@ -72,6 +72,14 @@ func choose(run *operation.Run, r *chooseRequest) (_ chooseReply, err error) {
 			return chooseReply{}, fmt.Errorf("Nothing was changed, since %s cannot be inspected: %s", host, problem)
 		}
 	}
+	if leaving := r.Job.Leaving; len(leaving.Dead) < len(leaving.Hosts) {
+		for _, host := range r.Inventory.Cluster {
+			if problem := r.Findings[host].LocalProxy.Problem; problem != "" {
+				return chooseReply{}, fmt.Errorf("No host was stopped, since the local proxy of %s may have no other "+
+					"upstream: %s", host, problem)
+			}
+		}
+	}
 	for _, host := range staying {
 		found := r.Findings[host]
 		hasAnswer, hasAPIServer = hasAnswer || found.Loss == "", hasAPIServer || found.APIServer != nil

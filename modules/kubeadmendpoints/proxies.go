@@ -2,6 +2,7 @@ package kubeadmendpoints
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"keelson/internal/ansible"
@@ -28,6 +29,7 @@ func readProxy(machine repoint.Machine) proxyFinding {
 // proxyOrder is a message: the host's proxy is to follow this.
 type proxyOrder struct {
 	Roster localproxy.Roster
+	Before []string // its upstreams
 	Limit  time.Duration
 }
 
@@ -42,7 +44,7 @@ func (r *storeRequest) sendProxyOrders(run *operation.Run) (hosts []string) {
 		case found.Problem != "":
 			sentences = append(sentences, "The local proxy of "+host+" does not follow the inventory: "+found.Problem)
 		case found.Proxy != nil && !r.Brief.Upstreams.IsMetBy(found.Proxy):
-			run.Send(host, proxyOrder{r.Brief.Upstreams, r.Brief.Limit})
+			run.Send(host, proxyOrder{r.Brief.Upstreams, found.Proxy.Upstreams, r.Brief.Limit})
 			hosts = append(hosts, host)
 		}
 	}
@@ -62,8 +64,19 @@ func (m machines) followProxy(run *operation.Run, r *followProxyRequest) (operat
 		machine := m.at(run, r.Placed).Machine
 		ctx, host := context.Background(), localproxy.Host{Machine: machine.Machine, Proc: machine.Proc}
 		change, err := host.Plan(ctx, r.Order.Roster)
-		if change == nil || err != nil {
+		if err != nil {
 			return nil, err
+		}
+		after := r.Order.Before
+		if change != nil {
+			after = change.To
+		}
+		if skipped := r.Order.Roster.LackingIn(after); len(skipped) > 0 {
+			run.Warnf("The local proxy of %s does not list %s, where it reaches no API server.",
+				run.Host, strings.Join(skipped, ", "))
+		}
+		if change == nil {
+			return nil, nil
 		}
 		if !run.Check {
 			err = host.Apply(ctx, change, r.Order.Limit)

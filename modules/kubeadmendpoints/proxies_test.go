@@ -40,3 +40,21 @@ func TestAProxyThatCannotBeReadIsNamedAndStopsNothing(t *testing.T) {
 	r.converge()
 	r.has(r.warnings, "The local proxy of w1 does not follow the inventory", "nginx.conf has neither")
 }
+
+func TestAProxyThatCannotBeReadKeepsOnlyALiveHostFromLeaving(t *testing.T) {
+	r := newRole(t)
+	r.hosts["w1"].WriteNginx("events {}")
+	leaving := object{"hosts": []string{"cp3"}, "names": []string{"cp3"}}
+	r.Variables["all"]["__kubeadm_endpoints_leaving"] = leaving
+	r.has(r.run(), "the local proxy of w1 may have no other upstream")
+	leaving["dead"] = leaving["hosts"]
+	r.same("", r.run())
+}
+
+func TestAHostThatAProxyDoesNotGetIsNamed(t *testing.T) {
+	r := newRole(t)
+	r.hosts["w1"].WriteNginx(nginxFor("cp1", "cp2"))
+	r.kill("cp3")
+	r.same("", r.run())
+	r.has(r.warnings, "The local proxy of w1 does not list cp3")
+}

@@ -13,6 +13,7 @@ import (
 	"keelson/internal/kube/kubetest"
 	"keelson/internal/kubeadm/repoint"
 	"keelson/internal/service"
+	"keelson/internal/staticpod"
 )
 
 var annotation = regexp.MustCompile(`, annotations: \{.*?\}`)
@@ -261,4 +262,15 @@ func TestNoAPIServerRestartsWhileOneThatMustHasACopyOfItsManifest(t *testing.T) 
 		r.has(r.run(), "no API server was restarted", "kube-apiserver.yaml.bak")
 	}
 	r.same(before, cp1.manifest())
+}
+
+func TestAPodThatMountsAKubeconfigWhichMovesIsRestarted(t *testing.T) {
+	r := depart(t)
+	cp3 := r.hosts["cp3"]
+	cp3.Write(cp3.Layout.Manifest("kube-scheduler"), `spec:
+  containers: [{volumeMounts: [{name: a, mountPath: /a}]}]
+  volumes: [{name: a, hostPath: {path: `+cp3.Layout.AdminConf()+`}}]`)
+	_ = cp3.Sleep(t.Context(), 0)
+	r.converge("cp2", "cp3", "w1")
+	r.has(cp3.Read(cp3.Layout.Manifest("kube-scheduler")), staticpod.Annotation)
 }

@@ -20,20 +20,21 @@ func (r *role) encrypt() (path string) {
 }
 
 // serve gives a host an API server, whose /readyz has this status.
-func (r *role) serve(host string, status int) {
+func (r *role) serve(host string, status int, encryptionFile string) {
 	listener := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(status)
 	}))
 	r.Cleanup(listener.Close)
 	local, _ := url.Parse(listener.URL)
 	r.hosts[host].Write(r.hosts[host].Layout.Manifest("kube-apiserver"),
-		fmt.Sprintf("spec: {containers: [{command: [kube-apiserver, --secure-port=%s]}]}", local.Port()))
+		fmt.Sprintf("spec: {containers: [{command: [kube-apiserver, --secure-port=%s, --encryption-provider-config=%s]}]}",
+			local.Port(), encryptionFile))
 }
 
 func TestAControlPlaneGetsItsPeersFilesSealedAndRootsKubeconfig(t *testing.T) {
 	r := newRole(t, "cp2", "w1")
 	path, cp1, cp2 := r.encrypt(), r.hosts["cp1"], r.hosts["cp2"]
-	r.serve("cp1", http.StatusOK)
+	r.serve("cp1", http.StatusOK, path)
 	cp1.Write(cp1.RootKubeconfig, cp1.Read(cp1.Layout.AdminConf()))
 
 	r.Check = true
@@ -59,7 +60,7 @@ func TestAControlPlaneGetsItsPeersFilesSealedAndRootsKubeconfig(t *testing.T) {
 func TestAPeerWhoseAPIServerIsNotReadyGivesNoFile(t *testing.T) {
 	r := newRole(t, "cp2")
 	path := r.encrypt()
-	r.serve("cp1", http.StatusInternalServerError)
+	r.serve("cp1", http.StatusInternalServerError, path)
 	for _, r.Check = range []bool{true, false} {
 		r.run()
 		r.wantFailure("cp2", path+" is needed for kube-apiserver's --encryption-provider-config, and no control-plane")

@@ -17,11 +17,9 @@ func (s session) AllNodes(context.Context) ([]*kube.Node, error) {
 	})
 }
 
-func (s session) CreateNode(_ context.Context, name string, marks kube.Marks) error {
+func (s session) CreateNode(_ context.Context, metadata kube.Metadata, spec kube.NodeSpec) error {
 	return s.change(func() error {
-		s.Nodes[name] = &kube.Node{
-			Metadata: kube.Metadata{Name: name, Labels: marks.Labels}, Spec: kube.NodeSpec{Taints: marks.Taints},
-		}
+		s.Nodes[metadata.Name] = &kube.Node{Metadata: metadata, Spec: spec}
 		return nil
 	})
 }

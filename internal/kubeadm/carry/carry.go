@@ -41,7 +41,7 @@ type Offer struct {
 	Peer  string
 	Items []Item
 	Made  []string // what the join makes or downloads in any case
-	// HandMade lists the flags that name a file in the peer's manifests, and that kubeadm will not give a new host.
+	// HandMade lists the flags that name another file in the peer's manifests than kubeadm will give a new host.
 	HandMade []string
 }
 

@@ -112,7 +112,7 @@ func (f *fixture) gather() {
 
 func (f *fixture) place() Plan {
 	f.Helper()
-	plan, err := Prepare(f.peer.Layout, f.offer, false)
+	plan, err := Prepare(f.peer.Layout, f.offer, "")
 	f.must(err)
 	for _, step := range plan.Steps {
 		f.must(step.Apply(f.contents))
@@ -122,7 +122,7 @@ func (f *fixture) place() Plan {
 
 func (f *fixture) wantRefusal(causes ...string) {
 	f.Helper()
-	_, err := Prepare(f.peer.Layout, f.offer, false)
+	_, err := Prepare(f.peer.Layout, f.offer, "")
 	for _, cause := range causes {
 		if err == nil || !strings.Contains(err.Error(), cause) {
 			f.Errorf("got %v, want %q", err, cause)
@@ -198,9 +198,22 @@ func TestEncryptionThatOnlyThePeersManifestHasIsRefused(t *testing.T) {
 		", --encryption-provider-config, ROOT/ssl/secrets.yaml, --etcd-certfile=ROOT/ssl/node-old.pem", "ssl", "")
 	f.gather()
 	f.same("audit.log scheduler.yaml ssl/secrets.yaml", f.sent())
-	f.wantRefusal("--encryption-provider-config is in a manifest of old and not in the ConfigMap")
-	_, err := Prepare(f.peer.Layout, f.offer, true)
-	f.must(err)
+	f.wantRefusal("--encryption-provider-config is not the same in a manifest of old as in the ConfigMap")
+	for patch, isRefused := range map[string]bool{"metadata: {}": true, "- --encryption-provider-config=/a": false} {
+		f.write("patches/kube-apiserver.yaml", patch)
+		_, err := Prepare(f.peer.Layout, f.offer, f.root+"/patches")
+		f.same(isRefused, err != nil)
+	}
+}
+
+func TestEncryptionThatThePeerHasOtherwiseThanTheConfigMapIsRefused(t *testing.T) {
+	for _, flags := range []string{", --encryption-provider-config=ROOT/ssl/rotated.yaml", ""} {
+		f := newFixture(t)
+		f.write("ssl/rotated.yaml", "secret: the-next-key")
+		f.pod("kube-apiserver", flags, "ssl", "")
+		f.gather()
+		f.wantRefusal("--encryption-provider-config is not the same")
+	}
 }
 
 func TestWhatTheHostsOwnPodsMountIsThereFirst(t *testing.T) {

@@ -77,8 +77,8 @@ func (p Peer) Gather(taker Taker) (Offer, Contents, error) {
 		pod.Flags = slices.DeleteFunc(pod.Flags, func(flag program.Flag) bool {
 			return slices.Contains([]string{"etcd-cafile", "etcd-certfile", "etcd-keyfile"}, flag.Name)
 		})
-		for _, flag := range g.addProgram(name, &pod.Command) {
-			if configured.Flags.Get(flag) == "" {
+		for _, flag := range append(g.addProgram(name, &pod.Command), encryptionFlag) {
+			if configured.Flags.Get(flag) != pod.Flag(flag) && !slices.Contains(handMade, flagOf(name, flag)) {
 				handMade = append(handMade, flagOf(name, flag))
 			}
 		}

@@ -21,6 +21,10 @@ func (g *gathering) keepParticular() {
 		blocks, _ := pki.Decode(content)
 		if chain := pki.Parse(blocks); len(chain) > 0 && !chain[0].IsCA {
 			names := append(pki.Names(chain[0]), strings.TrimPrefix(chain[0].Subject.CommonName, "system:node:"))
+			for _, name := range chain[0].DNSNames { // cp1.example.org is a name of cp1's
+				label, _, _ := strings.Cut(strings.ToLower(name), ".")
+				names = append(names, label)
+			}
 			if g.isOnlyPeers(func(name string) bool { return slices.Contains(names, strings.ToLower(name)) }) {
 				ownKeys = append(ownKeys, pki.KeyIDOf(chain[0]))
 				keep(path, "it is a certificate for "+g.Name)

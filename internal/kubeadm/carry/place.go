@@ -49,7 +49,7 @@ func isVacant(path string) bool {
 }
 
 // Prepare changes nothing. Its error names every file that the host needs and cannot get.
-func Prepare(layout kubeadm.Layout, offer Offer, hasPatches bool) (Plan, error) {
+func Prepare(layout kubeadm.Layout, offer Offer, patchesDir string) (Plan, error) {
 	pods, err := staticpod.All(layout.ManifestDir())
 	if err != nil {
 		return Plan{}, err
@@ -69,9 +69,7 @@ func Prepare(layout kubeadm.Layout, offer Offer, hasPatches bool) (Plan, error) 
 		}
 	}
 	p.planOwnPods(layout, pods, offer)
-	if !hasPatches {
-		p.noteHandMade(offer)
-	}
+	p.noteHandMade(offer, readPatches(patchesDir))
 	if p.refusals != nil {
 		return Plan{}, errors.New("this host's control plane would not work, so the host was left alone:\n" +
 			strings.Join(p.refusals, "\n"))
@@ -152,14 +150,26 @@ func (p *Plan) planOwnPods(layout kubeadm.Layout, pods []*staticpod.Pod, offer O
 	}
 }
 
-// noteHandMade refuses an API server that could not read the Secrets, and would write new ones in the clear.
-func (p *Plan) noteHandMade(offer Offer) {
+// readPatches returns the text of all of kubeadm's patches. A folder that cannot be read is kubeadm's to name.
+func readPatches(dir string) (all string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		text, _ := os.ReadFile(filepath.Join(dir, entry.Name()))
+		all += string(text)
+	}
+	return all
+}
+
+// noteHandMade refuses an API server that could not read the Secrets, or would write some that its peers cannot.
+func (p *Plan) noteHandMade(offer Offer, patches string) {
 	for _, flag := range offer.HandMade {
-		text := fmt.Sprintf("%s is in a manifest of %s and not in the ConfigMap kubeadm-config, so kubeadm does not "+
-			"give it to a host that joins", flag, offer.Peer)
-		if strings.HasSuffix(flag, "--"+encryptionFlag) {
-			p.refusals = append(p.refusals, text+": add it to extraArgs there, and run again")
-		} else {
+		text := fmt.Sprintf("%s is not the same in a manifest of %s as in the ConfigMap kubeadm-config, from which "+
+			"kubeadm gives it to a host that joins", flag, offer.Peer)
+		switch name := flag[strings.Index(flag, "--"):]; {
+		case strings.Contains(patches, name):
+		case name == "--"+encryptionFlag:
+			p.refusals = append(p.refusals, text+": correct extraArgs there, and run again")
+		default:
 			p.Warnings = append(p.Warnings, text+".")
 		}
 	}

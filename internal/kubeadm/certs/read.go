@@ -18,7 +18,6 @@ import (
 	"keelson/internal/kube"
 	"keelson/internal/match"
 	"keelson/internal/pki"
-	"keelson/internal/program"
 	"keelson/internal/staticpod"
 )
 
@@ -192,17 +191,14 @@ func (h Host) findLeaf(dir string, kind Kind, pod *staticpod.Pod) (leaf Leaf, fo
 	return leaf, true
 }
 
-// findMounting adds the pods beside the control plane's that mount one of the certificates singly. Such a mount
-// keeps the old file after a rename, and the program would not look for a new one anyway.
+// findMounting adds the pods beside the control plane's that mount one of the certificates.
 func (h Host) findMounting(state *State, pods map[string]*staticpod.Pod) error {
 	all, err := staticpod.All(h.Layout.ManifestDir())
-	for _, pod := range all {
-		for _, leaf := range state.Leaves {
-			isLeaf := func(mount program.Mount) bool { return isSameFile(mount.HostPath, leaf.File) }
-			if !slices.Contains(Pods(), pod.Name) && slices.ContainsFunc(pod.Mounts, isLeaf) {
-				pod.Proc, pod.Clock = h.Proc, h.Clock
-				pods[pod.Name], state.Mounting[leaf.File] = pod, append(state.Mounting[leaf.File], pod.Name)
-			}
+	others := slices.DeleteFunc(all, func(pod *staticpod.Pod) bool { return slices.Contains(Pods(), pod.Name) })
+	for _, leaf := range state.Leaves {
+		for _, pod := range staticpod.Mounting(others, leaf.File) {
+			pod.Proc, pod.Clock = h.Proc, h.Clock
+			pods[pod.Name], state.Mounting[leaf.File] = pod, append(state.Mounting[leaf.File], pod.Name)
 		}
 	}
 	return err

@@ -55,11 +55,22 @@ func (h Host) whyStale(ctx context.Context, pod *staticpod.Pod, state *State) st
 			continue
 		}
 		// A time in the future says only that the clock was set back, and no restart would mend that.
-		if info.ModTime().After(started) && info.ModTime().Before(time.Now()) {
+		if info.ModTime().After(started) && info.ModTime().Before(time.Now()) && !keepsSameCertificate(pod, leaf) {
 			return fmt.Sprintf("%s started before %s was last written", pod.Name, leaf.File)
 		}
 	}
 	return ""
+}
+
+// keepsSameCertificate is true of a pod whose kubeconfig was replaced for another reason, as kubespray replaces
+// admin.conf after kube-vip has started. The pod's mount still shows the file that it read.
+func keepsSameCertificate(pod *staticpod.Pod, leaf Leaf) bool {
+	seen := pod.AsSeen(leaf.File)
+	if leaf.Pod == pod.Name || seen == "" || isSameFile(seen, leaf.File) {
+		return false
+	}
+	certificate, err := readClientCertificate(seen)
+	return err == nil && pki.Serial(certificate) == leaf.Serial
 }
 
 // checkServed returns nil when the pod serves what its manifest names, or serves nothing of kubeadm's.

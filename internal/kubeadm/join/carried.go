@@ -11,7 +11,7 @@ import (
 
 // prepareFiles refuses a control plane that lacks a file which it cannot get.
 func (j *joiner) prepareFiles(offer carry.Offer) (carry.Plan, error) {
-	plan, err := carry.Prepare(j.Layout, offer, j.PatchesDir != "")
+	plan, err := carry.Prepare(j.Layout, offer, j.PatchesDir)
 	for _, warning := range plan.Warnings {
 		j.warnf("%s", warning)
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 	"time"
 
 	"keelson/internal/kube"
@@ -42,6 +43,10 @@ func (m Machine) MoveKubeconfigs(ctx context.Context, move Move, check bool) err
 	if err != nil {
 		return err
 	}
+	pods, err := staticpod.All(m.Layout.ManifestDir())
+	if err != nil {
+		return err
+	}
 	texts := map[string]string{}
 	for _, file := range move.Files {
 		config, err := m.entryOf(file)
@@ -57,14 +62,18 @@ func (m Machine) MoveKubeconfigs(ctx context.Context, move Move, check bool) err
 			// The parser's own message can quote the file, which can hold a key.
 			return fmt.Errorf("cannot edit %s: set its server to %s by hand", file.Path, move.Successor)
 		}
-		if file.Reader != "" && !slices.Contains(notes.ToRestart, file.Reader) {
-			notes.ToRestart = append(notes.ToRestart, file.Reader)
+		readers := strings.Fields(file.Reader)
+		for _, pod := range staticpod.Mounting(pods, file.Path) {
+			readers = append(readers, pod.Name)
+		}
+		for _, reader := range readers {
+			if !slices.Contains(notes.ToRestart, reader) {
+				notes.ToRestart = append(notes.ToRestart, reader)
+			}
 		}
 	}
-	for _, program := range notes.ToRestart {
-		if pod, err := staticpod.OpenPod(program, m.Layout.Manifest(program)); err == nil && pod.CheckSole() != nil {
-			return pod.CheckSole()
-		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	for _, pod := range pods {
+		if err := pod.CheckSole(); err != nil && slices.Contains(notes.ToRestart, pod.Name) {
 			return err
 		}
 	}
@@ -111,7 +120,7 @@ func (m Machine) restart(ctx context.Context, program string, limit time.Duratio
 		}
 		return m.Services.Restart(ctx, kubelet)
 	}
-	pod, err := staticpod.OpenPod(program, m.Layout.Manifest(program))
+	pod, err := staticpod.Named(m.Layout.ManifestDir(), program)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
