@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"keelson/internal/lazy"
 	"keelson/internal/program"
 	"keelson/internal/service"
 	"keelson/internal/staticpod"
@@ -69,26 +70,31 @@ func readPod(pod *staticpod.Pod) (Setup, error) {
 	return setup, nil
 }
 
+// placesData finds a line of a script that may decide where the data is.
+var placesData = lazy.Regexp(
+	`(?m)^[^#\n]*?(?:[\s"'](--?(?:data-dir|wal-dir|config-file))\b|\b(ETCD_(?:DATA_DIR|WAL_DIR|CONFIG_FILE))=)`)
+
 func (m Machine) readUnit(unit service.Unit) (Setup, error) {
 	command, err := program.OfUnit("etcd", unit)
-	if err == nil && command.IsOpaque && command.Env[DataDir]+command.Flags.Get("data-dir") == "" &&
-		!slices.Contains(command.EnvFiles, m.EnvFile) {
-		if setup, err := m.readEnvFile(); err != nil || setup.Settings != nil {
-			setup.unit = &unit
+	if err != nil {
+		return m.readDespite(err, command)
+	}
+	if command.Script != "" {
+		runsIt := fmt.Sprintf("%s runs the script %s", command.Source, unit.Commands[0][0])
+		if found := placesData().FindStringSubmatch(command.Script); found != nil {
+			return m.readDespite(fmt.Errorf("%s, which sets %s, so its settings cannot be read", runsIt, found[1]+found[2]),
+				command)
+		}
+		if command.Env[DataDir]+command.Flags.Get("data-dir") == "" && !slices.Contains(command.EnvFiles, m.EnvFile) {
+			setup, err := m.readEnvFile()
+			if err == nil && setup.Settings == nil {
+				return m.readDespite(fmt.Errorf("%s and gives it no data directory, so its settings cannot be read", runsIt),
+					command)
+			} else if err == nil {
+				setup.Settings, setup.unit = setup.Settings.onHost(&command.Command), &unit
+			}
 			return setup, err
 		}
-		err = fmt.Errorf("the unit %s runs the script %s and gives it no data directory, so its settings cannot be read",
-			m.Name, unit.Commands[0][0])
-	}
-	if err != nil && m.Prefix == "" {
-		// The job only asks a live member, which shows by its answer that the file is right.
-		if setup, _ := m.readEnvFile(); setup.Settings != nil {
-			return setup, nil
-		}
-		return Setup{}, err
-	} else if err != nil {
-		return Setup{}, fmt.Errorf("%w. To have %s read instead, set %sstart_command to a command of your own, "+
-			"such as `systemctl start %s.service`", err, m.EnvFile, m.Prefix, m.Name)
 	}
 	setup := Setup{Source: command.Source, envFiles: command.EnvFiles, unit: &unit}
 	if len(command.EnvFiles) > 0 {
@@ -113,6 +119,22 @@ func (m Machine) readUnit(unit service.Unit) (Setup, error) {
 		}
 	}
 	return setup, nil
+}
+
+// readDespite is for a unit whose command cannot be followed. A job that only asks a live member makes do with the
+// environment, since the member shows by its answer that this is right.
+func (m Machine) readDespite(cause error, command *program.UnitCommand) (Setup, error) {
+	if m.Prefix != "" {
+		return Setup{}, fmt.Errorf("%w. If %s has what etcd really gets, set %sstart_command to a command of your own, "+
+			"such as `systemctl start %s.service`", cause, m.EnvFile, m.Prefix, m.Name)
+	}
+	if command != nil && command.Env[ClientURLs] != "" {
+		return Setup{Source: command.Source, Settings: Settings(command.Env).onHost(&command.Command)}, nil
+	}
+	if setup, _ := m.readEnvFile(); setup.Settings != nil {
+		return setup, nil
+	}
+	return Setup{}, cause
 }
 
 func isMissing(path string) bool {

@@ -36,6 +36,12 @@ func newHost(t *testing.T, files map[string]string) host {
 				unit.Loaded.Commands = [][]string{service.SplitWords(value)}
 			case "EnvironmentFile":
 				unit.Loaded.EnvFiles = append(unit.Loaded.EnvFiles, strings.TrimPrefix(value, "-"))
+			case "RootDirectory":
+				unit.Loaded.Root = value
+			case "BindPaths":
+				from, to, _ := strings.Cut(value, ":")
+				from, isOptional := strings.CutPrefix(from, "-")
+				unit.Loaded.Binds = append(unit.Loaded.Binds, service.Bind{From: from, To: to, IsOptional: isOptional})
 			case "Environment":
 				name, value, _ := strings.Cut(value, "=")
 				unit.Loaded.Environment[name] = value
@@ -129,7 +135,12 @@ func TestWhatCannotBeReadOrChangedIsRefusedByName(t *testing.T) {
 		"set role_start_command":            {"etcd.service": "ExecStart=/bin/sh -c etcd"},
 		"in a way that we cannot change":    {"etcd.service": usual + " --${FLAG}=old", "etcd.env": "FLAG=name\n"},
 		"missing or empty":                  {"etcd.service": usual + " --config-file=DIR/none.yml"},
-		"mounts no hostPath":                {"manifests/store.yml": "metadata: {name: etcd}\n" + pod},
+		"has /jail for its root":            {"etcd.service": usual + "\nRootDirectory=/jail"},
+		"which sets --data-dir": {
+			"etcd.service": "EnvironmentFile=DIR/etcd.env\nExecStart=DIR/start", "etcd.env": "ETCD_DATA_DIR=/d\n",
+			"start": "#!/bin/sh\n# ETCD_WAL_DIR=/w\nexec etcd \\\n  --data-dir /other",
+		},
+		"mounts no hostPath": {"manifests/store.yml": "metadata: {name: etcd}\n" + pod},
 	} {
 		h := newHost(t, files)
 		_, err := h.WriteSettings(t.Context(), Settings{Name: "new"})
@@ -191,5 +202,26 @@ func TestAPackagesOwnVariablesMakeNoMember(t *testing.T) {
 	_, err := h.WriteSettings(t.Context(), Settings{PeerURLs: "https://a:2380"})
 	if got := h.text("etcd") + h.text("proxy.env"); err != nil || got != PeerURLs+"=https://a:2380\nNO_PROXY=*\n" {
 		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestAUnitsDataIsWhereItsBindIs(t *testing.T) {
+	for bind, want := range map[string]string{"/mnt:/var/lib": "/mnt/etcd", "-DIR/none:/var/lib": "/var/lib/etcd"} {
+		setup, err := newHost(t, map[string]string{
+			"etcd.service": "ExecStart=/bin/etcd --data-dir=/var/lib/etcd\nBindPaths=" + bind,
+		}).Read(t.Context())
+		if err != nil || setup.Settings[DataDir] != want {
+			t.Errorf("%s: got %v, %v", bind, setup, err)
+		}
+	}
+}
+
+func TestAJobThatOnlyAsksTakesTheEnvironmentOfAUnitThatRunsAShell(t *testing.T) {
+	h := newHost(t, map[string]string{
+		"etcd.service": "EnvironmentFile=DIR/own\nExecStart=/bin/sh -c etcd", "own": ClientURLs + "=https://a:2379\n",
+	})
+	h.Prefix = ""
+	if setup, err := h.Read(t.Context()); err != nil || setup.Settings[ClientURLs] != "https://a:2379" {
+		t.Errorf("got %v, %v", setup, err)
 	}
 }

@@ -40,16 +40,26 @@ func (s Shelf) Surplus(newest string, keep int) []string {
 	return slices.Clip(older[:max(0, len(older)-(keep-1))])
 }
 
+// Furthest returns the one of this host's own snapshots that has the highest revision, or nothing.
+func (s Shelf) Furthest() (furthest string) {
+	for _, path := range s.routine() {
+		if revisionOf(path) >= revisionOf(furthest) {
+			furthest = path
+		}
+	}
+	return furthest
+}
+
 // ErrNotCompared says nothing against etcd's data.
 var ErrNotCompared = errors.New("etcd could not be compared")
 
 // CheckContinued returns nil when a member's data goes on from the snapshots on the shelf. It reads the revisions
-// in all their names, and the data of the newest and of those that are to be removed.
+// in all their names, also of those on other hosts, and the data of the newest and of those that are to be removed.
 //
 // The cluster's ID tells nothing: an etcd that starts on an empty disk has the old one, and a restore gives a new one.
-func (s Shelf) CheckContinued(ctx context.Context, source Source, surplus []string) error {
+func (s Shelf) CheckContinued(ctx context.Context, source Source, surplus, elsewhere []string) error {
 	all := s.routine()
-	for _, path := range slices.Backward(all) {
+	for _, path := range slices.Backward(slices.Concat(elsewhere, all)) {
 		if revisionOf(path) > source.Status.Revision {
 			return fmt.Errorf("etcd is at revision %d, and was at %d when %s was taken",
 				source.Status.Revision, revisionOf(path), path)

@@ -55,7 +55,7 @@ func FindSource(ctx context.Context, access etcd.Access, clientURLs []string) (S
 	} else if best == nil {
 		return Source{}, fmt.Errorf("no etcd member answers, so start one: %w", errors.Join(failures...))
 	}
-	best.Doubt = fmt.Sprintf("No member is healthy, so the snapshot is of the survivor that is furthest ahead, at "+
+	best.Doubt = fmt.Sprintf("No member is healthy, so the snapshot is of the member that is furthest ahead, at "+
 		"revision %d. It may lack the last writes. %s", best.Status.Revision, best.Doubt)
 	return *best, nil
 }

@@ -67,8 +67,10 @@ func (s Shelf) Take(ctx context.Context, member etcd.Client) (File, error) {
 	}
 	var taken File
 	path := s.PathFor(status, time.Now())
+	var interruption error
 	err = safefile.Stream(path, func(file io.Writer) error {
-		return member.Snapshot(ctx, &roomGuard{file: file, dir: s.Dir})
+		interruption = member.Snapshot(ctx, &roomGuard{file: file, dir: s.Dir})
+		return interruption
 	}, safefile.Options{NewMode: 0o600, Validate: func(written string) (err error) {
 		if taken, err = Verify(written); err != nil {
 			return fmt.Errorf("the snapshot from %s arrived damaged, and was not kept: run again", member.URL())
@@ -76,6 +78,9 @@ func (s Shelf) Take(ctx context.Context, member etcd.Client) (File, error) {
 		return nil
 	}})
 	taken.Path = path
+	if etcd.Refused(interruption) { // the file is not at fault
+		return taken, interruption
+	}
 	return taken, err
 }
 

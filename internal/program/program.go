@@ -19,7 +19,7 @@ type Command struct {
 	Flags  Flags
 	Env    map[string]string
 	Dir    string  // where it starts
-	Mounts []Mount // none outside a pod
+	Mounts []Mount // a pod's volumes, or a unit's BindPaths
 }
 
 // Flag is one flag, however it was spelled.

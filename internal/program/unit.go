@@ -1,6 +1,7 @@
 package program
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -19,7 +20,7 @@ type UnitCommand struct {
 	Command
 	EnvFiles []string          // in the order in which they are read, with any that is missing
 	Ignored  map[string]string // by variable: why the line that seems to set it does not
-	IsOpaque bool              // it is a script, which may add settings of its own
+	Script   string            // its text, if the program is a script, which may add settings of its own
 }
 
 var variableInWord = lazy.Regexp(`\$\$|\$\{\w+\}`)
@@ -48,8 +49,16 @@ func OfUnit(name string, unit service.Unit) (*UnitCommand, error) {
 		return nil, fmt.Errorf("%s has %d lines of ExecStart, so its flags cannot be read: give it one",
 			found.Source, len(unit.Commands))
 	}
+	if unit.Root != "" {
+		return nil, fmt.Errorf("%s has %s for its root, so its paths cannot be followed", found.Source, unit.Root)
+	}
+	for _, bind := range unit.Binds {
+		if _, err := os.Stat(bind.From); err == nil || !bind.IsOptional {
+			found.Mounts = append(found.Mounts, Mount{Path: bind.To, HostPath: bind.From})
+		}
+	}
 	words := found.expand(unit.Commands[0])
-	found.IsOpaque = isScript(words[0])
+	found.Script = readScript(words[0])
 	if len(words) == 1 { // whatever it is called, it has only its environment to go by
 		return found, nil
 	}
@@ -76,13 +85,16 @@ func (u *UnitCommand) expand(given []string) []string {
 	return words
 }
 
-func isScript(path string) bool {
+func readScript(path string) string {
 	file, err := os.Open(path)
 	if err != nil {
-		return false
+		return ""
 	}
 	defer file.Close()
-	start := make([]byte, 2)
-	_, err = io.ReadFull(file, start)
-	return err == nil && string(start) == "#!"
+	text := bufio.NewReader(file)
+	if start, _ := text.Peek(2); string(start) != "#!" {
+		return ""
+	}
+	script, _ := io.ReadAll(io.LimitReader(text, 1<<20))
+	return string(script)
 }

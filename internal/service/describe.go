@@ -21,15 +21,24 @@ type Unit struct {
 	Environment map[string]string
 	EnvFiles    []string // paths or patterns
 	Dir         string
-	IsOutdated  bool // its files have changed since systemd read them
+	Binds       []Bind
+	Root        string // the folder or image that it has for /
+	IsOutdated  bool   // its files have changed since systemd read them
 
 	IsEnabled, IsRunning bool // as [Manager.IsEnabled] and [Manager.IsRunning] say
+}
+
+// Bind is a path of the host that a unit has at another.
+type Bind struct {
+	From, To   string
+	IsOptional bool // it is left out when From is missing
 }
 
 var (
 	// systemctl joins a command's words with spaces, so a word that has one comes back as two.
 	shownCommand = lazy.Regexp(`^\{ path=(.+?) ; argv\[\]=\S*(.*?) ; ignore_errors=`)
 	shownEnvFile = lazy.Regexp(`^(.+) \(ignore_errors=\w+\)$`)
+	nextBind     = lazy.Regexp(` (-?/)`)
 )
 
 // Describe implements [Manager].
@@ -38,7 +47,8 @@ func (Systemd) Describe(ctx context.Context, unit string) (Unit, error) {
 		return Unit{}, ErrNoUnit
 	}
 	shown, err := systemctl(ctx, "show", "--property=LoadState,FragmentPath,DropInPaths,NeedDaemonReload,"+
-		"UnitFileState,ActiveState,ExecStart,Environment,EnvironmentFiles,WorkingDirectory", unit)
+		"UnitFileState,ActiveState,ExecStart,Environment,EnvironmentFiles,WorkingDirectory,"+
+		"BindPaths,BindReadOnlyPaths,RootDirectory,RootImage", unit)
 	if err != nil {
 		return Unit{}, fmt.Errorf("cannot read the unit %s: %w", unit, err)
 	}
@@ -65,6 +75,15 @@ func parseShown(name, shown string) (Unit, error) {
 			unit.IsOutdated = value == "yes"
 		case "WorkingDirectory":
 			unit.Dir = strings.TrimLeft(value, "!-")
+		case "RootDirectory", "RootImage":
+			unit.Root += value
+		case "BindPaths", "BindReadOnlyPaths":
+			for bind := range strings.Lines(nextBind().ReplaceAllString(value, "\n$1")) {
+				from, rest, _ := strings.Cut(strings.TrimSpace(bind), ":")
+				to, _, _ := strings.Cut(rest, ":")
+				from, isOptional := strings.CutPrefix(from, "-")
+				unit.Binds = append(unit.Binds, Bind{from, to, isOptional})
+			}
 		case "ExecStart":
 			if found := shownCommand().FindStringSubmatch(value); found != nil {
 				unit.Commands = append(unit.Commands, append([]string{found[1]}, strings.Fields(found[2])...))

@@ -15,6 +15,10 @@ Environment=A=1 "B=two \"words\""
 EnvironmentFiles=/etc/etcd.env (ignore_errors=yes)
 EnvironmentFile=/etc/more env (ignore_errors=no)
 WorkingDirectory=!/var/lib
+BindPaths=/mnt/my disk:/var/lib/etcd:rbind -/a:/b
+BindReadOnlyPaths=
+RootImage=
+RootDirectory=/jail
 LoadState=loaded
 ActiveState=active
 DropInPaths=/etc/a.conf /etc/b.conf
@@ -26,6 +30,7 @@ NeedDaemonReload=yes`)
 		Commands:    [][]string{{"/opt/my bin/etcd", "--name", "${NAME}"}},
 		Environment: map[string]string{"A": "1", "B": `two "words"`}, EnvFiles: []string{"/etc/etcd.env", "/etc/more env"},
 		Dir: "/var/lib", IsOutdated: true, IsRunning: true,
+		Binds: []Bind{{"/mnt/my disk", "/var/lib/etcd", false}, {"/a", "/b", true}}, Root: "/jail",
 	}
 	if diff := cmp.Diff(want, got); diff != "" || err != nil {
 		t.Error(diff, err)

@@ -114,9 +114,16 @@ func removeMember(name string) Mend {
 
 func join(host string) Mend { return playbook("kubeadm_join", "--limit", word(host)) }
 
-// podLog works with no API server.
+// rebuild is for a manifest that is missing. A join makes none for a host that has joined.
+func rebuild(host string) Mend {
+	return leave(host).advised("Put it back, or finish a join that was cut short. If it is lost, run this and then " +
+		"kubeadm_join")
+}
+
+// podLog works with no API server. A pod that never started has no log, and kubelet's says why.
 func podLog(pod string) Mend {
-	return Mend{"To see why, run on that host", "tail /var/log/pods/kube-system_" + pod + "-*/*/*.log"}
+	command := "tail /var/log/pods/kube-system_" + pod + "-*/*/*.log || journalctl -n 50 -u kubelet"
+	return Mend{"To see why, run on that host", command}
 }
 
 func unitLog(unit string) Mend { return Mend{"To see why, run on that host", "journalctl -u " + unit} }

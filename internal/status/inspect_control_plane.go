@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -67,28 +68,54 @@ func (m Machine) readShared() map[string]Shared {
 			continue // that is a finding of its own
 		}
 		for _, flag := range flags {
-			var file Shared
-			var meanings []string
-			given := pod.Flags.Named(flag)
-			for i, one := range given {
-				if flag != "service-account-key-file" && i < len(given)-1 { // only that one adds up
-					continue
-				}
-				if file.Path, _ = pod.OnHost(one.Value); file.Path == "" {
-					continue
-				}
-				text, err := os.ReadFile(file.Path)
-				if meanings = append(meanings, meaningOf(text)...); err != nil {
-					file.Problem = ansible.Explain(err)
-				}
+			var paths []string
+			for _, one := range pod.Flags.Named(flag) {
+				paths = append(paths, one.Value)
 			}
-			if slices.Sort(meanings); file.Path != "" {
-				file.Digest = pki.Digest([]byte(strings.Join(slices.Compact(meanings), "\n")))
+			if flag != "service-account-key-file" { // only that one adds up
+				paths = paths[max(0, len(paths)-1):]
 			}
-			shared[name+"'s --"+flag] = file
+			shared[name+"'s --"+flag] = readFiles(pod, paths...)
+		}
+		for plugin, path := range admissionFiles(pod) {
+			shared[name+"'s configuration for "+plugin] = readFiles(pod, path)
 		}
 	}
 	return shared
+}
+
+func readFiles(pod *staticpod.Pod, paths ...string) (file Shared) {
+	var meanings []string
+	for _, inPod := range paths {
+		if file.Path, _ = pod.OnHost(inPod); file.Path == "" {
+			continue
+		}
+		text, err := os.ReadFile(file.Path)
+		if meanings = append(meanings, meaningOf(text)...); err != nil {
+			file.Problem = ansible.Explain(err)
+		}
+	}
+	if slices.Sort(meanings); file.Path != "" {
+		file.Digest = pki.Digest([]byte(strings.Join(slices.Compact(meanings), "\n")))
+	}
+	return file
+}
+
+// admissionFiles returns the files that the admission configuration names, by plugin, as the pod has them.
+func admissionFiles(pod *staticpod.Pod) map[string]string {
+	const flag = "admission-control-config-file"
+	var config struct{ Plugins []struct{ Name, Path string } }
+	text, _ := os.ReadFile(pod.File(flag)) // its own faults are the flag's findings
+	_ = yaml.Unmarshal(text, &config)
+	files := map[string]string{}
+	for _, plugin := range config.Plugins {
+		if filepath.IsAbs(plugin.Path) {
+			files[plugin.Name] = plugin.Path
+		} else if plugin.Path != "" {
+			files[plugin.Name] = filepath.Join(filepath.Dir(pod.Flags.Get(flag)), plugin.Path)
+		}
+	}
+	return files
 }
 
 // meaningOf leaves out what does not change how a file is read: its comments, its line ends, and the order of a

@@ -20,7 +20,7 @@ func (j *judge) judgeControlPlane() {
 		for _, pod := range []string{certs.ControllerManager, certs.Scheduler} {
 			switch fault, hasFault := host.ComponentFault[pod]; {
 			case fault.LacksManifest:
-				j.find(name, ComponentDown, join(name), "it has no manifest for %s", pod)
+				j.find(name, ComponentDown, rebuild(name), "it has no manifest for %s", pod)
 			case hasFault:
 				j.find(name, ComponentDown, podLog(pod), "its %s is not healthy (%s)", pod, fault.Problem)
 			case host.Kubeadm != nil:
@@ -37,7 +37,7 @@ func (j *judge) judgeAPIServer(name string, host *Host) {
 	switch {
 	case host.APIServer == nil && (j.lacksNode(name) || host.Problem() != ""): // that is the finding
 	case host.APIServer == nil:
-		j.find(name, APIServerDown, join(name), "it has no manifest for kube-apiserver")
+		j.find(name, APIServerDown, rebuild(name), "it has no manifest for kube-apiserver")
 	case !host.IsReady:
 		j.find(name, APIServerDown, podLog(certs.APIServer), "its API server is not ready (%s)", host.NotReady)
 	case host.API.Failure != "":
@@ -54,7 +54,9 @@ func (j *judge) judgeStrays(name string, host *Host) {
 			command += " " + word(file)
 		}
 		problem, _, _ := strings.Cut(stray.Problem, ": move")
-		j.find(name, StrayManifest, onHost(command+" /root/"), "%s", problem)
+		mend := Mend{"This may restart the pod, so take one host at a time, and wait until the status shows it healthy. " +
+			"On that host, run", command + " /root/"}
+		j.find(name, StrayManifest, mend, "%s", problem)
 	}
 }
 

@@ -27,11 +27,11 @@ func (j *judge) judgePointers() {
 			j.judgeWayToAPI(name, host)
 		}
 	}
-	scope := "--etcd-servers and the kubeconfigs"
+	scope := "--etcd-servers, the kubeconfigs and the proxies"
 	if api := j.api(); api != nil && api.ConfigMaps.Failure != "" {
 		j.find(wholeCluster, Unreadable, checkAgain("Mend that"), "%s", api.ConfigMaps.Failure)
 	} else if api != nil {
-		scope = "--etcd-servers, the ConfigMaps and the kubeconfigs"
+		scope = "--etcd-servers, the ConfigMaps, the kubeconfigs and the proxies"
 		stored, in := api.ConfigMaps, " in the ConfigMap kubeadm-config"
 		j.judgeEtcdList(wholeCluster, StaleConfigMap, "etcd.external.endpoints"+in, survey.MainEtcd, stored.EtcdEndpoints)
 		j.judgeEtcdList(wholeCluster, StaleConfigMap, "etcd-servers"+in, survey.MainEtcd, stored.EtcdServers)

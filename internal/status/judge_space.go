@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,7 +30,12 @@ func (j *judge) judgeSpace(view Etcd, name string, member Member) {
 		return
 	}
 	etcdctl := "etcdctl --endpoints=" + word(member.Listed.ClientURLs[0])
-	const withPair = ", run with a client certificate of etcd's"
+	withPair := ", run with a client certificate of etcd's"
+	if j.hasAnswered(name) {
+		if flags := credentialFlags(j.Hosts[name].Members[view.Name].Settings); flags != "" {
+			etcdctl, withPair = etcdctl+flags, ", run on that host"
+		}
+	}
 	size := mebibytes(member.Status.DBSize) + " of " + mebibytes(member.Quota)
 	hasAlarm := false
 	for _, alarm := range view.Alarms {
@@ -47,6 +53,18 @@ func (j *judge) judgeSpace(view Etcd, name string, member Member) {
 		j.find(name, EtcdNearlyFull, Mend{"Raise the quota or, to free the rest" + withPair, etcdctl + " defrag"},
 			"its member of %s uses %s, of which %s is data", view.Name, size, mebibytes(member.Status.DBSizeInUse))
 	}
+}
+
+// credentialFlags has etcdctl sign in as the member.
+func credentialFlags(settings etcdhost.Settings) (flags string) {
+	if settings[etcdhost.CertFile] == "" {
+		return ""
+	}
+	if ca := settings[etcdhost.CAFile]; ca != "" {
+		flags = " --cacert=" + word(ca)
+	}
+	return flags + " --cert=" + word(cmp.Or(settings[etcdhost.ClientCertFile], settings[etcdhost.CertFile])) +
+		" --key=" + word(cmp.Or(settings[etcdhost.ClientKeyFile], settings[etcdhost.KeyFile]))
 }
 
 func percent(part, whole int64) float64 {

@@ -261,6 +261,13 @@ var provocations = map[string]provocation{
 		},
 		"cluster shared_file_differs", "one version on cp1; one version on cp2",
 	},
+	"an admission plugin whose file is missing": {
+		func(w *world) {
+			w.Write(w.Dir+"/admission.yaml", "plugins: [{name: PodSecurity, path: pods.yaml}]")
+			w.addFlag(certs.APIServer, "--admission-control-config-file="+w.Dir+"/admission.yaml")
+		},
+		"cp1 unreadable", "configuration for PodSecurity names a file that cannot be read",
+	},
 	"a folder where a file should be": {
 		func(w *world) { w.addFlag(certs.Scheduler, "--config="+w.Dir) }, "cp1 unreadable", "is a directory",
 	},

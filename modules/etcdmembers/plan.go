@@ -69,6 +69,9 @@ func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
 		reply.Steps = append(reply.Steps, item.Label)
 	}
 	reply.Members, reply.Problems = append([]string{}, planned.Members...), strings.Join(planned.Problems, ". ")
+	if run.Check && len(reply.Steps) > 0 {
+		reply.Members = slices.Insert(reply.Members, 0, "After these steps, it would be so:")
+	}
 	run.Send(operation.Everyone, all)
 	return reply, nil
 }

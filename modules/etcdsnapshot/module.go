@@ -22,7 +22,7 @@ var Module = ansible.Define(ansible.Spec{
 		"Streams a snapshot from a healthy etcd member into a new file on the task's host. " +
 			"The file gets its name only once its checksum is verified, and has mode 0600.",
 		"On a member's host it needs no arguments, since it reads that member's own settings. " +
-			"When no member is healthy, it takes the survivor that is furthest ahead, and warns.",
+			"When no member is healthy, it takes the member that is furthest ahead, and warns.",
 	},
 	Notes: []string{
 		"It refuses to leave less than 256 MB free, so that a disk which it shares with etcd does not fill.",
@@ -39,7 +39,7 @@ var Module = ansible.Define(ansible.Spec{
     cacert: /etc/ssl/etcd/ssl/ca.pem
     cert: /etc/ssl/etcd/ssl/node-backup.pem
     key: /etc/ssl/etcd/ssl/node-backup-key.pem`,
-}, save)
+}, func(task *ansible.Task, a *args) (result, error) { return save(task, a, nil) })
 
 type args struct {
 	Dir       ansible.Path `arg:"dir" default:"/var/backups/etcd" doc:"The directory for the snapshot. If it is missing, it is made with mode 0700."`
@@ -63,7 +63,8 @@ type result struct {
 	Removed  []string `json:"removed" doc:"The older snapshots that C(keep) removed."`
 }
 
-func save(task *ansible.Task, a *args) (result, error) {
+// save takes the snapshots that other hosts have, each as HOST:PATH, to compare etcd with them.
+func save(task *ansible.Task, a *args, elsewhere []string) (result, error) {
 	ctx, reply := context.Background(), result{Removed: []string{}}
 	if a.Keep < 0 {
 		return reply, fmt.Errorf("cannot keep %d snapshots: give 1 or more, or 0 to keep all", a.Keep)
@@ -79,10 +80,10 @@ func save(task *ansible.Task, a *args) (result, error) {
 	surplus := shelf.Surplus(shelf.PathFor(source.Status, time.Now()), a.Keep)
 	var suspicion error
 	if source.Doubt == "" { // a member that is not healthy may lag, and nothing is removed for it
-		suspicion = shelf.CheckContinued(ctx, source, surplus)
+		suspicion = shelf.CheckContinued(ctx, source, surplus, elsewhere)
 	}
 	isUnknown := errors.Is(suspicion, etcdsnapshot.ErrNotCompared)
-	if suspicion != nil && !isUnknown && a.Keep > 0 {
+	if suspicion != nil && !isUnknown {
 		shelf.Occasion = "suspect" // so that it never takes a good snapshot's place
 	}
 	taken := etcdsnapshot.File{Path: shelf.PathFor(source.Status, time.Now()), Size: source.Status.DBSize}
@@ -105,12 +106,16 @@ func save(task *ansible.Task, a *args) (result, error) {
 		return reply, nil
 	} else if suspicion != nil {
 		suspicion = fmt.Errorf("%w. If etcd has lost its data, mount its disks again, or restore an earlier snapshot "+
-			"with keelson.kube.etcd_restore. If its data is right, move the earlier snapshots out of %s",
-			suspicion, shelf.Dir)
-		if a.Keep > 0 {
-			return reply, fmt.Errorf("no snapshot was removed, and the new one is set apart as %s: %w", taken.Path, suspicion)
+			"with keelson.kube.etcd_restore. If its data is right, move the earlier snapshots out of that directory",
+			suspicion)
+		apart := "is set apart"
+		if task.Check {
+			apart = "would be set apart"
 		}
-		task.Warnf("%s", suspicion)
+		if a.Keep > 0 {
+			return reply, fmt.Errorf("no snapshot was removed, and the new one %s as %s: %w", apart, taken.Path, suspicion)
+		}
+		task.Warnf("The new snapshot %s as %s: %s", apart, taken.Path, suspicion)
 	}
 	reply.Removed = surplus
 	for _, path := range reply.Removed {

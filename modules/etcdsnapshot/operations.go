@@ -61,7 +61,8 @@ func runPrepare(run *operation.Run, r *prepareRequest) (operation.Reply, error) 
 // finding is a message from each member in the batch. The file is written on one of those.
 type finding struct {
 	survey.Host
-	NoRoom string
+	NoRoom   string
+	Furthest string // of the snapshots that it has
 }
 
 var inspect = operation.Define(
@@ -79,6 +80,9 @@ func runInspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) 
 		if err := etcdsnapshot.CheckRoom(string(r.Own.Dir), status.DBSize); err != nil {
 			found.NoRoom = ansible.Explain(err) + ", or set etcd_snapshot_dir"
 		}
+	}
+	if run.Loss == "" {
+		found.Furthest = etcdsnapshot.Shelf{Dir: string(r.Own.Dir)}.Furthest()
 	}
 	run.Send(run.Host, found)
 	return operation.Reply{}, nil
@@ -130,14 +134,26 @@ func runChoose(run *operation.Run, r *chooseRequest) (choice, error) {
 	}
 	// Whichever host writes the file, it streams from the best member that it can reach.
 	isHealthy := func(host string) bool { return r.Findings[host].Members["etcd"].IsHealthyVoter() }
-	return choice{able[max(0, slices.IndexFunc(able, isHealthy))]}, nil
+	chosen := able[max(0, slices.IndexFunc(able, isHealthy))]
+	others := elsewhere{}
+	for _, host := range r.Inventory.Etcd {
+		if path := r.Findings[host].Furthest; path != "" && host != chosen {
+			others = append(others, host+":"+path)
+		}
+	}
+	run.Send(chosen, others)
+	return choice{chosen}, nil
 }
+
+// elsewhere is a message for the chosen host: the furthest snapshot of each other one.
+type elsewhere []string
 
 var take = operation.Define(operation.Spec{Name: role + ".take", Place: operation.OnHost}, runTake)
 
 type takeRequest struct {
-	Job job          `from:"mail"`
-	Own hostSettings `from:"variables" of:"target"`
+	Job       job          `from:"mail"`
+	Elsewhere elsewhere    `from:"mail"`
+	Own       hostSettings `from:"variables" of:"target"`
 }
 
 type takeReply struct {
@@ -161,7 +177,7 @@ func runTake(run *operation.Run, r *takeRequest) (takeReply, error) {
 	taken, err := save(run.Task, &args{
 		Dir: own.Dir, Keep: own.Keep, EnvFile: own.EnvFile,
 		Manifest: ansible.Path(etcdhosts.StackedManifest(own.ManifestDir)),
-	})
+	}, r.Elsewhere)
 	if err != nil {
 		return takeReply{}, fmt.Errorf("%s: %w", run.Host, err)
 	}

@@ -132,6 +132,21 @@ func TestNothingIsPrunedForAClusterThatDoesNotGoOnFromTheSnapshots(t *testing.T)
 	}
 }
 
+func TestAnEmptiedEtcdIsSeenWhileTheHostWithTheSnapshotsIsStopped(t *testing.T) {
+	r := newRole(t)
+	r.Etcd.Store(database(t))
+	r.Etcd.Advance(r.Etcd.Members()[0], 9)
+	good := run(r).Path
+	r.Etcd.Hosts["e1"].Stop()
+	r.Etcd.Advance(r.Etcd.Members()[1], 1)
+	taken := run(r)
+	roletest.Expect(t, []any{"e2", true}, []any{taken.Host, strings.HasSuffix(taken.Path, "-suspect.db")})
+	roletest.ExpectWords(t, "was at 9 when e1:"+good, r.Warnings...)
+	r.Variables["all"]["etcd_snapshot_keep"], r.Check = 1, true
+	run(r)
+	roletest.ExpectWords(t, "would be set apart", r.Failure)
+}
+
 func TestASnapshotThatCannotBeComparedPrunesNothingAndAdvisesNoRestore(t *testing.T) {
 	r := newRole(t)
 	r.Variables["all"]["etcd_snapshot_keep"] = 1
@@ -159,7 +174,7 @@ func TestWithoutAQuorumItTakesTheSurvivorThatIsFurthestAhead(t *testing.T) {
 	r.Etcd.Advance(r.Etcd.Members()[2], 9)
 	taken := run(r)
 	roletest.Expect(t, []any{"", "e2", int64(9), false}, []any{r.Failure, taken.Host, taken.Revision, taken.Healthy})
-	roletest.ExpectWords(t, "the survivor that is furthest ahead", r.Warnings...)
+	roletest.ExpectWords(t, "the member that is furthest ahead", r.Warnings...)
 }
 
 func TestKubespraysRetentionIsNamedAndRemovesNothing(t *testing.T) {
@@ -185,6 +200,7 @@ func TestBadInputSavesNothing(t *testing.T) {
 			arrange(r)
 			run(r)
 			roletest.ExpectWords(t, words, r.Failure)
+			roletest.Expect(t, false, strings.Contains(r.Failure, "cannot write"))
 			roletest.Expect(t, nil, firstShelf(r))
 		})
 	}

@@ -3,7 +3,6 @@ package kubeadmendpoints
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -68,16 +67,8 @@ func choose(run *operation.Run, r *chooseRequest) (_ chooseReply, err error) {
 	var ready, others, refusals []string
 	hasAnswer, hasAPIServer := false, false
 	for _, host := range r.Inventory.Cluster {
-		if problem := r.Findings[host].Problem(); problem != "" {
-			return chooseReply{}, fmt.Errorf("Nothing was changed, since %s cannot be inspected: %s", host, problem)
-		}
-	}
-	if leaving := r.Job.Leaving; len(leaving.Dead) < len(leaving.Hosts) {
-		for _, host := range r.Inventory.Cluster {
-			if problem := r.Findings[host].LocalProxy.Problem; problem != "" {
-				return chooseReply{}, fmt.Errorf("No host was stopped, since the local proxy of %s may have no other "+
-					"upstream: %s", host, problem)
-			}
+		if err := r.Findings[host].obstacles().Refusal(host, r.Job.Leaving); err != nil {
+			return chooseReply{}, err
 		}
 	}
 	for _, host := range staying {

@@ -121,14 +121,16 @@ func (m machines) at(run *operation.Run, placed surveying.Placed) repoint.Machin
 }
 
 func (m machines) inspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) {
-	machine := m.at(run, r.Placed)
-	entry := surveying.Take(run, machine.Machine, repoint.Sections())
-	found := finding{Host: machine.Inspect(entry)}
+	run.Send(run.Host, look(run, m.at(run, r.Placed)))
+	return operation.Reply{}, nil
+}
+
+func look(run *operation.Run, machine repoint.Machine) finding {
+	found := finding{Host: machine.Inspect(surveying.Take(run, machine.Machine, repoint.Sections()))}
 	if run.Loss == "" {
 		found.LocalProxy = readProxy(machine)
 	}
-	run.Send(run.Host, found)
-	return operation.Reply{}, nil
+	return found
 }
 
 // outcome is a message: what has been done on a host. The admin's has the ConfigMaps too.

@@ -19,6 +19,7 @@ import (
 	"keelson/internal/match"
 	"keelson/internal/operation"
 	"keelson/internal/survey"
+	"keelson/modules/kubeadmendpoints"
 	"keelson/modules/surveying"
 )
 
@@ -82,7 +83,10 @@ type job struct {
 }
 
 // invitation is a message: the host is to be inspected.
-type invitation struct{}
+type invitation struct {
+	HasPart bool // it leaves, or is of the control plane
+	Follows bool // it stays, and may have to be pointed away from a control-plane host
+}
 
 func begin(run *operation.Run, r *beginRequest) (hostList, error) {
 	own, known := r.Own, slices.Concat(r.Inventory.Cluster, r.Inventory.Etcd)
@@ -112,8 +116,14 @@ func begin(run *operation.Run, r *beginRequest) (hostList, error) {
 	drain := leave.Drain{Consent: consent, Limit: own.DrainTimeout.Value(), Grace: own.DrainGrace}
 	run.Send(operation.Everyone, job{Hosts: hosts, Drain: drain, APITimeout: own.APITimeout.Value()})
 	invited := slices.Concat(hosts, operation.Without(r.Inventory.ControlPlane, hosts))
-	for _, host := range invited {
-		run.Send(host, invitation{})
+	withPart := len(invited)
+	workers := operation.Without(r.Inventory.Cluster, r.Inventory.ControlPlane)
+	onlyWorkersLeave := len(operation.Without(hosts, workers)) == 0
+	if !onlyWorkersLeave {
+		invited = append(invited, operation.Without(workers, hosts)...)
+	}
+	for i, host := range invited {
+		run.Send(host, invitation{HasPart: i < withPart, Follows: i >= len(hosts) && !onlyWorkersLeave})
 	}
 	return hostList{operation.Without(invited, r.Inventory.Batch)}, nil
 }
@@ -144,6 +154,12 @@ func (m machines) at(run *operation.Run, placed surveying.Placed) leave.Machine 
 
 func (m machines) inspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) {
 	machine := m.at(run, r.Placed)
+	if r.Invitation.Follows {
+		run.Send(run.Host, kubeadmendpoints.FindObstacles(run, machine.Machine))
+	}
+	if !r.Invitation.HasPart {
+		return operation.Reply{}, nil
+	}
 	found := finding{leave.Leaver{
 		Name: run.Host, Node: strings.ToLower(run.Host),
 		InInventory:  slices.Contains(r.Inventory.Cluster, run.Host),

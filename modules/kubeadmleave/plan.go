@@ -87,7 +87,8 @@ func (m machines) connect(run *operation.Run, r adminRequest) (*leave.Cluster, e
 
 type planRequest struct {
 	adminRequest
-	Findings map[string]finding `from:"all mail"`
+	Findings  map[string]finding                    `from:"all mail"`
+	Obstacles map[string]kubeadmendpoints.Obstacles `from:"all mail"`
 }
 
 type planReply struct {
@@ -124,6 +125,11 @@ func (m machines) plan(run *operation.Run, r *planRequest) (planReply, error) {
 			if d.Member != nil {
 				reply.Leaving.Names = append(reply.Leaving.Names, match.HostsOf(d.Member.PeerURLs...)...)
 			}
+		}
+	}
+	for _, host := range r.Inventory.Cluster {
+		if err := r.Obstacles[host].Refusal(host, reply.Leaving); err != nil && len(reply.Leaving.Names) > 0 {
+			return reply, err
 		}
 	}
 	run.Send(operation.Everyone, departures{all})

@@ -19,14 +19,21 @@ type reportRequest struct {
 }
 
 // confirm fails the run when a step has failed.
-func confirm(_ *operation.Run, r *reportRequest) (operation.Reply, error) {
-	var failures []string
+func confirm(run *operation.Run, r *reportRequest) (operation.Reply, error) {
+	var failures, done []string
 	for _, d := range r.Plan.All {
-		if failure := r.Outcomes[d.Name].Failure; failure != "" {
-			failures = append(failures, d.Name+": "+failure)
+		did := r.Outcomes[d.Name]
+		if did.Failure != "" {
+			failures = append(failures, d.Name+": "+did.Failure)
+		}
+		for _, action := range did.Actions {
+			done = append(done, "  "+action)
 		}
 	}
 	if failures != nil {
+		if done != nil && !run.Check {
+			failures = slices.Concat(failures, []string{"This was done:"}, done)
+		}
 		return operation.Reply{}, errors.New("The run stopped, and the next one goes on from here. " +
 			strings.Join(failures, "\n"))
 	}

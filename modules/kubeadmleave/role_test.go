@@ -147,7 +147,8 @@ func TestADrainAsksConsentAndRespectsABudget(t *testing.T) {
 	r.Variables["all"]["kubeadm_leave_delete_bare_pods"] = true
 	r.Variables["all"]["kubeadm_leave_delete_emptydir_data"] = true
 	r.cluster.Protected = []string{"default/guarded"}
-	r.has(r.run(), "waited 6m0s", "these are left: default/guarded (Cannot evict pod", "kubectl uncordon w1")
+	r.has(r.run(), "waited 6m0s", "these are left: default/guarded (Cannot evict pod", "kubectl uncordon w1",
+		"This was done:", "default/bare, default/cache: evicted")
 	r.same([]bool{true, true}, []bool{r.cluster.Nodes["w1"].Spec.Unschedulable, r.hosts["w1"].Kubelet.Running})
 
 	r.cluster.Protected = nil
@@ -222,4 +223,14 @@ func TestAHostWithAnotherConfigDirLeaves(t *testing.T) {
 	r.Variables["w1"]["kube_config_dir"] = h.root + "/moved"
 	r.same("", r.run())
 	r.same([]int{0, 1}, []int{len(h.find("moved/kubelet.conf")), len(h.find("moved/kubelet.conf.*~"))})
+}
+
+func TestAWorkerThatCannotBePointedAwayIsRefusedBeforeTheCordon(t *testing.T) {
+	r := newRole(t, "cp1")
+	r.Inventory.Batch = []string{"cp2"}
+	w1 := r.hosts["w1"]
+	w1.WriteNginx("events {}")
+	r.wantRefusal("the local proxy of w1 may have no other upstream")
+	w1.Write(w1.Layout.Manifest("kube-apiserver"), "spec: {containers: [{command: [sh, -c, kube-apiserver]}]}")
+	r.wantRefusal("w1 cannot be inspected")
 }

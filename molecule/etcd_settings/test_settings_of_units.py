@@ -45,6 +45,16 @@ def test_a_stopped_member_with_its_data_is_never_replaced(members):
         assert "is down, and it has data" in members.refusal(MEMBERS)
 
 
+def test_data_that_the_unit_binds_from_another_folder_is_found(members):
+    with stopped(members, "e2", f'BindPaths=-/none:/opt "/srv/my disk":{DATA}') as host:
+        host.run(f"mv {DATA} '/srv/my disk'; mkdir {DATA}")
+        try:
+            said = members.refusal(MEMBERS)
+        finally:
+            host.run(f"mv -T '/srv/my disk' {DATA}")
+    assert "is down, and it has data" in said
+
+
 def test_what_cannot_be_read_is_named_and_nothing_is_advised_for_it(lab, members):
     with stopped(members, "e2", 'ExecStart=\nExecStart=/bin/sh -c "exec etcd"'):
         said = members.refusal(MEMBERS)

@@ -2,9 +2,11 @@
 
 import contextlib
 import json
+import shlex
 
 from expiring import RENEW, processes, shorten, status
 from lab import Cluster, wait_until
+from lab.furnishing import ADMISSION_DIR
 from lab.kubernetes import CERTS
 from lab.programs import SANDBOX_IMAGE
 
@@ -40,6 +42,21 @@ def test_a_dead_scheduler_and_a_key_that_differs(lab):
     assert found.found == {("cp1", "component_down"), ("cluster", "shared_file_differs")}
     assert "one version on cp1, cp2; one version on cp3" in found.finding("cluster", "shared_file_differs")["problem"]
     assert key not in found.result.output
+
+
+def test_an_admission_plugins_file_that_differs(lab):
+    with edited(lab["cp2"], f"{ADMISSION_DIR}/podsecurity.yaml", "privileged", "baseline"):
+        found = status(lab)
+    assert found.found == {("cluster", "shared_file_differs")}
+    assert "PodSecurity" in found.finding("cluster", "shared_file_differs")["problem"]
+
+
+def test_a_lost_manifest_comes_back_by_the_commands_that_are_given(lab):
+    lab["cp3"].run(f"rm {MANIFESTS}/kube-scheduler.yaml")
+    lab.play(*shlex.split(status(lab).finding("cp3", "component_down")["command"])[1:])
+    lab.play("keelson.kube.kubeadm_join")
+    await_no_finding(lab)
+    assert processes(lab["cp3"])["kube-scheduler"]
 
 
 def test_a_copy_of_a_manifest(lab):
@@ -132,4 +149,5 @@ def test_kubeconfigs_in_another_folder_are_renewed_there(lab):
         assert lab.play(RENEW, variables=variables).changed == {"cp2"}
         assert not status(lab, variables=variables).found
     finally:
-        host.run("mv /srv/kubernetes/admin.conf /etc/kubernetes; umount /srv/kubernetes/*/")
+        host.run("mv /srv/kubernetes/admin.conf /etc/kubernetes")
+        host.run("findmnt --list --noheadings --output TARGET | grep ^/srv/kubernetes/ | xargs umount")

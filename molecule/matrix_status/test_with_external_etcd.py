@@ -75,8 +75,9 @@ def test_a_database_that_fills_up(lab, inventory, clusters):
     lab["cp1"].run("head -c 1000000 /dev/zero | tr '\\0' x >/tmp/value")
     put = events.ctl("version").args[-1].removesuffix("version") + "put key </tmp/value"
     lab["cp1"].run(f"for _ in $(seq 9); do {put}; done")
-    found = status(lab, inventory=inventory, variables={"cluster_status_warn_quota_percent": 50}).found
-    assert found == {(host, "etcd_nearly_full") for host in ("cp1", "cp2", "cp3")}
+    found = status(lab, inventory=inventory, variables={"cluster_status_warn_quota_percent": 50})
+    assert found.found == {(host, "etcd_nearly_full") for host in ("cp1", "cp2", "cp3")}
+    assert "Finished defragmenting" in lab["cp2"].run(found.finding("cp2", "etcd_nearly_full")["command"]).stdout
     wait_until(lambda: lab["cp1"].run(put, check=False).returncode != 0, "the quota to be reached")
     kinds = {kind for _, kind in status(lab, inventory=inventory).found}
     assert kinds - {"etcd_nearly_full"} == {"etcd_alarm"}

@@ -15,7 +15,7 @@ attributes:
     support: N/A
 description:
   - Streams a snapshot from a healthy etcd member into a new file on the task's host. The file gets its name only once its checksum is verified, and has mode 0600.
-  - On a member's host it needs no arguments, since it reads that member's own settings. When no member is healthy, it takes the survivor that is furthest ahead, and warns.
+  - On a member's host it needs no arguments, since it reads that member's own settings. When no member is healthy, it takes the member that is furthest ahead, and warns.
 module: etcd_snapshot
 notes:
   - It refuses to leave less than 256 MB free, so that a disk which it shares with etcd does not fill.

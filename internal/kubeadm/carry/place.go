@@ -165,9 +165,9 @@ func (p *Plan) noteHandMade(offer Offer, patches string) {
 	for _, flag := range offer.HandMade {
 		text := fmt.Sprintf("%s is not the same in a manifest of %s as in the ConfigMap kubeadm-config, from which "+
 			"kubeadm gives it to a host that joins", flag, offer.Peer)
-		switch name := flag[strings.Index(flag, "--"):]; {
-		case strings.Contains(patches, name):
-		case name == "--"+encryptionFlag:
+		switch _, name, _ := strings.Cut(flag, "--"); {
+		case strings.Contains(patches, "--"+name):
+		case name == encryptionFlag:
 			p.refusals = append(p.refusals, text+": correct extraArgs there, and run again")
 		default:
 			p.Warnings = append(p.Warnings, text+".")
