@@ -148,6 +148,11 @@ job_templates:
             type: text
             default: ""
             required: true
+          - variable: etcd_restore_off
+            question_name: The members outside the inventory that are off, with commas between them
+            type: text
+            default: ""
+            required: false
           - variable: etcd_restore_confirm
             question_name: Lose every change that was made after it
             type: multiplechoice

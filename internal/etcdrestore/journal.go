@@ -27,6 +27,7 @@ type Journal struct {
 	Intent
 	ClusterID uint64 `json:"cluster_id,string"` // of the restored data
 	Finished  bool   `json:"finished"`
+	Path      string `json:"path,omitempty"` // of the snapshot, as the user gave it
 }
 
 const journalVersion = 1
@@ -63,7 +64,8 @@ func (j Journal) write(settings etcdhost.Settings) error {
 	return safefile.Write(journalPath(settings), text, safefile.Options{NewMode: 0o600})
 }
 
-// isInPlace reports whether the member's data is the one that this intent made.
-func (j *Journal) isInPlace(intent Intent, data etcdhost.Data) bool {
-	return j != nil && j.Intent == intent && data.ClusterID == j.ClusterID
+// isStaged reports whether data waits beside the old, and the journal says that it is whole.
+func (j *Journal) isStaged(settings etcdhost.Settings) (bool, error) {
+	data, err := etcdhost.Settings{etcdhost.DataDir: stagingDir(settings)}.ReadData()
+	return j != nil && data.ClusterID == j.ClusterID, err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"os"
 	"path/filepath"
 	"strconv"
 	"time"
@@ -30,13 +31,18 @@ type Machine struct {
 // Survey is what a restore needs to know of a host, besides its [etcdhost.Observation].
 type Survey struct {
 	Journal  *Journal
-	Snapshot *etcdsnapshot.File // the user's, if this host has a file at that path
+	IsStaged bool   // the journal's data waits beside the old
+	Peers    []Peer // as the data of a stopped member has them
+	Revision int64  // of that data
+
+	Snapshot *Snapshot          // the user's, if this host has a file at that path
 	Copy     *etcdsnapshot.File // one that an unfinished run brought here
 	CopyPath string
 
-	APIServers []string // the addresses in etcd's data at which an API server still listens
-	Addresses  []string // those of this host's own
-	HasPods    bool     // of the control plane
+	APIServers  []string // the addresses in etcd's data at which an API server still listens
+	Addresses   []string // those of this host's own
+	HasPods     bool     // of the control plane
+	Authorities []string // the keys of the CAs that its control plane trusts
 }
 
 // SurveyMember looks at a member's host. The port is the API servers'.
@@ -45,8 +51,8 @@ func (m Machine) SurveyMember(ctx context.Context, survey *Survey, snapshot stri
 	if copied, err := etcdsnapshot.Verify(survey.CopyPath); err == nil {
 		survey.Copy = &copied
 	}
-	if file, err := etcdsnapshot.Verify(snapshot); err == nil {
-		survey.Snapshot = &file
+	if file, err := ReadSnapshot(snapshot); err == nil {
+		survey.Snapshot = file
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -63,8 +69,29 @@ func (m Machine) SurveyMember(ctx context.Context, survey *Survey, snapshot stri
 			}
 		}
 	}
-	survey.Journal, err = readJournal(settings)
+	survey.Peers, survey.Revision = readStopped(settings)
+	if survey.Journal, err = readJournal(settings); err == nil {
+		survey.IsStaged, err = survey.Journal.isStaged(settings)
+	}
 	return err
+}
+
+// readStopped gives nothing for data that is in use, missing or damaged, which may be the reason for the restore.
+func readStopped(settings etcdhost.Settings) (peers []Peer, revision int64) {
+	if data, _ := settings.ReadData(); !data.InUse {
+		_ = etcdsnapshot.ReadDatabase(databaseOf(settings), func(database etcdsnapshot.Database) error {
+			peers, revision = peersIn(database), database.Revision()
+			return nil
+		})
+	}
+	return peers, revision
+}
+
+// StoppedRevision returns the revision at which this host's member has stopped, or zero.
+func (m Machine) StoppedRevision(ctx context.Context) int64 {
+	setup, _ := m.Read(ctx) // the stop has just read it
+	_, revision := readStopped(setup.Settings)
+	return revision
 }
 
 // SurveyControlPlane returns an error when a program runs here that we could not stop.
@@ -82,6 +109,10 @@ func (m Machine) SurveyControlPlane(ctx context.Context, survey *Survey) error {
 		survey.HasPods = survey.HasPods || found
 		if address := pod.Flag("advertise-address"); address != "" {
 			survey.Addresses = append(survey.Addresses, match.Canonical(address))
+		}
+		for _, flag := range []string{"client-ca-file", "root-ca-file"} {
+			bundle, _ := os.ReadFile(pod.File(flag)) // without it, the snapshot is known by its members
+			survey.Authorities = append(survey.Authorities, authoritiesIn(bundle)...)
 		}
 		running, err := pod.IsRunning()
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"keelson/internal/clock"
 	"keelson/internal/etcd"
@@ -22,6 +23,10 @@ import (
 // Perform carries out a step on this host.
 func (m Machine) Perform(ctx context.Context, step Step) (etcdhost.Outcome, error) {
 	switch step.Action {
+	case CheckPeers:
+		return etcdhost.Outcome{}, checkStopped(step.Outsiders)
+	case CheckKeys:
+		return etcdhost.Outcome{}, m.checkKeys(step.Secrets)
 	case ParkPods:
 		return m.parkPods(ctx)
 	case UnparkPods:
@@ -37,18 +42,18 @@ func (m Machine) Perform(ctx context.Context, step Step) (etcdhost.Outcome, erro
 	switch step.Action {
 	case Verify:
 		return etcdhost.Outcome{}, p.verify(ctx)
-	case SaveSurvivor:
-		return p.saveSurvivor(ctx)
 	case Stage:
 		return p.stage(ctx, setup.Settings == nil)
 	case Stop:
 		return etcdhost.Outcome{Changed: true}, p.stop(ctx)
+	case SaveOld:
+		return p.saveOld(), nil
 	case Swap:
 		return p.swap(ctx)
 	case Start:
 		return p.start(ctx)
 	case AwaitMember:
-		return etcdhost.Outcome{}, m.AwaitHealthy(ctx, p.settings)
+		return etcdhost.Outcome{}, p.awaitMember(ctx)
 	case Finish:
 		return etcdhost.Outcome{}, p.finish()
 	}
@@ -82,34 +87,44 @@ func (p performer) verify(ctx context.Context) error {
 	if err := p.Etcdutl.check(ctx); err != nil {
 		return err
 	}
+	if old, err := os.Stat(databaseOf(p.settings)); err == nil && p.SavesOld {
+		if err := etcdsnapshot.CheckRoom(p.SnapshotDir, old.Size()); err != nil {
+			return fmt.Errorf("%w. That is for a snapshot of the old data: set etcd_restore_snapshot_dir, or go without by "+
+				"etcd_restore_save_survivor=false", err)
+		}
+	}
+	if isStaged, err := p.isStaged(); err != nil || isStaged {
+		return err
+	}
 	return etcdsnapshot.CheckRoom(p.settings[etcdhost.DataDir], p.Snapshot.Size)
 }
 
-func (p performer) saveSurvivor(ctx context.Context) (etcdhost.Outcome, error) {
-	member, _, err := p.settings.Connect(ctx)
-	var taken etcdsnapshot.File
-	if err == nil {
-		taken, err = etcdsnapshot.Shelf{Dir: p.SnapshotDir, Occasion: "before-restore"}.Take(ctx, member)
-	}
+// saveOld does not fail, since everything is stopped by now, and the old data stays on the disk in any case.
+func (p performer) saveOld() etcdhost.Outcome {
+	path, err := etcdsnapshot.Shelf{Dir: p.SnapshotDir, Occasion: "before-restore"}.TakeStopped(databaseOf(p.settings))
 	if err != nil {
-		return etcdhost.Outcome{}, fmt.Errorf("nothing was stopped, as the snapshot of what survives failed. Set "+
-			"etcd_restore_snapshot_dir, or go without by etcd_restore_save_survivor=false: %w", err)
+		warning := fmt.Sprintf("The old data of %s is only renamed, and there is no snapshot of it: %v", p.Host, err)
+		return etcdhost.Outcome{Warning: warning}
 	}
-	return etcdhost.Outcome{Changed: true, Note: "The snapshot is " + taken.Path}, nil
+	return etcdhost.Outcome{Changed: true, Note: "The snapshot is " + path}
 }
 
-// isStaged reports whether data waits beside the old, and the journal says that it is whole and of this restore.
+// isStaged reports whether the data of this very restore waits beside the old.
 func (p performer) isStaged() (bool, error) {
 	journal, err := readJournal(p.settings)
-	if err != nil {
+	if err != nil || journal == nil || journal.Intent != p.Intent {
 		return false, err
 	}
-	data, err := etcdhost.Settings{etcdhost.DataDir: stagingDir(p.settings)}.ReadData()
-	return journal.isInPlace(p.Intent, data), err
+	return journal.isStaged(p.settings)
 }
 
 func (p performer) stage(ctx context.Context, lacksSettings bool) (outcome etcdhost.Outcome, err error) {
 	dataDir, staging := p.settings[etcdhost.DataDir], stagingDir(p.settings)
+	if data, err := p.settings.ReadData(); err != nil {
+		return outcome, err
+	} else if data.ClusterID != p.OldClusterID && !lacksSettings {
+		return outcome, errors.New("its data was replaced since this run made its plan, as by another restore: run again")
+	}
 	if isStaged, err := p.isStaged(); err != nil || isStaged {
 		return outcome, err
 	}
@@ -127,10 +142,14 @@ func (p performer) stage(ctx context.Context, lacksSettings bool) (outcome etcdh
 	if file, err := etcdsnapshot.Verify(p.Snapshot.Path); err != nil || file.Checksum != p.Intent.Checksum {
 		return outcome, errors.Join(err, fmt.Errorf("%s has changed during this run: run again", p.Snapshot.Path))
 	}
-	if err := p.Etcdutl.restore(ctx, p.Snapshot.Path, staging, p.Peer, p.Intent); err != nil {
+	staged := etcdhost.Settings{etcdhost.DataDir: staging}
+	if err = p.Etcdutl.restore(ctx, p.Snapshot.Path, staging, p.Peer, p.Intent); err == nil {
+		err = makeWritable(databaseOf(staged), p.Quota)
+	}
+	if err != nil {
 		return outcome, errors.Join(err, os.RemoveAll(staging))
 	}
-	data, err := etcdhost.Settings{etcdhost.DataDir: staging}.ReadData()
+	data, err := staged.ReadData()
 	if err != nil || data.ClusterID == 0 {
 		return outcome, errors.Join(err, fmt.Errorf("etcdutl left no member's data in %s", staging))
 	}
@@ -141,7 +160,8 @@ func (p performer) stage(ctx context.Context, lacksSettings bool) (outcome etcdh
 	if err := ownLike(staging, model); err != nil {
 		return outcome, err
 	}
-	return etcdhost.Outcome{Changed: true}, Journal{Intent: p.Intent, ClusterID: data.ClusterID}.write(p.settings)
+	journal := Journal{Intent: p.Intent, ClusterID: data.ClusterID, Path: p.GivenPath}
+	return etcdhost.Outcome{Changed: true}, journal.write(p.settings)
 }
 
 func (p performer) stop(ctx context.Context) error {
@@ -192,6 +212,31 @@ func (p performer) start(ctx context.Context) (etcdhost.Outcome, error) {
 		return etcdhost.Outcome{}, err
 	}
 	return etcdhost.Outcome{Changed: true}, p.Start()
+}
+
+// awaitMember also sees that it has the one list of members. A member that forced a cluster of its own is healthy too.
+func (p performer) awaitMember(ctx context.Context) error {
+	if err := p.AwaitHealthy(ctx, p.settings); err != nil {
+		return err
+	}
+	client, _, err := p.settings.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	members, err := client.Members(ctx)
+	if err != nil {
+		return err
+	}
+	var listed []string
+	for _, member := range members {
+		listed = append(listed, member.PeerURLs...)
+	}
+	if slices.Sort(listed); len(members) != p.MemberCount {
+		return fmt.Errorf("the restored etcd should have %d members, and this one knows only %s, so the control plane "+
+			"stays stopped. See its log and its settings, and then run again with -e etcd_restore_again=true",
+			p.MemberCount, strings.Join(listed, ", "))
+	}
+	return nil
 }
 
 func (p performer) finish() error {

@@ -12,6 +12,7 @@ import (
 
 	"keelson/internal/etcdhost"
 	"keelson/internal/etcdsnapshot"
+	"keelson/internal/match"
 )
 
 // Action is what a step does.
@@ -19,11 +20,13 @@ type Action string
 
 // The actions, in the order in which a plan has them.
 const (
-	Verify         Action = "verify" // changes nothing, so it runs under --check too
-	SaveSurvivor   Action = "save survivor"
+	CheckPeers     Action = "check peers"
+	CheckKeys      Action = "check keys"
+	Verify         Action = "verify"
 	Stage          Action = "stage"
 	ParkPods       Action = "park pods"
 	Stop           Action = "stop"
+	SaveOld        Action = "save old"
 	Swap           Action = "swap"
 	Start          Action = "start"
 	AwaitMember    Action = "await member"
@@ -32,9 +35,12 @@ const (
 	Finish         Action = "finish"
 )
 
+// IsCheck is true for the actions that come before the hold, and run under --check too.
+func (a Action) IsCheck() bool { return a == CheckPeers || a == CheckKeys || a == Verify }
+
 // Changes is false for the actions that only look, or that only keep the journal.
 func (a Action) Changes() bool {
-	return !slices.Contains([]Action{Verify, AwaitMember, AwaitAPIServer, Finish}, a)
+	return !a.IsCheck() && !slices.Contains([]Action{AwaitMember, AwaitAPIServer, Finish}, a)
 }
 
 // Step is one action on one host.
@@ -47,6 +53,15 @@ type Step struct {
 	Peer     etcdhost.Peer     // this member, as the initial cluster has it
 	Settings etcdhost.Settings // those to write
 	Snapshot etcdsnapshot.File // on this host
+
+	GivenPath    string
+	OldClusterID uint64 `json:",string"` // of the data that the plan saw
+	SavesOld     bool
+	Quota        int64 `json:",string"`
+	MemberCount  int
+
+	Outsiders []Outsider     // for CheckPeers
+	Secrets   []SecretSample // for CheckKeys
 }
 
 // Request is the inventory, and what its hosts hold.
@@ -54,84 +69,148 @@ type Request struct {
 	Members      []etcdhost.Host
 	ControlPlane []string
 	Surveys      map[string]Survey // by host
-	Snapshot     etcdsnapshot.File
+	Snapshot     *Snapshot
 
-	SaveSurvivor bool
-	Again        bool   // restore even what has been restored
-	FreshToken   string // for a restore that is not resumed
+	Off            match.Names // the members that the user knows to be off
+	AcceptsForeign bool
+	SaveSurvivor   bool
+	Again          bool   // restore even what has been restored
+	FreshToken     string // for a restore that is not resumed
 }
 
-// Plan is what to do. The snapshot is carried to the members that lack it between Saving and Restoring.
+// Plan is what to do. The snapshot is carried to the members that lack it between Checks and Restoring.
 type Plan struct {
-	Checks, Saving, Restoring, Last []Step
+	Checks, Restoring, Last []Step
 
-	Lacking []string // the members that need a copy
-	Loss    string   // what the restore undoes
-	IsDone  bool     // the cluster runs on this snapshot already
+	Lacking  []string // the members that need a copy
+	Loss     string   // what the restore undoes; empty when its data is in place everywhere
+	Warnings []string
+	IsDone   bool // the cluster runs on this snapshot already
 }
-
-// revisionBump is what etcd's manual advises for Kubernetes: more than a week of 1,500 writes a second.
-const revisionBump = 1_000_000_000
 
 // NewPlan returns the steps, or the reason to take none.
 func NewPlan(r *Request) (*Plan, error) {
-	members, err := r.members()
+	all, err := r.members()
 	if err != nil {
 		return nil, err
 	}
-	intent, plan := r.intent(members)
-	if plan.IsDone {
-		return plan, nil
+	far := r.progress(all)
+	if far.isDone {
+		return &Plan{IsDone: true}, nil
 	}
-	if err := errors.Join(r.checkMembers(intent), r.checkAPIServers()); err != nil {
+	if err := errors.Join(r.checkMembers(far), r.checkAPIServers()); err != nil {
 		return nil, err
 	}
-	var pods []Step
+	plan := &Plan{}
+	var members, old, pods []Step
+	hasBegun, isOldRunning := false, false
+	for i, host := range r.Members {
+		survey := r.Surveys[host.Name]
+		switch isStaged := survey.IsStaged && survey.Journal.Intent == far.Intent; {
+		case far.hasRestored(host):
+			hasBegun = true
+		case far.view != nil && !isStaged: // the data of a first start would be behind what the others know of it
+			plan.Warnings = append(plan.Warnings, host.Name+" has no data of the restored cluster, which runs without it. "+
+				"Run keelson.kube.etcd_members afterwards, or keelson.kube.kubeadm_join for a stacked member.")
+			continue
+		case !isStaged && r.Snapshot.IsGone:
+			return nil, NoSnapshot(r.Snapshot.Path)
+		default:
+			old, isOldRunning = append(old, all[i]), isOldRunning || host.Data.InUse
+			if !isStaged && !r.isSnapshot(survey.Copy) && all[i].Snapshot.Path == survey.CopyPath {
+				plan.Lacking = append(plan.Lacking, host.Name)
+			}
+		}
+		members = append(members, all[i])
+	}
 	for _, host := range r.ControlPlane {
 		if r.Surveys[host].HasPods {
 			pods = append(pods, Step{Host: host})
 		}
 	}
-	old := slices.DeleteFunc(slices.Clone(members), func(member Step) bool { return r.hasRestored(member.Host, intent) })
+	// Once a member has been swapped, the way back is saved, unless an old member has been started since.
+	savesOld, memberCount := r.SaveSurvivor && (!hasBegun || isOldRunning), len(members)
+	if far.view != nil {
+		memberCount = len(far.view.Members)
+	}
 	each := func(on []Step, action Action, format string) (steps []Step) {
 		for _, step := range on {
-			step.Action, step.Intent, step.Label = action, intent, fmt.Sprintf(format, step.Host)
+			step.Action, step.Label = action, fmt.Sprintf(format, step.Host)
+			step.Intent, step.SavesOld, step.MemberCount = far.Intent, savesOld, memberCount
 			steps = append(steps, step)
 		}
 		return steps
 	}
-	plan.Checks = each(old, Verify, "check that %s can restore and run etcd")
-	if survivor, found := r.survivor(); found && r.SaveSurvivor && len(old) == len(members) {
-		plan.Saving = each([]Step{{Host: survivor.Name}}, SaveSurvivor, "take a snapshot of what survives on %s")
-	}
-	for _, member := range old {
-		if survey := r.Surveys[member.Host]; !r.isSnapshot(survey.Snapshot) && !r.isSnapshot(survey.Copy) {
-			plan.Lacking = append(plan.Lacking, member.Host)
-		}
-	}
 	if len(old) > 0 {
+		if plan.Checks, err = r.checks(old, pods, hasBegun, plan); err != nil {
+			return nil, err
+		}
+		plan.Loss = r.loss()
+		plan.Checks = append(plan.Checks, each(old, Verify, "check that %s can restore and run etcd")...)
 		plan.Restoring = slices.Concat(
 			each(old, Stage, "restore the snapshot beside the old data on %s"),
 			each(pods, ParkPods, "stop the API server, the controller manager and the scheduler on %s"),
-			each(old, Stop, "stop etcd on %s"),
-			each(old, Swap, "put the restored data in place on %s"))
+			each(old, Stop, "stop etcd on %s"))
+		if savesOld {
+			plan.Restoring = append(plan.Restoring, each(old, SaveOld, "save the old data of %s, if it is furthest ahead")...)
+		}
 	}
 	plan.Restoring = slices.Concat(plan.Restoring,
+		each(old, Swap, "put the restored data in place on %s"),
 		each(members, Start, "start etcd on %s"),
 		each(members, AwaitMember, "wait for etcd on %s"),
 		each(pods, UnparkPods, "start the API server, the controller manager and the scheduler on %s"),
 		each(pods, AwaitAPIServer, "wait for the API server on %s"))
-	plan.Last = each(members, Finish, "note on %s that the restore is finished")
+	plan.Last = each(all, Finish, "note on %s that the restore is finished")
 	return plan, nil
+}
+
+func (r *Request) loss() string {
+	loss := "every change that was made after the snapshot " + r.Snapshot.Describe()
+	if revision := r.revision(); revision > 0 {
+		loss += fmt.Sprintf(". The cluster is now at revision %d", revision)
+	}
+	return loss
+}
+
+// checks returns those of the snapshot and its peers. A restore that has begun is stopped only by a peer that runs.
+func (r *Request) checks(old, pods []Step, hasBegun bool, plan *Plan) (checks []Step, err error) {
+	if err := checkFits(r.Snapshot.LiveBytes, r.quota()); err != nil {
+		return nil, err
+	}
+	isDecided, ofSnapshot := hasBegun || r.Snapshot.IsGone, r.Snapshot.Peers
+	if cause := r.whyForeign(); cause != "" && !r.Snapshot.IsGone {
+		text := fmt.Sprintf("%s seems to be of another cluster, since %s", r.Snapshot.Path, cause)
+		if !r.AcceptsForeign && !isDecided {
+			return nil, fmt.Errorf("%s. %s", text, acceptForeign)
+		}
+		plan.Warnings, ofSnapshot = append(plan.Warnings, text+"."), nil // that cluster may well run
+	}
+	outsiders := r.outsiders(ofSnapshot)
+	for i := range outsiders {
+		outsiders[i].IsOff = outsiders[i].IsOff || hasBegun
+	}
+	for _, member := range old {
+		if len(outsiders) > 0 {
+			checks = append(checks, Step{
+				Action: CheckPeers, Host: member.Host, Outsiders: outsiders,
+				Label: "check from " + member.Host + " that the members outside the inventory are stopped",
+			})
+		}
+	}
+	for _, plane := range pods {
+		if len(r.Snapshot.Secrets) > 0 && !r.AcceptsForeign && !isDecided {
+			checks = append(checks, Step{
+				Action: CheckKeys, Host: plane.Host, Secrets: r.Snapshot.Secrets,
+				Label: "check that " + plane.Host + " can read the snapshot's Secrets",
+			})
+		}
+	}
+	return checks, nil
 }
 
 func (r *Request) isSnapshot(file *etcdsnapshot.File) bool {
 	return file != nil && file.Checksum == r.Snapshot.Checksum
-}
-
-func (r *Request) hasRestored(host string, intent Intent) bool {
-	i := slices.IndexFunc(r.Members, func(member etcdhost.Host) bool { return member.Name == host })
-	return r.Surveys[host].Journal.isInPlace(intent, r.Members[i].Data)
 }
 
 // members returns, for each member, what all its steps have in common.
@@ -153,14 +232,23 @@ func (r *Request) members() (members []Step, err error) {
 		default:
 			settings = host.Readdressed().With(etcdhost.Settings{etcdhost.InitialState: "existing"})
 		}
-		member := Step{Host: host.Name, Settings: host.Settings.Lacks(settings), Snapshot: r.Snapshot}
+		member := Step{
+			Host: host.Name, Settings: host.Settings.Lacks(settings), Snapshot: r.Snapshot.File,
+			GivenPath: r.Snapshot.Path, OldClusterID: host.Data.ClusterID, Quota: r.quota(),
+		}
 		// Each member publishes its real name when it starts. These only have to differ.
 		member.Peer = etcdhost.Peer{Name: "restored-" + host.Name, URLs: settings.URLs(etcdhost.PeerURLs)}
 		if len(member.Peer.URLs) == 0 {
 			return nil, fmt.Errorf("the settings on %s have no %s: set it", host.Name, etcdhost.PeerURLs)
 		}
-		if survey := r.Surveys[host.Name]; r.isSnapshot(survey.Snapshot) {
-			member.Snapshot = *survey.Snapshot
+		for _, other := range members {
+			if slices.Contains(other.Peer.URLs, member.Peer.URLs[0]) {
+				return nil, fmt.Errorf("%s and %s would both be the member at %s: correct the inventory, or their settings",
+					other.Host, host.Name, member.Peer.URLs[0])
+			}
+		}
+		if survey := r.Surveys[host.Name]; survey.Snapshot != nil && r.isSnapshot(&survey.Snapshot.File) {
+			member.Snapshot = survey.Snapshot.File
 		} else {
 			member.Snapshot.Path = survey.CopyPath
 		}
@@ -169,54 +257,15 @@ func (r *Request) members() (members []Step, err error) {
 	return members, nil
 }
 
-// intent resumes a restore of this snapshot to these members, and else begins one.
-func (r *Request) intent(members []Step) (Intent, *Plan) {
-	var peers []etcdhost.Peer
-	for _, member := range members {
-		peers = append(peers, member.Peer)
-	}
-	intent := Intent{Checksum: r.Snapshot.Checksum, InitialCluster: etcdhost.InitialClusterOf(peers), Token: r.FreshToken}
-	plan := &Plan{IsDone: !r.Again, Loss: "every change that was made after the snapshot " + r.Snapshot.Describe()}
-	for _, host := range r.Members {
-		journal := r.Surveys[host.Name].Journal
-		isSame := journal != nil && journal.Checksum == intent.Checksum && journal.InitialCluster == intent.InitialCluster
-		if isSame && !journal.Finished {
-			plan.IsDone = false
-			return journal.Intent, plan
-		}
-		plan.IsDone = plan.IsDone && isSame && journal.ClusterID == host.Data.ClusterID && host.IsHealthyVoter()
-		if journal != nil {
-			intent.Bump = max(intent.Bump, journal.Bump)
-		}
-	}
-	// The revision must pass every one that a client has seen, also after an earlier restore.
-	if survivor, found := r.survivor(); found {
-		intent.Bump = max(intent.Bump, survivor.Status.Revision)
-		plan.Loss += fmt.Sprintf(". The cluster is now at revision %d", survivor.Status.Revision)
-	}
-	intent.Bump += revisionBump
-	return intent, plan
-}
-
-// survivor returns the running member that is furthest ahead.
-func (r *Request) survivor() (best etcdhost.Host, found bool) {
-	for _, host := range r.Members {
-		if host.View != nil && (!found || host.Status.RaftIndex > best.Status.RaftIndex) {
-			best, found = host, true
-		}
-	}
-	return best, found
-}
-
 // checkMembers refuses when the inventory's members are not the whole of one cluster.
-func (r *Request) checkMembers(intent Intent) error {
+func (r *Request) checkMembers(far progress) error {
 	var first *etcdhost.Host
 	for _, host := range r.Members {
 		switch journal := r.Surveys[host.Name].Journal; {
-		case host.IsDenied && r.SaveSurvivor && !r.hasRestored(host.Name, intent):
-			return fmt.Errorf("the etcd on %s runs, and may be healthy, but turns us away, so what it holds cannot be "+
-				"saved first. Mend that, or go without by etcd_restore_save_survivor=false: %s", host.Name, host.Fault)
-		case host.Status == nil || r.hasRestored(host.Name, intent):
+		case host.IsDenied && !far.hasRestored(host):
+			return fmt.Errorf("the etcd on %s runs, and may be healthy, but turns us away, so we could not see it serve "+
+				"the restored data either. Mend that first: %s", host.Name, host.Fault)
+		case host.Status == nil || far.hasRestored(host):
 			continue
 		case host.Status.MemberID != host.Data.MemberID:
 			return fmt.Errorf("the etcd on %s does not keep its data in %s, as its settings say. Correct them",

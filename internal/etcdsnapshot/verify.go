@@ -48,6 +48,8 @@ var revisionInName = lazy.Regexp(`/keelson-[^/]*-(\d{8}T\d{6}Z)-r(\d+)[^/]*\.db$
 func (f File) Describe() string {
 	if revisionInName().MatchString(f.Path) {
 		return fmt.Sprintf("%s, taken at revision %d", f.Path, revisionOf(f.Path))
+	} else if f.Written.IsZero() { // the file is gone
+		return f.Path
 	}
 	return fmt.Sprintf("%s, written at %s", f.Path, f.Written.Format("2006-01-02 15:04 MST"))
 }

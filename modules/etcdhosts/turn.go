@@ -26,7 +26,7 @@ func (t Turn) Take(run *operation.Run, perform func() (etcdhost.Outcome, error))
 	var err error
 	if t.Hold == nil {
 		outcome, err = perform()
-	} else {
+	} else if !run.Check { // a role's tasks cannot tell, when it is the play that has check_mode
 		err = t.Hold.Store().Use(run.Controller.Run, t.Limit, func() (err error) {
 			outcome, err = perform()
 			return err

@@ -14,7 +14,6 @@ import (
 	"keelson/internal/ansible"
 	"keelson/internal/etcdhost"
 	"keelson/internal/etcdrestore"
-	"keelson/internal/etcdsnapshot"
 	"keelson/internal/kube"
 	"keelson/internal/operation"
 	"keelson/internal/service"
@@ -43,13 +42,17 @@ type hostSettings struct {
 	Etcdutl      ansible.Path `arg:"etcd_restore_etcdutl" default:"/usr/local/bin/etcdutl"`
 	SnapshotDir  ansible.Path `arg:"etcd_restore_snapshot_dir" default:"/var/backups/etcd"`
 	ManifestDir  ansible.Path `arg:"etcd_restore_manifest_dir" default:"/etc/kubernetes/manifests"`
-	Timeout      int          `arg:"etcd_restore_timeout" default:"300"`
+	patience
+}
+
+type patience struct {
+	Timeout ansible.Limit `arg:"etcd_restore_timeout" default:"300"`
 }
 
 func (s hostSettings) machine() etcdrestore.Machine {
 	unit := etcdhost.Unit{
 		Name: "etcd", Prefix: role + "_", EnvFile: string(s.EnvFile),
-		StartCommand: s.StartCommand, StopCommand: s.StopCommand, Limit: time.Duration(s.Timeout) * time.Second,
+		StartCommand: s.StartCommand, StopCommand: s.StopCommand, Limit: s.Timeout.Value(),
 	}
 	unit.Manifest = etcdhosts.StackedManifest(string(s.ManifestDir))
 	return etcdrestore.Machine{
@@ -60,16 +63,18 @@ func (s hostSettings) machine() etcdrestore.Machine {
 
 // wishes are read from the host that runs the role's single tasks.
 type wishes struct {
-	Snapshot     string `arg:"etcd_restore_snapshot"`
-	Confirm      bool   `arg:"etcd_restore_confirm"`
-	Again        bool   `arg:"etcd_restore_again"`
-	SaveSurvivor bool   `arg:"etcd_restore_save_survivor" default:"true"`
+	Snapshot       string   `arg:"etcd_restore_snapshot"`
+	Confirm        bool     `arg:"etcd_restore_confirm"`
+	Again          bool     `arg:"etcd_restore_again"`
+	Off            []string `arg:"etcd_restore_off"`
+	AcceptsForeign bool     `arg:"etcd_restore_accept_foreign"`
+	SaveSurvivor   bool     `arg:"etcd_restore_save_survivor" default:"true"`
 }
 
 // job is a message for everyone.
 type job struct {
 	wishes
-	OnController *etcdsnapshot.File // the snapshot, if the controller has it
+	OnController *etcdrestore.Snapshot // the snapshot, if the controller has it
 	APIPort      int
 }
 
@@ -79,6 +84,7 @@ var prepare = operation.Define(
 type prepareRequest struct {
 	Inventory operation.Inventory `from:"inventory"`
 	Wishes    wishes              `from:"variables" of:"target"`
+	Timeouts  map[string]patience `from:"variables" of:"etcd,control_plane"` // so that a bad one is refused first
 	Ports     map[string]struct {
 		API int `arg:"kube_apiserver_port" default:"6443"`
 	} `from:"variables" of:"control_plane,target"`
@@ -98,8 +104,8 @@ func runPrepare(run *operation.Run, r *prepareRequest) (operation.Reply, error) 
 	}
 	if run.Place == operation.OnController {
 		// A path that is meant for the members may be closed to the controller's user.
-		if file, err := etcdsnapshot.Verify(work.Snapshot); err == nil {
-			work.OnController = &file
+		if file, err := etcdrestore.ReadSnapshot(work.Snapshot); err == nil {
+			work.OnController = file
 		} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 			return operation.Reply{}, fmt.Errorf("on the controller, %w", err)
 		}
@@ -138,29 +144,6 @@ func runInspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) 
 	found.Note(err)
 	run.Send(run.Host, found)
 	return operation.Reply{}, nil
-}
-
-// program is a message for everyone: the steps, by their numbers.
-type program struct{ Steps map[int]etcdrestore.Step }
-
-var step = operation.Define(operation.Spec{Name: role + ".step", Place: operation.OnHost, HandlesLoss: true}, runStep)
-
-type stepRequest struct {
-	Given   steps.Given  `from:"task"`
-	Program program      `from:"mail"`
-	Own     hostSettings `from:"variables" of:"target"`
-}
-
-func runStep(run *operation.Run, r *stepRequest) (operation.Reply, error) {
-	if run.Loss != "" {
-		return steps.Done(run, role, steps.Lost(run))
-	}
-	current, machine := r.Program.Steps[r.Given.Number], r.Own.machine()
-	turn := etcdhosts.Turn{Role: role, Number: r.Given.Number, Label: current.Label, Limit: machine.LongestStep()}
-	if current.Action != etcdrestore.Verify {
-		turn.Hold = &r.Own.Settings
-	}
-	return turn.Take(run, func() (etcdhost.Outcome, error) { return machine.Perform(context.Background(), current) })
 }
 
 // kubeletOrder is a message for each Kubernetes host.

@@ -1,6 +1,7 @@
 package etcdrestore
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 	"strings"
 
 	"keelson/internal/etcdrestore"
-	"keelson/internal/etcdsnapshot"
 	"keelson/internal/operation"
 	"keelson/internal/survey"
 	"keelson/modules/etcdhosts"
@@ -44,20 +44,32 @@ func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
 	case err != nil:
 		return reply, fmt.Errorf("Nothing was changed: %w", err)
 	case planned.IsDone:
-		reply.Summary = "The cluster was restored from this snapshot before, and is healthy, so nothing was changed. " +
+		reply.Summary = "The cluster was restored from this snapshot before, and has a quorum, so nothing was changed. " +
 			"To go back to the snapshot once more, add -e etcd_restore_again=true."
 		run.Warnf("%s", reply.Summary)
 		return reply, nil
-	case !r.Job.Confirm && !run.Check:
-		return reply, fmt.Errorf("Nothing was changed. A restore stops the control plane, and loses %s. "+
+	}
+	for _, warning := range planned.Warnings {
+		run.Warnf("%s", warning)
+	}
+	all, count := program{Steps: map[int]etcdrestore.Step{}}, 0
+	switch isUnconfirmed := !r.Job.Confirm && !run.Check; {
+	case planned.Loss == "" && (isUnconfirmed || run.Check):
+		reply.Summary = "An earlier run has put the restored data in place. To finish that restore, which loses nothing " +
+			"more, add -e etcd_restore_confirm=true."
+		if isUnconfirmed {
+			return reply, errors.New("Nothing was changed. " + reply.Summary)
+		}
+	case isUnconfirmed: // the checks run all the same, so that the user learns what else stands in the way
+		all.Unconfirmed = fmt.Sprintf("Nothing was changed. A restore stops the control plane, and loses %s. "+
 			"To go ahead, add -e etcd_restore_confirm=true", planned.Loss)
+		planned = &etcdrestore.Plan{Checks: planned.Checks}
 	case run.Check:
 		reply.Summary = fmt.Sprintf("A restore would lose %s. It needs -e etcd_restore_confirm=true.", planned.Loss)
 	default:
 		reply.Summary = fmt.Sprintf("etcd runs on the data of %s. Run keelson.kube.cluster_status next.",
 			request.Snapshot.Describe())
 	}
-	all, count := program{map[int]etcdrestore.Step{}}, 0
 	itemsOf := func(loop []etcdrestore.Step) []steps.Item {
 		items := []steps.Item{}
 		for _, one := range loop {
@@ -69,18 +81,21 @@ func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
 		}
 		return items
 	}
-	reply.Checks, reply.Restoring = itemsOf(planned.Checks), itemsOf(planned.Saving)
-	carriage := etcdhosts.Carriage{File: request.Snapshot, From: source, To: map[string]string{}}
+	reply.Checks = itemsOf(planned.Checks)
+	carriage := etcdhosts.Carriage{File: request.Snapshot.File, From: source, To: map[string]string{}}
 	for _, host := range planned.Lacking {
 		carriage.To[host] = request.Surveys[host].CopyPath
 	}
 	carrying := carriage.Plan(role, planned.Lacking, run.Host, count+1)
 	count += len(carrying)
-	reply.Restoring = slices.Concat(reply.Restoring, carrying, itemsOf(planned.Restoring))
+	reply.Restoring = append(reply.Restoring, slices.Concat(carrying, itemsOf(planned.Restoring))...)
 	reply.Last = itemsOf(planned.Last)
 	steps.Number(reply.Checks, reply.Restoring, reply.Last)
 	for _, item := range slices.Concat(reply.Checks, reply.Restoring, reply.Last) {
 		reply.Steps = append(reply.Steps, item.Label)
+	}
+	if run.Check { // the tasks cannot tell, when it is the play that has check_mode
+		reply.Restoring, reply.Last = []steps.Item{}, []steps.Item{}
 	}
 	run.Send(operation.Everyone, all)
 	run.Send(operation.Everyone, carriage)
@@ -100,6 +115,7 @@ func (r *planRequest) request() (*etcdrestore.Request, string, error) {
 	request := &etcdrestore.Request{
 		ControlPlane: r.Inventory.ControlPlane, Surveys: map[string]etcdrestore.Survey{},
 		SaveSurvivor: r.Job.SaveSurvivor, Again: r.Job.Again, FreshToken: "keelson-" + rand.Text(),
+		Off: r.Job.Off, AcceptsForeign: r.Job.AcceptsForeign,
 	}
 	entries, err := survey.Complete(slices.Concat(r.Inventory.Etcd, r.Inventory.ControlPlane), r.Findings)
 	if err != nil {
@@ -122,12 +138,19 @@ func (r *planRequest) request() (*etcdrestore.Request, string, error) {
 	if request.Members, err = etcdhosts.Members(r.Inventory.Etcd, survey.MainEtcd, entryOf); err != nil {
 		return nil, "", err
 	}
-	source, file, err := r.findSnapshot()
-	request.Snapshot = file
-	return request, source, err
+	source, snapshot, err := r.findSnapshot()
+	if err != nil {
+		return nil, "", err
+	}
+	request.Snapshot = cmp.Or(snapshot, etcdrestore.Unfinished(r.Job.Snapshot, request.Surveys))
+	if request.Snapshot == nil {
+		return nil, "", etcdrestore.NoSnapshot(r.Job.Snapshot)
+	}
+	return request, source, nil
 }
 
-func (r *planRequest) findSnapshot() (source string, file etcdsnapshot.File, err error) {
+// findSnapshot returns nil when no machine has it.
+func (r *planRequest) findSnapshot() (source string, found *etcdrestore.Snapshot, err error) {
 	source, found, place := etcdhosts.Controller, r.Job.OnController, "the controller"
 	for _, host := range r.Inventory.Etcd {
 		switch own := r.Findings[host].Survey.Snapshot; {
@@ -135,13 +158,9 @@ func (r *planRequest) findSnapshot() (source string, file etcdsnapshot.File, err
 		case found == nil:
 			source, found, place = host, own, host
 		case own.Checksum != found.Checksum:
-			return "", file, fmt.Errorf("%s is one snapshot on %s, and another on %s. Give the one that you mean a "+
+			return "", nil, fmt.Errorf("%s is one snapshot on %s, and another on %s. Give the one that you mean a "+
 				"name of its own", r.Job.Snapshot, place, host)
 		}
 	}
-	if found == nil {
-		return "", file, fmt.Errorf("neither the controller nor any member has %s, or may read it. Correct "+
-			"etcd_restore_snapshot", r.Job.Snapshot)
-	}
-	return source, *found, nil
+	return source, found, nil
 }

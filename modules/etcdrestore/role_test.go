@@ -1,7 +1,6 @@
 package etcdrestore
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"math"
 	"os"
@@ -10,8 +9,11 @@ import (
 	"strings"
 	"testing"
 
+	"keelson/internal/etcd"
 	"keelson/internal/etcdhost"
 	"keelson/internal/etcdhost/hosttest"
+	"keelson/internal/etcdsnapshot"
+	envfile "keelson/internal/program"
 	"keelson/modules/etcdhosts/roletest"
 )
 
@@ -24,10 +26,13 @@ echo "$@" >>"$0.log"
 cp -r "$0.result" "${4#--data-dir=}"
 `
 
-func snapshotOf(database string) string {
-	database += strings.Repeat(" ", 512-len(database))
-	sum := sha256.Sum256([]byte(database))
-	return database + string(sum[:])
+// databaseAt returns a database of so many writes.
+func databaseAt(revision int) hosttest.Database {
+	return hosttest.Database{Writes: slices.Repeat([]etcd.Write{{Key: "a", Value: "v"}}, revision)}
+}
+
+func snapshotPath(r *roletest.Role) string {
+	return r.Variables["all"]["etcd_restore_snapshot"].(string)
 }
 
 func newRole(t *testing.T) *roletest.Role {
@@ -37,7 +42,7 @@ func newRole(t *testing.T) *roletest.Role {
 		hosttest.WriteData(t, r.Etcd.Hosts[name].Path("etcdutl.result"), uint64(i+1), restoredCluster)
 	}
 	snapshot := filepath.Join(t.TempDir(), "a snapshot.db")
-	hosttest.WriteFile(t, snapshot, snapshotOf("data"))
+	hosttest.WriteFile(t, snapshot, databaseAt(1).Snapshot(t))
 	r.Variables["all"]["etcd_restore_snapshot"], r.Variables["all"]["etcd_restore_confirm"] = snapshot, true
 	return r
 }
@@ -76,16 +81,21 @@ func expectRestored(t *testing.T, r *roletest.Role) {
 func TestEveryOldMemberStopsBeforeANewOneStarts(t *testing.T) {
 	r := newRole(t)
 	r.Etcd.Advance(r.Etcd.Members()[1], 42)
+	for name, revision := range map[string]int{"e1": 3, "e2": 4} {
+		hosttest.WriteFile(t, r.Etcd.Hosts[name].Path("data/member/snap/db"), databaseAt(revision).Text(t))
+	}
 	r.Check = true
 	predicted := run(r)
+	roletest.Expect(t, 0, len(predicted.Restoring)+len(predicted.Last))
 	roletest.Expect(t, []any{"", 2}, []any{r.Etcd.Log(), len(r.Changes())})
 	r.Check = false
 	roletest.Expect(t, predicted.Steps, run(r).Steps)
 	expectRestored(t, r)
 	roletest.Expect(t, "stop e1, stop e2, start e1, start e2", r.Etcd.Log())
 	roletest.ExpectWords(t, "--bump-revision=1000000042 --mark-compacted", lastRestore(r.Etcd.Hosts["e1"]))
-	saved, _ := filepath.Glob(r.Etcd.Hosts["e2"].Path("backups/*-before-restore.db"))
-	roletest.Expect(t, 1, len(saved))
+	saved, _ := filepath.Glob(r.Etcd.Hosts["e2"].Path("../*/backups/*-before-restore.db"))
+	_, err := etcdsnapshot.Verify(saved[0])
+	roletest.Expect(t, []any{1, true, nil}, []any{len(saved), strings.Contains(saved[0], "-r4-"), err})
 }
 
 func TestASecondRunFinishesOneThatWasKilledAfterAnyStep(t *testing.T) {
@@ -98,12 +108,63 @@ func TestASecondRunFinishesOneThatWasKilledAfterAnyStep(t *testing.T) {
 	}
 }
 
+// killLate runs a restore up to its last steps.
+func killLate(r *roletest.Role) {
+	r.Begin(nil)
+	r.Steps(roletest.Decode[planReply](r.T, r.Once("plan", nil)).Restoring, math.MaxInt)
+}
+
+func TestARestoreThatWasKilledLateIsFinishedWithoutItsFileAndBegunAnewOnlyWhenAsked(t *testing.T) {
+	r := newRole(t)
+	killLate(r)
+	first := lastRestore(r.Etcd.Hosts["e1"])
+	r.Variables["all"]["etcd_restore_again"] = true
+	r.Begin(nil)
+	roletest.ExpectWords(t, "put the restored data in place on e1", r.Once("plan", nil).Strings("steps")...)
+
+	r.Variables["all"]["etcd_restore_again"] = false
+	roletest.Expect(t, nil, os.Remove(snapshotPath(r)))
+	run(r)
+	roletest.Expect(t, []string{"", first}, []string{r.Failure, lastRestore(r.Etcd.Hosts["e1"])})
+	run(r)
+	roletest.ExpectWords(t, "neither the controller nor", r.Failure)
+}
+
+func TestARestoredClusterThatHasOtherMembersByNowIsNotRestoredAgain(t *testing.T) {
+	for _, restore := range []func(*roletest.Role){killLate, func(r *roletest.Role) { run(r) }} {
+		r := newRole(t)
+		restore(r)
+		r.List("e1", "e2", "e3")
+		run(r)
+		roletest.Expect(t, []string{"", "stop e1, stop e2, start e1, start e2"}, []string{r.Failure, r.Etcd.Log()})
+	}
+}
+
+func TestAPlanThatAnotherRestoreHasOvertakenStops(t *testing.T) {
+	r := newRole(t)
+	r.Begin(nil)
+	planned := roletest.Decode[planReply](t, r.Once("plan", nil))
+	hosttest.WriteData(t, r.Etcd.Hosts["e1"].Path("data"), 1, restoredCluster)
+	r.Steps(planned.Restoring, math.MaxInt)
+	roletest.ExpectWords(t, "replaced since this run made its plan", r.Failure)
+}
+
+func TestAMemberWithAnotherListEndsTheRestore(t *testing.T) {
+	r := newRole(t)
+	r.Begin(nil)
+	planned := roletest.Decode[planReply](t, r.Once("plan", nil))
+	r.Etcd.Add(etcd.Member{Name: "e9", PeerURLs: []string{"https://192.0.2.9:2380"}})
+	r.Steps(planned.Restoring, math.MaxInt)
+	roletest.ExpectWords(t, "should have 2 members", r.Failure)
+}
+
 func TestRefusalsStopNothing(t *testing.T) {
 	snapshotIs := func(content string) func(*roletest.Role) {
 		return func(r *roletest.Role) {
-			hosttest.WriteFile(t, r.Variables["all"]["etcd_restore_snapshot"].(string), content)
+			hosttest.WriteFile(t, snapshotPath(r), content)
 		}
 	}
+	foreign := hosttest.Database{Peers: map[string]string{"x": "https://x:1"}}
 	etcdutlIs := func(script string) func(*roletest.Role) {
 		return func(r *roletest.Role) { hosttest.WriteFile(t, r.Etcd.Hosts["e2"].Path("etcdutl"), script) }
 	}
@@ -113,11 +174,18 @@ func TestRefusalsStopNothing(t *testing.T) {
 		"neither the controller nor": func(r *roletest.Role) {
 			r.Variables["all"]["etcd_restore_snapshot"] = t.TempDir() + "/a"
 		},
-		"does not end in a checksum":  snapshotIs(snapshotOf("data")[:520]),
-		"its checksum is wrong":       snapshotIs("x" + snapshotOf("data")[1:]),
-		"e2: it does not answer":      func(r *roletest.Role) { r.Lost["e2"] = true },
-		"Run with no --limit":         func(r *roletest.Role) { r.Inventory.Batch = []string{"e1"} },
-		"and the inventory lacks it":  func(r *roletest.Role) { r.List("e1") },
+		"does not end in a checksum":       snapshotIs(databaseAt(1).Snapshot(t)[:520]),
+		"its checksum is wrong":            snapshotIs("x" + databaseAt(1).Snapshot(t)[1:]),
+		"e2: it does not answer":           func(r *roletest.Role) { r.Lost["e2"] = true },
+		"Run with no --limit":              func(r *roletest.Role) { r.Inventory.Batch = []string{"e1"} },
+		"and the inventory lacks it":       func(r *roletest.Role) { r.List("e1") },
+		"more than zero":                   func(r *roletest.Role) { r.Variables["e2"]["etcd_restore_timeout"] = 0 },
+		"etcd_restore_accept_foreign=true": snapshotIs(foreign.Snapshot(t)),
+		"e1 and e2 would both be": func(r *roletest.Role) {
+			for _, host := range r.Etcd.Hosts {
+				_, _ = envfile.WriteEnvFile(host.Path("etcd.env"), etcdhost.Settings{etcdhost.PeerURLs: "https://a:1"})
+			}
+		},
 		"is version 3.5.9":            etcdutlIs(fmt.Sprintf(etcdutl, "3.5.9")),
 		"could not restore":           etcdutlIs(fmt.Sprintf(etcdutl, "3.6.0") + "exit 1"),
 		"install etcdutl 3.5.10 or l": func(r *roletest.Role) { os.Remove(r.Etcd.Hosts["e2"].Path("etcdutl")) },
@@ -130,7 +198,7 @@ func TestRefusalsStopNothing(t *testing.T) {
 	}
 }
 
-func TestALiveMemberThatTurnsUsAwayIsNotRestoredUnsaved(t *testing.T) {
+func TestALiveMemberThatTurnsUsAwayIsNotRestored(t *testing.T) {
 	r := newRole(t)
 	r.Etcd.Deny("Cluster/MemberList", "Maintenance/Status")
 	run(r)

@@ -1,5 +1,6 @@
 """One external etcd through its life. Each test goes on from where the one before has left it."""
 
+import re
 import stat
 
 import pytest
@@ -107,8 +108,11 @@ def test_a_restore_brings_back_a_cluster_that_has_lost_its_quorum(lab, members):
     with lab[dead].unreachable():
         assert f"{dead}: it does not answer" in members.refusal(RESTORE, etcd_restore_snapshot=snapshot)
         members.names.remove(dead)
-        assert "loses every change" in members.refusal(RESTORE, etcd_restore_snapshot=snapshot)
-        members.play(RESTORE, etcd_restore_snapshot=snapshot, etcd_restore_confirm=True)
+        preview = members.refusal(RESTORE, etcd_restore_snapshot=snapshot)
+        assert "loses every change" in preview
+        [off] = set(re.findall(r"-e (etcd_restore_off=\S*\d)", preview))
+        assert members.address(dead) in off
+        members.play(RESTORE, "-e", off, etcd_restore_snapshot=snapshot, etcd_restore_confirm=True)
     survivor = lab[members.names[0]]
     assert len(list(survivor.path(BACKUPS).glob("*-before-restore.db"))) == 1
     assert len(list(survivor.path(DATA).glob("member.before-restore-*/snap/db"))) == 1

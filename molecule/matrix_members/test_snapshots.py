@@ -1,4 +1,4 @@
-"""Snapshots of a damaged or a large cluster, the module, and the way back from a restore."""
+"""Snapshots of a damaged or a large cluster, and the module."""
 
 import json
 
@@ -6,7 +6,7 @@ import pytest
 
 from certs import DIR
 from lab import ROOT
-from membership import BACKUPS, DATA, RESTORE, SNAPSHOT, program
+from membership import BACKUPS, RESTORE, SNAPSHOT, program
 
 FILL = f"""
 import base64, http.client, json, os, ssl
@@ -60,28 +60,6 @@ def test_a_database_of_2_gb_needs_less_than_50_mb(lab, found):
     print(f"{snapshot.stat().st_size >> 20} MB were saved in {kilobytes >> 10} MB of memory")
     assert snapshot.stat().st_size > 2 << 30
     assert kilobytes < 50 << 10
-
-
-def test_both_ways_back_from_a_restore(lab, found):
-    members = found("e1", "e2")
-    _, early = members.snapshot()
-    members.ctl("put", "late", "write")
-    members.play(RESTORE, etcd_restore_snapshot=early, etcd_restore_confirm=True)
-    assert members.ctl("get", "late") == ""
-
-    members.etcd.stop()
-    for host in members.etcd.members:
-        host.run(
-            f"cd {DATA} && mv member member.restored && mv member.before-restore-* member && rm keelson-restore.json"
-        )
-        host.run("systemctl start --no-block etcd")
-    members.etcd.wait_healthy()
-    assert members.ctl("get", "late") == "late\nwrite\n"
-
-    members.ctl("del", "late")
-    [survivor] = [path.name for host in members.etcd.members for path in host.path(BACKUPS).glob("*-before-restore.db")]
-    members.play(RESTORE, etcd_restore_snapshot=f"{BACKUPS}/{survivor}", etcd_restore_confirm=True)
-    assert members.ctl("get", "late") == "late\nwrite\n"
 
 
 def test_nothing_is_pruned_for_a_new_cluster_that_has_overtaken_the_old_under_its_id(lab, found):

@@ -1,7 +1,10 @@
 """An external etcd under real API servers."""
 
+import base64
+
 from expiring import status
 from lab import Cluster
+from lab.kubernetes import CERTS
 from membership import BACKUPS, MEMBERS, RESTORE, SNAPSHOT
 from restoring import assert_a_deleted_object_comes_back
 from upkeep import MANIFEST, flag, url_of
@@ -25,6 +28,30 @@ def test_a_control_plane_node_that_the_snapshot_lacks_returns_with_its_marks(lab
     assert role in node["metadata"]["labels"]
     assert {"key": role, "effect": "NoSchedule"} in node["spec"]["taints"]
     assert not status(lab).found
+
+
+def test_a_snapshot_whose_secrets_or_ca_the_hosts_lack_is_refused(lab):
+    [member] = lab.play(SNAPSHOT).changed
+    snapshot = max(lab[member].path(BACKUPS).glob("*[0-9].db"))
+    variables = {"etcd_restore_snapshot": f"{BACKUPS}/{snapshot.name}", "etcd_restore_confirm": True}
+
+    def refusal(path, text):
+        hosts, before = lab.group("kube_control_plane"), lab["cp1"].read(path)
+        for host in hosts:
+            host.write(path, text, 0o600)
+        try:
+            result = lab.play(RESTORE, variables=variables, check=False)
+        finally:
+            for host in hosts:
+                host.write(path, before, 0o600)
+        assert (result.returncode, result.changed) == (2, set())
+        return result.output
+
+    keys = lab["cp1"].read(f"{CERTS}/secrets_encryption.yaml")
+    key = keys.partition("secret: ")[2].split()[0]
+    other = base64.b64encode(b"k" * 32).decode()
+    assert "need a secretbox key" in refusal(f"{CERTS}/secrets_encryption.yaml", keys.replace(key, other))
+    assert "had another CA" in refusal(f"{CERTS}/ca.crt", lab["cp1"].read(f"{CERTS}/front-proxy-ca.crt"))
 
 
 def test_a_removal_never_cuts_an_api_server_off(lab):

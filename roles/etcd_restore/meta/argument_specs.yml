@@ -15,16 +15,25 @@ argument_specs:
         type: bool
         default: false
       etcd_restore_again:
-        description: Whether to restore a healthy cluster that was last restored from this same snapshot. When false, it is left alone.
+        description: Whether to begin anew with a snapshot that was restored before. When false, that restore is finished, or left alone.
+        type: bool
+        default: false
+      etcd_restore_off:
+        description: The names or addresses of members that the inventory lacks, that do not answer, and that you know to be off.
+        type: list
+        elements: str
+        default: []
+      etcd_restore_accept_foreign:
+        description: Whether to restore a snapshot that seems to be another cluster's, or whose Secrets the API servers cannot read.
         type: bool
         default: false
       etcd_restore_save_survivor:
-        description: Whether to first take a snapshot of the running member that is furthest ahead. If that fails, nothing is stopped.
+        description: Whether to save a snapshot of the old data, from the member that is furthest ahead once all have stopped.
         type: bool
         default: true
       etcd_restore_snapshot_dir:
         description:
-          - The directory on each member for the survivor's snapshot, and for a copy of the snapshot to restore.
+          - The directory on each member for the snapshot of the old data, and for a copy of the snapshot to restore.
           - By default C(etcd_snapshot_dir), else C(/var/backups/etcd).
         type: str
       etcd_restore_etcdutl:

@@ -29,7 +29,7 @@
       keelson.kube.private_operation:
         name: "{{ item.operation }}"
         number: "{{ item.number }}"
-      loop: "{{ [] if ansible_check_mode else __etcd_restore_plan.restoring }}"
+      loop: "{{ __etcd_restore_plan.restoring }}"
       loop_control:
         label: "{{ item.label }}"
       delegate_to: "{{ item.host | default(inventory_hostname) }}"
@@ -51,7 +51,7 @@
       keelson.kube.private_operation:
         name: "{{ item.operation }}"
         number: "{{ item.number }}"
-      loop: "{{ [] if ansible_check_mode else __etcd_restore_plan.last }}"
+      loop: "{{ __etcd_restore_plan.last }}"
       loop_control:
         label: "{{ item.label }}"
       delegate_to: "{{ item.host | default(inventory_hostname) }}"
