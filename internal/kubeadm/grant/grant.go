@@ -24,7 +24,8 @@ type Admin struct {
 
 	machine    kubeadm.Machine
 	api        kube.API
-	kubeconfig []byte // admin.conf, pointed at the server that answered
+	wait       retry.Wait // a server that is well fails a request when one of etcd's members has just died
+	kubeconfig []byte     // admin.conf, pointed at the server that answered
 }
 
 // Connect finds an API server that answers. The one in admin.conf is not relied on: it may be the host that died.
@@ -43,7 +44,7 @@ func Connect(ctx context.Context, machine kubeadm.Machine, servers []string, tim
 	return kube.Ask(ctx, wait, servers, func(ctx context.Context, server string) (*Admin, error) {
 		api := machine.Dial(server, kube.Credentials{CAs: config.CAs, Certificate: certificate})
 		info, err := api.ClusterInfo(ctx)
-		admin := &Admin{ClusterInfo: info.Data["kubeconfig"], machine: machine, api: api}
+		admin := &Admin{ClusterInfo: info.Data["kubeconfig"], machine: machine, api: api, wait: wait}
 		admin.kubeconfig = config.WithServer(server)
 		return admin, err
 	})
@@ -84,7 +85,9 @@ func (a *Admin) CreateToken(ctx context.Context, token string, lifetime time.Dur
 			"auth-extra-groups":              []byte("system:bootstrappers:kubeadm:default-node-token"),
 		},
 	}
-	if err := a.api.CreateSecret(ctx, object); err != nil {
+	// The name is random, so one that exists is of our own earlier try, whose answer was lost.
+	err = a.wait.Until(ctx, func() error { return a.api.CreateSecret(ctx, object) })
+	if err != nil && !errors.Is(err, kube.ErrConflict) {
 		return "", fmt.Errorf("cannot create a token: %w", err)
 	}
 	return object.Metadata.Name, nil
@@ -92,7 +95,11 @@ func (a *Admin) CreateToken(ctx context.Context, token string, lifetime time.Dur
 
 // ClusterConfiguration returns the cluster's own configuration.
 func (a *Admin) ClusterConfiguration(ctx context.Context) (*kubeadm.ClusterConfiguration, error) {
-	stored, err := a.api.KubeadmConfig(ctx)
+	var stored kube.ConfigMap
+	err := a.wait.Until(ctx, func() (err error) {
+		stored, err = a.api.KubeadmConfig(ctx)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +123,11 @@ func (a *Admin) UploadCerts(ctx context.Context, key string) (owner string, err 
 }
 
 func (a *Admin) uploadOwner(ctx context.Context) (string, error) {
-	secret, err := a.api.Secret(ctx, kubeadm.CertsSecret)
+	var secret kube.Secret
+	err := a.wait.Until(ctx, func() (err error) {
+		secret, err = a.api.Secret(ctx, kubeadm.CertsSecret)
+		return err
+	})
 	if owners := secret.Metadata.OwnerReferences; len(owners) > 0 {
 		return owners[0].Name, nil
 	}
@@ -132,7 +143,7 @@ func (a *Admin) Revoke(ctx context.Context, receipt Receipt) error {
 	}
 	for _, name := range names {
 		if name != "" {
-			err = errors.Join(err, ignoreMissing(a.api.DeleteSecret(ctx, name)))
+			err = errors.Join(err, ignoreMissing(a.wait.Until(ctx, func() error { return a.api.DeleteSecret(ctx, name) })))
 		}
 	}
 	return err

@@ -1,6 +1,7 @@
 package grant
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	"keelson/internal/kube/kubetest"
 	"keelson/internal/kubeadm"
 	"keelson/internal/kubeadm/kubeadmtest"
+	"keelson/internal/retry"
 )
 
 func connect(t *testing.T, host *kubeadmtest.Host, servers ...string) *Admin {
@@ -55,6 +57,38 @@ func TestATokenWorksUntilItIsRevokedWithTheUpload(t *testing.T) {
 	err := errors.Join(admin.Revoke(t.Context(), receipt), admin.Revoke(t.Context(), receipt))
 	if diff := cmp.Diff(before, slices.Sorted(maps.Keys(c.Secrets))); diff != "" || err != nil {
 		t.Error(diff, err)
+	}
+}
+
+// stumbling fails the first request of each kind, though it has made the Secret.
+type stumbling struct {
+	kube.API
+	hasCreated, hasDeleted bool
+}
+
+func (s *stumbling) CreateSecret(ctx context.Context, secret kube.Secret) error {
+	if s.hasCreated {
+		return kube.ErrConflict
+	}
+	s.hasCreated = true
+	return errors.Join(s.API.CreateSecret(ctx, secret), retry.Transientf("connection reset by peer"))
+}
+
+func (s *stumbling) DeleteSecret(ctx context.Context, name string) error {
+	if s.hasDeleted {
+		return s.API.DeleteSecret(ctx, name)
+	}
+	s.hasDeleted = true
+	return retry.Transientf("connection reset by peer")
+}
+
+func TestATokenOutlastsAServerThatHasJustLostAMember(t *testing.T) {
+	c := kubeadmtest.NewCluster(t)
+	admin := connect(t, c.NewAdminHost())
+	admin.api = &stumbling{API: admin.api}
+	receipt := grant(t, admin, NewToken())
+	if err := admin.Revoke(t.Context(), receipt); err != nil || c.Secrets[receipt.Token].Data != nil {
+		t.Errorf("the token is left: %v", err)
 	}
 }
 
