@@ -113,7 +113,9 @@ def test_our_playbook_alone_joins_a_blank_control_plane_host_and_a_blank_worker(
     kubespray.add(lab["w2"], "kube_node")
     variables = json.dumps({"kubeadm_join_kubelet_extra_args": LAB_KUBELET})
 
-    print(kubespray.play_ours("keelson.kube.site", f"--extra-vars={variables}").output)
+    output = kubespray.play_ours("keelson.kube.site", f"--extra-vars={variables}").output
+    print(output)
+    assert "were left alone" not in " ".join(output.split())
 
     cluster.wait_ready("cp3", "w2")
     ask = f"kubectl --server=https://{lab['cp3'].address}:{PORT} --namespace=tenant get secret password"

@@ -37,6 +37,15 @@
       delegate_to: "{{ item | default(inventory_hostname) }}"
       run_once: true
 
+    # What an earlier play has asked of a host is not kept.
+    - name: Find the addresses of the members
+      keelson.kube.private_operation:
+        name: kubeadm_join.locate
+      loop: "{{ query('keelson.kube.hosts', 'etcd') }}"
+      delegate_to: "{{ item | default(inventory_hostname) }}"
+      run_once: true
+      when: __kubeadm_join_plan.needs_hold and __kubeadm_join_must_locate is defined
+
     - name: Give kubeadm the etcd members of today
       keelson.kube.private_operation:
         name: kubeadm_join.update_members
