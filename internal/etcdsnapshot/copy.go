@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"keelson/internal/safefile"
 	"keelson/internal/seal"
@@ -42,11 +44,52 @@ type Arrival struct {
 	Recipient string
 }
 
-// workDir holds the sealing key and the parts so far. A run that was killed leaves it to the next.
-func (a Arrival) workDir() string { return filepath.Join(filepath.Dir(a.Path), ".keelson-arriving") }
+const (
+	workDirPrefix = ".keelson-arriving"
+	partsFile     = "parts"
+	// abandonedAfter tells a killed run's copy from a live one's, which gets a part every few seconds.
+	// No process lasts from one part to the next, so no lock can tell.
+	abandonedAfter = 15 * time.Minute
+)
+
+// workDir holds the sealing key and the parts so far. Each copy has its own, since runs may share a directory.
+func (a Arrival) workDir() string {
+	return filepath.Join(filepath.Dir(a.Path), workDirPrefix+"-"+filepath.Base(a.Path))
+}
+
+// abandonedIn returns the work directories that killed runs left.
+func abandonedIn(dir string) (workDirs []string) {
+	entries, _ := os.ReadDir(dir) // a missing directory has none
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), workDirPrefix) {
+			continue
+		}
+		workDir := filepath.Join(dir, entry.Name())
+		latest, err := os.Lstat(filepath.Join(workDir, partsFile))
+		if err != nil {
+			latest, err = entry.Info()
+		}
+		if err == nil && time.Since(latest.ModTime()) > abandonedAfter {
+			workDirs = append(workDirs, workDir)
+		}
+	}
+	return workDirs
+}
+
+// CheckReceives returns nil when a directory can take a copy of that size. It changes nothing.
+func CheckReceives(dir string, size int64) error {
+	var leftovers []string
+	for _, workDir := range abandonedIn(dir) {
+		leftovers = append(leftovers, filepath.Join(workDir, partsFile))
+	}
+	return checkPlace(dir, size, leftovers)
+}
 
 // Expect makes room for the copy, and returns the key to seal its parts to.
 func (a Arrival) Expect() (publicKey string, err error) {
+	for _, workDir := range abandonedIn(filepath.Dir(a.Path)) {
+		_ = os.RemoveAll(workDir) // another user's may stay
+	}
 	if err := os.RemoveAll(a.workDir()); err != nil {
 		return "", err
 	}
@@ -76,7 +119,7 @@ func (a Arrival) Receive(part int, sealed string) error {
 	if err := CheckRoom(a.workDir(), int64(len(content))); err != nil {
 		return errors.Join(err, os.RemoveAll(a.workDir()))
 	}
-	partial := filepath.Join(a.workDir(), "parts")
+	partial := filepath.Join(a.workDir(), partsFile)
 	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err

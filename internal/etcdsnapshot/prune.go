@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -15,29 +14,58 @@ import (
 	"go.etcd.io/bbolt"
 
 	"keelson/internal/etcd"
+	"keelson/internal/lazy"
 	"keelson/internal/protobuf"
 )
 
-// routine returns this host's own snapshots that no other job took, the oldest first.
-func (s Shelf) routine() []string {
-	own := regexp.MustCompile(`^` + regexp.QuoteMeta(s.prefix()) + `\d{8}T\d{6}Z-r\d+\.db$`)
+// routineName gives the prefix and the time of a snapshot that no other job took.
+var routineName = lazy.Regexp(`^(keelson-.*-)(\d{8}T\d{6}Z)-r\d+\.db$`)
+
+// routineWhere returns some of the snapshots that no other job took. A host's oldest comes first.
+func (s Shelf) routineWhere(matches func(isOwn bool, taken string) bool) []string {
 	entries, _ := os.ReadDir(s.Dir) // a missing directory has none
 	paths := []string{}
 	for _, entry := range entries {
-		if entry.Type().IsRegular() && own.MatchString(entry.Name()) {
+		name := routineName().FindStringSubmatch(entry.Name())
+		if entry.Type().IsRegular() && name != nil && matches(name[1] == s.prefix(), name[2]) {
 			paths = append(paths, filepath.Join(s.Dir, entry.Name()))
 		}
 	}
 	return paths
 }
 
-// Surplus returns this host's own snapshots that are too many once the newest is there. To keep 0 is to keep all.
-func (s Shelf) Surplus(newest string, keep int) []string {
+// routine returns all of this host's own.
+func (s Shelf) routine() []string {
+	return s.routineWhere(func(isOwn bool, _ string) bool { return isOwn })
+}
+
+// Surplus returns this host's own snapshots that are too many once another is taken now. To keep 0 is to keep all.
+func (s Shelf) Surplus(now time.Time, keep int) []string {
 	if keep == 0 {
 		return []string{}
 	}
-	older := slices.DeleteFunc(s.routine(), func(path string) bool { return path >= newest })
+	older := s.routineWhere(func(isOwn bool, taken string) bool { return isOwn && taken <= stamp(now) })
 	return slices.Clip(older[:max(0, len(older)-(keep-1))])
+}
+
+// Uncounted returns the snapshots that [Shelf.Surplus] passes over, though no other job took them.
+func (s Shelf) Uncounted(now time.Time) (ofOtherHosts, ofTheFuture []string) {
+	return s.routineWhere(func(isOwn bool, _ string) bool { return !isOwn }),
+		s.routineWhere(func(isOwn bool, taken string) bool { return isOwn && taken > stamp(now) })
+}
+
+// Prune removes a snapshot for as long as the one that takes its place is there. Another run may have been quicker.
+func Prune(path, successor string) error {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) || path == successor {
+		return nil
+	}
+	if _, err := os.Stat(successor); err != nil {
+		return fmt.Errorf("%s was not removed, since the new snapshot is gone: run again: %w", path, err)
+	}
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // Furthest returns the one of this host's own snapshots that has the highest revision, or nothing.

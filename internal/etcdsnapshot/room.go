@@ -28,9 +28,11 @@ func Free(dir string) (int64, error) {
 }
 
 // CheckRoom returns nil when a directory can take so many bytes, and still have the [Reserve].
-func CheckRoom(dir string, size int64) error {
+func CheckRoom(dir string, size int64) error { return checkRoomAfter(dir, size, 0) }
+
+func checkRoomAfter(dir string, size, cleared int64) error {
 	free, err := Free(dir)
-	if err == nil && free < size+Reserve {
+	if free += cleared; err == nil && free < size+Reserve {
 		return fmt.Errorf("%s has %d MB free, and needs %d MB and a reserve of %d MB for etcd: make room there",
 			dir, free/megabyte, (size+megabyte-1)/megabyte, Reserve/megabyte)
 	}

@@ -32,7 +32,8 @@ type Shelf struct {
 	Occasion string
 }
 
-const timeInName = "20060102T150405Z"
+// stamp is the time in a name. Stamps sort as their times do.
+func stamp(t time.Time) string { return t.UTC().Format("20060102T150405Z") }
 
 var notInName = lazy.Regexp(`[^\w.-]`)
 
@@ -44,11 +45,29 @@ func (s Shelf) prefix() string {
 
 // PathFor returns the name of a snapshot that is taken now.
 func (s Shelf) PathFor(status etcd.Status, now time.Time) string {
-	name := fmt.Sprintf("%s%s-r%d", s.prefix(), now.UTC().Format(timeInName), status.Revision)
+	name := fmt.Sprintf("%s%s-r%d", s.prefix(), stamp(now), status.Revision)
 	if s.Occasion != "" {
 		name += "-" + s.Occasion
 	}
 	return filepath.Join(s.Dir, name+".db")
+}
+
+// CheckTakes returns nil when the shelf can take a snapshot of that size. It changes nothing.
+func (s Shelf) CheckTakes(size int64) error {
+	leftovers, _ := safefile.ListStaged(s.Dir) // what cannot be listed frees no room
+	return checkPlace(s.Dir, size, leftovers)
+}
+
+// ClearLeftovers removes the partial snapshots of killed runs.
+func (s Shelf) ClearLeftovers() error {
+	if leftovers, err := safefile.ListStaged(s.Dir); len(leftovers) == 0 {
+		return err
+	}
+	unlock, err := s.open()
+	if err == nil {
+		unlock()
+	}
+	return err
 }
 
 // Take saves a snapshot of one member.
@@ -67,6 +86,10 @@ func (s Shelf) Take(ctx context.Context, member etcd.Client) (File, error) {
 	}
 	var taken File
 	path := s.PathFor(status, time.Now())
+	if _, err := os.Lstat(path); err == nil { // another run took it in this second, and may be fetching it
+		time.Sleep(time.Second)
+		path = s.PathFor(status, time.Now())
+	}
 	var interruption error
 	err = safefile.Stream(path, func(file io.Writer) error {
 		interruption = member.Snapshot(ctx, &roomGuard{file: file, dir: s.Dir})

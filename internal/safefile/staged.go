@@ -17,16 +17,25 @@ func HardLink(source, path string) error {
 	return staged.Commit()
 }
 
-// ClearStaged removes the temporary files that killed writers left in dir. The caller must hold [LockDir].
-func ClearStaged(dir string) error {
+// ListStaged returns the temporary files in dir, of writers that were killed or are at work.
+func ListStaged(dir string) (paths []string, err error) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-		return nil // this user can have left nothing there
+		return nil, nil // this user can have left nothing there
 	}
 	for _, entry := range entries {
 		if isStaged, _ := filepath.Match(".keelson-*.tmp", entry.Name()); isStaged {
-			err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
+			paths = append(paths, filepath.Join(dir, entry.Name()))
 		}
+	}
+	return paths, err
+}
+
+// ClearStaged removes the temporary files that killed writers left in dir. The caller must hold [LockDir].
+func ClearStaged(dir string) error {
+	paths, err := ListStaged(dir)
+	for _, path := range paths {
+		err = errors.Join(err, os.Remove(path))
 	}
 	return err
 }

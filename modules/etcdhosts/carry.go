@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 
 	"keelson/internal/etcdsnapshot"
 	"keelson/internal/operation"
@@ -67,6 +68,23 @@ func CheckOnController(run *operation.Run) error {
 	return nil
 }
 
+// OnController words an error of the controller's own files, where the usual advice to use --become is of no help.
+func OnController(err error) error {
+	if errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("on the controller, %s. The user who runs Ansible needs that access, "+
+			"since become has no effect there", err.Error())
+	}
+	return fmt.Errorf("on the controller, %w", err)
+}
+
+// done ends the leg's step.
+func (l Leg) done(run *operation.Run, role string, err error) (operation.Reply, error) {
+	if err != nil && l.Machine == Controller && run.Place == operation.OnController {
+		err = OnController(err)
+	}
+	return steps.Done(run, role, err)
+}
+
 // arrive returns nil once the operation runs on the leg's machine.
 func (l Leg) arrive(run *operation.Run) error {
 	switch {
@@ -99,7 +117,7 @@ func Send(role string) *operation.Operation {
 				run.Send(key.Machine, parcel{sealed})
 			}
 		}
-		return steps.Done(run, role, err)
+		return leg.done(run, role, err)
 	})
 }
 
@@ -126,6 +144,6 @@ func Receive(role string) *operation.Operation {
 		default:
 			err = arrival.Receive(leg.Part, r.Parcel.Sealed)
 		}
-		return steps.Done(run, role, err)
+		return leg.done(run, role, err)
 	})
 }

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"keelson/internal/ansible"
@@ -39,7 +39,7 @@ var Module = ansible.Define(ansible.Spec{
     cacert: /etc/ssl/etcd/ssl/ca.pem
     cert: /etc/ssl/etcd/ssl/node-backup.pem
     key: /etc/ssl/etcd/ssl/node-backup-key.pem`,
-}, func(task *ansible.Task, a *args) (result, error) { return save(task, a, nil) })
+}, runModule)
 
 type args struct {
 	Dir       ansible.Path `arg:"dir" default:"/var/backups/etcd" doc:"The directory for the snapshot. If it is missing, it is made with mode 0700."`
@@ -63,7 +63,18 @@ type result struct {
 	Removed  []string `json:"removed" doc:"The older snapshots that C(keep) removed."`
 }
 
+func runModule(task *ansible.Task, a *args) (result, error) {
+	reply, err := save(task, a, nil)
+	for _, path := range reply.Removed {
+		if !task.Check {
+			err = errors.Join(err, etcdsnapshot.Prune(path, reply.Path))
+		}
+	}
+	return reply, err
+}
+
 // save takes the snapshots that other hosts have, each as HOST:PATH, to compare etcd with them.
+// It removes nothing: its result lists the files that the caller is to remove.
 func save(task *ansible.Task, a *args, elsewhere []string) (result, error) {
 	ctx, reply := context.Background(), result{Removed: []string{}}
 	if a.Keep < 0 {
@@ -77,7 +88,7 @@ func save(task *ansible.Task, a *args, elsewhere []string) (result, error) {
 		return reply, err
 	}
 	shelf := etcdsnapshot.Shelf{Dir: string(a.Dir)}
-	surplus := shelf.Surplus(shelf.PathFor(source.Status, time.Now()), a.Keep)
+	surplus := shelf.Surplus(time.Now(), a.Keep)
 	var suspicion error
 	if source.Doubt == "" { // a member that is not healthy may lag, and nothing is removed for it
 		suspicion = shelf.CheckContinued(ctx, source, surplus, elsewhere)
@@ -88,7 +99,7 @@ func save(task *ansible.Task, a *args, elsewhere []string) (result, error) {
 	}
 	taken := etcdsnapshot.File{Path: shelf.PathFor(source.Status, time.Now()), Size: source.Status.DBSize}
 	if task.Check {
-		err = etcdsnapshot.CheckRoom(shelf.Dir, taken.Size)
+		err = shelf.CheckTakes(taken.Size)
 	} else {
 		taken, err = shelf.Take(ctx, source.Client)
 	}
@@ -117,13 +128,26 @@ func save(task *ansible.Task, a *args, elsewhere []string) (result, error) {
 		}
 		task.Warnf("The new snapshot %s as %s: %s", apart, taken.Path, suspicion)
 	}
-	reply.Removed = surplus
-	for _, path := range reply.Removed {
-		if !task.Check {
-			err = errors.Join(err, os.Remove(path))
+	if reply.Removed = surplus; a.Keep > 0 {
+		warnOfUncounted(task, shelf)
+	}
+	return reply, nil
+}
+
+func warnOfUncounted(task *ansible.Task, shelf etcdsnapshot.Shelf) {
+	warn := func(paths []string, why string) {
+		const most = 10
+		if len(paths) > most {
+			paths = append(paths[:most], fmt.Sprintf("and %d more", len(paths)-most))
+		}
+		if len(paths) > 0 {
+			task.Warnf("These snapshots are neither counted nor removed, as %s. Remove those that you do not need: %s",
+				why, strings.Join(paths, ", "))
 		}
 	}
-	return reply, err
+	ofOtherHosts, ofTheFuture := shelf.Uncounted(time.Now())
+	warn(ofOtherHosts, "they have another host's name, or an earlier name of this one")
+	warn(ofTheFuture, "they are dated in the future by this host's clock")
 }
 
 func (a *args) findSource(ctx context.Context) (etcdsnapshot.Source, error) {

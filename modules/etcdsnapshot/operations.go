@@ -2,6 +2,7 @@ package etcdsnapshot
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -19,7 +20,7 @@ import (
 const role = "etcd_snapshot"
 
 // Operations are in the order in which the role runs them.
-var Operations = []*operation.Operation{prepare, inspect, choose, take, send, receive, sumUp}
+var Operations = []*operation.Operation{prepare, inspect, choose, take, send, receive, prune, sumUp}
 
 var send, receive, sumUp = etcdhosts.Send(role), etcdhosts.Receive(role), steps.SumUp(role)
 
@@ -35,6 +36,18 @@ type hostSettings struct {
 // job is a message for everyone.
 type job struct {
 	FetchDir ansible.Path `arg:"etcd_snapshot_fetch_dir"`
+}
+
+// checkFetch returns nil when the controller can take a copy of that size, or is to get none.
+func (j job) checkFetch(size int64) error {
+	if j.FetchDir == "" {
+		return nil
+	}
+	if err := etcdsnapshot.CheckReceives(string(j.FetchDir), size); err != nil {
+		return fmt.Errorf("no snapshot was taken, as etcd_snapshot_fetch_dir cannot take its copy: %w",
+			etcdhosts.OnController(err))
+	}
+	return nil
 }
 
 var prepare = operation.Define(
@@ -61,7 +74,7 @@ func runPrepare(run *operation.Run, r *prepareRequest) (operation.Reply, error) 
 // finding is a message from each member in the batch. The file is written on one of those.
 type finding struct {
 	survey.Host
-	NoRoom   string
+	Obstacle string // why its directory cannot take the snapshot
 	Furthest string // of the snapshots that it has
 }
 
@@ -76,13 +89,18 @@ type inspectRequest struct {
 func runInspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) {
 	unit := etcdhost.ReaderOf(string(r.Own.EnvFile), etcdhosts.StackedManifest(r.Own.ManifestDir))
 	found := finding{Host: r.Survey(run, unit)}
+	shelf := etcdsnapshot.Shelf{Dir: string(r.Own.Dir)}
 	if status := found.Members[unit.Name].Status; status != nil {
-		if err := etcdsnapshot.CheckRoom(string(r.Own.Dir), status.DBSize); err != nil {
-			found.NoRoom = ansible.Explain(err) + ", or set etcd_snapshot_dir"
+		err := shelf.CheckTakes(status.DBSize)
+		if !run.Check {
+			err = cmp.Or(err, shelf.ClearLeftovers())
+		}
+		if err != nil {
+			found.Obstacle = ansible.Explain(err) + " (etcd_snapshot_dir names the directory)"
 		}
 	}
 	if run.Loss == "" {
-		found.Furthest = etcdsnapshot.Shelf{Dir: string(r.Own.Dir)}.Furthest()
+		found.Furthest = shelf.Furthest()
 	}
 	run.Send(run.Host, found)
 	return operation.Reply{}, nil
@@ -92,6 +110,7 @@ var choose = operation.Define(operation.Spec{Name: role + ".choose", Place: oper
 
 type chooseRequest struct {
 	Inventory operation.Inventory `from:"inventory"`
+	Job       job                 `from:"mail"`
 	Findings  map[string]finding  `from:"all mail"`
 }
 
@@ -119,8 +138,8 @@ func runChoose(run *operation.Run, r *chooseRequest) (choice, error) {
 		case member.View != nil && member.Status.ClusterID != first.Status.ClusterID:
 			return choice{}, fmt.Errorf("no snapshot was taken, as %s runs another cluster's etcd than the hosts before "+
 				"it in the group. Choose a host with --limit", host)
-		case member.View == nil || found.NoRoom != "":
-			obstacles = append(obstacles, host+": "+cmp.Or(found.Unknown(), found.NoRoom, member.Fault))
+		case member.View == nil || found.Obstacle != "":
+			obstacles = append(obstacles, host+": "+cmp.Or(found.Unknown(), found.Obstacle, member.Fault))
 		default:
 			able = append(able, host)
 		}
@@ -135,6 +154,9 @@ func runChoose(run *operation.Run, r *chooseRequest) (choice, error) {
 	// Whichever host writes the file, it streams from the best member that it can reach.
 	isHealthy := func(host string) bool { return r.Findings[host].Members["etcd"].IsHealthyVoter() }
 	chosen := able[max(0, slices.IndexFunc(able, isHealthy))]
+	if err := r.Job.checkFetch(r.Findings[chosen].Members["etcd"].Status.DBSize); err != nil {
+		return choice{}, err
+	}
 	others := elsewhere{}
 	for _, host := range r.Inventory.Etcd {
 		if path := r.Findings[host].Furthest; path != "" && host != chosen {
@@ -158,7 +180,7 @@ type takeRequest struct {
 
 type takeReply struct {
 	Snapshot statistic    `json:"snapshot"`
-	Fetch    []steps.Item `json:"fetch"`
+	Steps    []steps.Item `json:"steps"` // the fetch, and only then the pruning
 }
 
 // statistic is the statistic etcd_snapshot.
@@ -181,11 +203,8 @@ func runTake(run *operation.Run, r *takeRequest) (takeReply, error) {
 	if err != nil {
 		return takeReply{}, fmt.Errorf("%s: %w", run.Host, err)
 	}
-	reply := takeReply{Snapshot: statistic{result: taken, Host: run.Host}, Fetch: []steps.Item{}}
+	reply := takeReply{Snapshot: statistic{result: taken, Host: run.Host}, Steps: []steps.Item{}}
 	changes := []string{fmt.Sprintf("save %s, of %.1f MB", taken.Path, float64(taken.Size)/(1<<20))}
-	for _, path := range taken.Removed {
-		changes = append(changes, "remove "+path)
-	}
 	if r.Job.FetchDir != "" {
 		reply.Snapshot.Fetched = filepath.Join(string(r.Job.FetchDir), filepath.Base(taken.Path))
 		changes = append(changes, "fetch it to "+reply.Snapshot.Fetched+" on the controller")
@@ -195,12 +214,40 @@ func runTake(run *operation.Run, r *takeRequest) (takeReply, error) {
 			File: etcdsnapshot.File{Path: taken.Path, Size: taken.Size, Checksum: taken.Checksum},
 			From: run.Host, To: map[string]string{etcdhosts.Controller: reply.Snapshot.Fetched},
 		}
-		reply.Fetch = carriage.Plan(role, []string{etcdhosts.Controller}, run.Host, 1)
-		steps.Number(reply.Fetch)
+		reply.Steps = carriage.Plan(role, []string{etcdhosts.Controller}, run.Host, 1)
 		run.Send(operation.Everyone, carriage)
 	}
+	for _, path := range taken.Removed {
+		changes = append(changes, "remove "+path)
+	}
+	if len(taken.Removed) > 0 && !run.Check {
+		reply.Steps = append(reply.Steps, steps.Item{Operation: prune.Name, Host: run.Host, Label: "remove older snapshots"})
+		run.Send(run.Host, pruning{Surplus: taken.Removed, Successor: taken.Path})
+	}
+	steps.Number(reply.Steps)
 	for i, text := range changes {
 		steps.Record(run, i, steps.Change{Host: run.Host, Text: text})
 	}
 	return reply, nil
+}
+
+// pruning is a message for the host that took the snapshot.
+type pruning struct {
+	Surplus   []string
+	Successor string
+}
+
+// prune has the name that [steps.Done] skips once a part of the fetch has failed.
+var prune = operation.Define(operation.Spec{Name: role + ".step", Place: operation.OnHost}, runPrune)
+
+type pruneRequest struct {
+	Given   steps.Given `from:"task"`
+	Pruning pruning     `from:"mail"`
+}
+
+func runPrune(_ *operation.Run, r *pruneRequest) (reply operation.Reply, err error) {
+	for _, path := range r.Pruning.Surplus {
+		err = errors.Join(err, etcdsnapshot.Prune(path, r.Pruning.Successor))
+	}
+	return reply, err
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"go.etcd.io/bbolt"
 
@@ -25,10 +26,8 @@ func newRole(t *testing.T) *roletest.Role {
 }
 
 func run(r *roletest.Role) statistic {
-	r.Begin(nil)
-	host := roletest.Decode[choice](r.T, r.Once("choose", nil)).Host
-	taken := roletest.Decode[takeReply](r.T, r.Task("take", host, nil))
-	r.Steps(taken.Fetch, math.MaxInt)
+	taken := takeOnly(r)
+	r.Steps(taken.Steps, math.MaxInt)
 	return taken.Snapshot
 }
 
@@ -204,4 +203,102 @@ func TestBadInputSavesNothing(t *testing.T) {
 			roletest.Expect(t, nil, firstShelf(r))
 		})
 	}
+}
+
+// withAnOldSnapshot returns a role that keeps one snapshot and fetches it, and the file that it would prune.
+func withAnOldSnapshot(t *testing.T) (r *roletest.Role, old, fetchDir string) {
+	r, fetchDir = newRole(t), t.TempDir()
+	r.Variables["all"]["etcd_snapshot_keep"], r.Variables["all"]["etcd_snapshot_fetch_dir"] = 1, fetchDir
+	old = r.Etcd.Hosts["e1"].Path("backups/keelson-" + hostname() + "-20200101T000000Z-r0.db")
+	hosttest.WriteFile(t, old, "")
+	return r, old, fetchDir
+}
+
+func takeOnly(r *roletest.Role) takeReply {
+	r.Begin(nil)
+	host := roletest.Decode[choice](r.T, r.Once("choose", nil)).Host
+	return roletest.Decode[takeReply](r.T, r.Task("take", host, nil))
+}
+
+func TestAFetchThatCannotWorkIsRefusedFirst(t *testing.T) {
+	r, old, fetchDir := withAnOldSnapshot(t)
+	hosttest.WriteFile(t, fetchDir+"/file", "")
+	r.Variables["all"]["etcd_snapshot_fetch_dir"] = fetchDir + "/file"
+	for _, r.Check = range []bool{true, false} {
+		run(r)
+		roletest.ExpectWords(t, "on the controller, cannot write in "+fetchDir+"/file: not a directory", r.Failure)
+		roletest.Expect(t, []string{old}, firstShelf(r))
+	}
+}
+
+func TestNothingIsPrunedUntilTheCopyHasArrived(t *testing.T) {
+	r, old, fetchDir := withAnOldSnapshot(t)
+	taken := takeOnly(r)
+	r.Steps(taken.Steps, 2)
+	roletest.Expect(t, nil, os.RemoveAll(fetchDir))
+	for i := 2; i < len(taken.Steps); i++ { // Ansible goes on with a loop after a failure
+		r.Failure = ""
+		r.Steps(taken.Steps[i:], 1)
+	}
+	roletest.Expect(t, []string{old, taken.Snapshot.Path}, firstShelf(r))
+}
+
+func TestNothingIsPrunedForASnapshotThatIsGone(t *testing.T) {
+	r, old, _ := withAnOldSnapshot(t)
+	taken := takeOnly(r)
+	last := len(taken.Steps) - 1
+	r.Steps(taken.Steps, last)
+	roletest.Expect(t, nil, os.Remove(taken.Snapshot.Path))
+	r.Steps(taken.Steps[last:], 1)
+	roletest.ExpectWords(t, "the new snapshot is gone", r.Failure)
+	roletest.Expect(t, []string{old}, firstShelf(r))
+}
+
+func TestTwoFetchesShareADirectoryAndClearAKilledOne(t *testing.T) {
+	first, _, fetchDir := withAnOldSnapshot(t)
+	second := roletest.New(t, role, Operations, "e1")
+	second.Variables["all"]["etcd_snapshot_fetch_dir"] = fetchDir
+	second.Etcd.Advance(second.Etcd.Members()[0], 7)
+	killed, anHourAgo := fetchDir+"/.keelson-arriving/parts", time.Now().Add(-time.Hour)
+	hosttest.WriteFile(t, killed, "secrets")
+	roletest.Expect(t, nil, os.Chtimes(killed, anHourAgo, anHourAgo))
+
+	taken := takeOnly(first)
+	first.Steps(taken.Steps, 1)
+	run(second)
+	first.Steps(taken.Steps[1:], math.MaxInt)
+	entries, _ := os.ReadDir(fetchDir)
+	roletest.Expect(t, []any{"", "", 2}, []any{first.Failure, second.Failure, len(entries)})
+}
+
+func TestTwoSnapshotsOfOneSecondAreTwoFiles(t *testing.T) {
+	r := newRole(t)
+	for range 3 {
+		run(r)
+	}
+	roletest.Expect(t, 3, len(firstShelf(r)))
+}
+
+func TestAnotherMemberTakesItAndLeftoversAreCleared(t *testing.T) {
+	r := newRole(t)
+	hosttest.WriteFile(t, r.Etcd.Hosts["e1"].Path("backups"), "no directory")
+	leftover := r.Etcd.Hosts["e3"].Path("backups/.keelson-1.tmp")
+	hosttest.WriteFile(t, leftover, "secrets")
+	for _, r.Check = range []bool{true, false} {
+		host := run(r).Host
+		_, err := os.Stat(leftover)
+		roletest.Expect(t, []any{"e2", r.Check}, []any{host, err == nil})
+		roletest.ExpectWords(t, "e1: cannot write in", r.Warnings...)
+	}
+}
+
+func TestFilesThatAreNeverPrunedAreNamed(t *testing.T) {
+	r, old, _ := withAnOldSnapshot(t)
+	renamed := filepath.Join(filepath.Dir(old), "keelson-former-name-20200101T000000Z-r0.db")
+	early := strings.Replace(old, "-20200101T", "-29990101T", 1)
+	hosttest.WriteFile(t, renamed, "")
+	hosttest.WriteFile(t, early, "")
+	roletest.Expect(t, []any{[]string{old}, 3}, []any{run(r).Removed, len(firstShelf(r))})
+	roletest.ExpectWords(t, "an earlier name of this one. Remove those that you do not need: "+renamed, r.Warnings...)
+	roletest.ExpectWords(t, "this host's clock. Remove those that you do not need: "+early, r.Warnings...)
 }

@@ -1,6 +1,7 @@
 """Snapshots of a damaged or a large cluster, and the module."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -90,3 +91,69 @@ def test_a_snapshot_under_an_alarm_names_it_and_goes_to_kubesprays_folder(lab, f
     assert "ALARM NOSPACE" in " ".join(result.output.split())
     assert "etcd_backup_retention_count" in result.output
     assert len(list(lab["e1"].path(f"{BACKUPS}/theirs/etcd").glob("*.db"))) == 1
+
+
+def words(output):
+    return " ".join(output.split())
+
+
+def test_nothing_is_pruned_unless_the_copy_reaches_the_controller(lab, found, tmp_path):
+    members = found("e1")
+    host, old = members.snapshot()
+    fetching = {"etcd_snapshot_keep": 1, "etcd_snapshot_fetch_dir": str(tmp_path)}
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "ro,size=1m", "none", tmp_path], check=True)
+    try:
+        for args in (["--check"], []):
+            output = words(members.refusal(SNAPSHOT, *args, **fetching))
+            assert f"on the controller, cannot write in {tmp_path}: read-only file system" in output
+        subprocess.run(["mount", "-o", "remount,rw", tmp_path], check=True)
+        assert "has 1 MB free" in words(members.refusal(SNAPSHOT, "--check", **fetching))
+    finally:
+        subprocess.run(["umount", tmp_path], check=True)
+
+    late = members.start(SNAPSHOT, **{**fetching, "etcd_snapshot_fetch_dir": str(tmp_path / "copies")})
+    late.wait_for("Take the snapshot")
+    (tmp_path / "copies").write_text("in the way")
+    assert late.wait(check=False).returncode != 0
+    assert (host.exists(old), len(list(host.path(BACKUPS).glob("*.db")))) == (True, 2)
+
+    _, new = members.snapshot(**fetching)
+    [kept] = host.path(BACKUPS).glob("*.db")
+    assert (tmp_path / kept.name).read_bytes() == host.read_bytes(new)
+
+
+def test_a_read_only_folder_is_passed_over_and_a_killed_runs_file_takes_no_room(lab, found):
+    members, host = found("e1", "e2"), lab["e1"]
+    host.run(f"mkdir -p {BACKUPS}; mount -t tmpfs -o ro,size=300m none {BACKUPS}")
+    try:
+        predicted = members.play(SNAPSHOT, "--check")
+        assert (predicted.changed, "read-only file system" in words(predicted.output)) == ({"e2"}, True)
+        assert members.snapshot()[0].name == "e2"
+
+        host.run(f"mount -o remount,rw {BACKUPS}; fallocate -l 60M {BACKUPS}/.keelson-killed.tmp")
+        assert members.play(SNAPSHOT, "--check").changed == {"e1"}
+        assert members.snapshot()[0].name == "e1"
+        assert not host.exists(f"{BACKUPS}/.keelson-killed.tmp")
+    finally:
+        host.run(f"umount {BACKUPS}")
+
+
+def test_two_fetches_into_one_directory_both_work(lab, found, tmp_path):
+    members = found("e1")
+    lab["e1"].run("python3 -", stdin=FILL.replace("2048", "20"))
+    plays = [members.start(SNAPSHOT, etcd_snapshot_fetch_dir=str(tmp_path)) for _ in range(2)]
+    for play in plays:
+        play.wait()
+    taken = {path.name: path.read_bytes() for path in lab["e1"].path(BACKUPS).iterdir()}
+    assert (len(taken), {path.name: path.read_bytes() for path in tmp_path.iterdir()} == taken) == (2, True)
+
+
+def test_files_that_are_never_pruned_are_named(lab, found):
+    members, host = found("e1"), lab["e1"]
+    _, old = members.snapshot()
+    strays = [f"{BACKUPS}/keelson-{name}-r1.db" for name in ("former-20200101T000000Z", "e1-29990101T000000Z")]
+    for stray in strays:
+        host.run(f"cp {old} {stray}")
+    output = "".join(members.play(SNAPSHOT, etcd_snapshot_keep=1).output.split())
+    assert all(stray in output and host.exists(stray) for stray in strays)
+    assert not host.exists(old)

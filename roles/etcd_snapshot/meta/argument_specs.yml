@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Save a verified snapshot of etcd
     description:
-      - Streams a snapshot into a file on the first healthy member that has room. etcd may be external or stacked.
+      - Streams a snapshot into a file on the first healthy member that can take it. etcd may be external or stacked.
       - Publishes the file's host, path and checksum as the statistic C(etcd_snapshot).
     options:
       etcd_snapshot_dir:

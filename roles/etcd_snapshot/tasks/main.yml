@@ -21,11 +21,11 @@
   register: __etcd_snapshot_taken
   run_once: true
 
-- name: Fetch the snapshot
+- name: Fetch the snapshot, and then prune
   keelson.kube.private_operation:
     name: "{{ item.operation }}"
     number: "{{ item.number }}"
-  loop: "{{ __etcd_snapshot_taken.fetch }}"
+  loop: "{{ __etcd_snapshot_taken.steps }}"
   loop_control:
     label: "{{ item.label }}"
   delegate_to: "{{ item.host | default(inventory_hostname) }}"
