@@ -141,9 +141,15 @@ func (p *planner) order(c choice) *Order {
 	}
 	if c.best != nil {
 		old := pki.SpecOf(c.best.cert.PublicKey)
-		if order.Key = p.Key.Replacing(old); c.reason != Forced && p.Key.Accepts(old) {
+		if order.Key = p.Key.Replacing(old); c.reason != Forced && p.Key.Accepts(old) && !p.leavesItsCA(c) {
 			order.Key, order.KeepKey = old, c.best.keyID
 		}
 	}
 	return order
+}
+
+// leavesItsCA reports whether a pair goes from one of the cluster's CAs to another. Its key stays behind,
+// since a leak of that key may be why the CA was replaced.
+func (p *planner) leavesItsCA(c choice) bool {
+	return p.plan.Evidence.issued(c.best.cert) && !p.signer.signed(c.best.cert)
 }

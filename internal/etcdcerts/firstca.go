@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"keelson/internal/etcdhost"
 	"keelson/internal/pki"
 )
 
@@ -38,6 +39,9 @@ func (p *planner) firstCA(given *ca) (*ca, error) {
 	case given != nil:
 		return given, p.checkValid(given.cert)
 	}
+	if err := p.refuseSecondCA(); err != nil {
+		return nil, err
+	}
 	made := p.orderCA(caPair, Missing, pki.KeySpec{})
 	made.order.KeepKey = loneKey
 	return made, nil
@@ -68,4 +72,25 @@ func (p *planner) tracesOfACA(given *ca) (traces []string, loneKey string) {
 		}
 	}
 	return traces, loneKey
+}
+
+// refuseSecondCA is for hosts whose directories are blank, and whose programs show that a cluster exists.
+func (p *planner) refuseSecondCA() error {
+	for _, name := range p.hostNames() {
+		switch host := p.Hosts[name]; {
+		case len(host.CAFiles) > 0:
+			return fmt.Errorf("%s already has etcd's CA in %s, so no second one is made. Set etcd_certs_dir to the "+
+				"cluster's directory, or adopt its CA with etcd_certs_ca_file and etcd_certs_ca_key_file. For a stacked "+
+				"etcd, set etcd_deployment_type to kubeadm. To start afresh, move that file aside", name, host.CAFiles[0])
+		case len(host.Peers) > len(p.Members):
+			return fmt.Errorf("etcd's settings on %s name the members %s, and the inventory has only %d. The others may "+
+				"have a CA, so none is made: run with the whole inventory, and no job slicing. If they are gone for good, "+
+				"take them out of %s there", name, list(host.Peers), len(p.Members), etcdhost.InitialCluster)
+		}
+	}
+	if p.MayBeSliced {
+		return errors.New("no host has a CA, and AWX does not say whether this job has the whole inventory or a slice " +
+			"of it, so none is made. For a first install, keep job slicing at 1, and set etcd_certs_create_ca to true")
+	}
+	return nil
 }

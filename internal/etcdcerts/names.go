@@ -12,7 +12,7 @@ import (
 // It keeps the names that it has, since we cannot see who asks for one: a client, or etcd itself under
 // --client-cert-allowed-hostname. Only the cluster's own CAs vouch for a name.
 func (p *planner) namesFor(c choice) []string {
-	names := slices.Clone(c.profile.Names)
+	names := slices.Concat(c.profile.Names, p.servedWith(c.pair))
 	old := p.predecessor(c)
 	switch {
 	case old != nil && p.plan.Evidence.issued(old):

@@ -88,6 +88,9 @@ func NewPlan(r *Request) (*Plan, error) {
 		return nil, err
 	}
 	p.setForeignHostsAside()
+	if err := p.refuseDroppingServed(); err != nil {
+		return nil, err
+	}
 	caFiles := p.caFiles()
 	p.warnAboutTheCA()
 	pairs := p.planPairs()

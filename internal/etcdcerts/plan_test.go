@@ -246,8 +246,10 @@ func TestARotationKilledAfterAnyFileResumes(t *testing.T) {
 					c.run()
 				}
 				finished := c.interrupt(allowed)
-				c.expectWorking()
-				if c.request.Goal = Steady; allowed%2 == 1 {
+				if goal != Reissue || allowed%2 == 0 { // there a pair is two renames, and a kill between them tears it
+					c.expectWorking()
+				}
+				if c.request.Goal = Steady; allowed%4 == 1 || allowed%4 == 2 {
 					c.run() // an ordinary run does no harm
 					c.expectWorking()
 				}
@@ -260,7 +262,7 @@ func TestARotationKilledAfterAnyFileResumes(t *testing.T) {
 				c.request.Goal = Steady
 				c.expectConverged()
 				c.expect(1, bytes.Count(c.read("w1/ca.pem"), []byte("BEGIN")))
-				c.expect(old["w1/node-w1-key.pem"], c.files()["w1/node-w1-key.pem"])
+				c.expect(false, old["w1/node-w1-key.pem"] == c.files()["w1/node-w1-key.pem"])
 				c.expect(0, len(c.glob("*/ca-next*")))
 				for _, member := range members {
 					backups := c.glob(member + "/ca-old-*")

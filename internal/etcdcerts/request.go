@@ -26,6 +26,7 @@ type Request struct {
 	Days, CADays int
 	RenewDays    int
 	CreateCA     bool
+	MayBeSliced  bool // the inventory may be a part of the whole, and the user has not asked for a CA outright
 	GivenCA      bool // the user named a CA of their own: the first one, or with a Goal the next
 	Force        bool // for every host; see also Host.Force
 	Prune        bool
@@ -35,6 +36,7 @@ type Request struct {
 // Host is an inspected host.
 type Host struct {
 	Inspection
+	Usage
 	IsMember bool // it holds every file, and the others are restored from it
 	Force    bool // replace its own pairs
 }

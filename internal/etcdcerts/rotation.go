@@ -50,6 +50,9 @@ func (p *planner) refuseStrayRotation() error {
 
 // prepareRotation begins a rotation, or checks that the one under way may go on to the goal.
 func (p *planner) prepareRotation(given *ca) (err error) {
+	if err := p.refuseSwappedAddresses(); err != nil {
+		return err
+	}
 	switch {
 	case len(p.Absent) > 0:
 		return fmt.Errorf("a rotation needs every host that has a certificate, or it would cut some off: "+
@@ -76,7 +79,10 @@ func (p *planner) prepareRotation(given *ca) (err error) {
 		return fmt.Errorf("the stage %q cannot begin, as these hosts have not finished the one before: %s. "+
 			"Run the rotation again", p.Goal, list(behind))
 	}
-	return nil
+	if p.Goal == Finish {
+		return nil
+	}
+	return p.refuseToCutOff()
 }
 
 // chooseNextCA makes a CA only in place of one that was itself made for this cluster.

@@ -51,7 +51,7 @@ var stageRules = []StageRule{
 	Reissue: {
 		Name: "reissue", trusted: []whichCA{currentCA, nextCA}, signer: nextCA, marked: true,
 		RestartsClients: true,
-		Description:     "issue {certificates} certificates from it, keeping their keys",
+		Description:     "issue {certificates} certificates from it, with new keys",
 	},
 	Drop: {
 		Name: "drop", trusted: []whichCA{nextCA}, signer: nextCA, marked: true,

@@ -6,6 +6,9 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Process is a live process. Its ID can be reused, but not with the same start.
@@ -13,6 +16,19 @@ type Process struct {
 	PID   int
 	Name  string // cut to 15 bytes by the kernel
 	Start string // in clock ticks since the boot
+}
+
+// tick is the unit of a process's start time, on every architecture that we build for.
+const tick = 10 * time.Millisecond
+
+// StartedAt returns when the process started, or false when that is not known.
+func (p Process) StartedAt() (time.Time, bool) {
+	var sinceBoot unix.Timespec
+	ticks, err := strconv.ParseInt(p.Start, 10, 64)
+	if err != nil || unix.ClockGettime(unix.CLOCK_BOOTTIME, &sinceBoot) != nil {
+		return time.Time{}, false
+	}
+	return time.Now().Add(time.Duration(ticks)*tick - time.Duration(sinceBoot.Nano())), true
 }
 
 // List returns the live processes in a proc file system, which is "/proc" outside tests.

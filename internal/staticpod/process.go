@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"keelson/internal/clock"
 	"keelson/internal/lazy"
 	"keelson/internal/process"
@@ -63,18 +61,13 @@ func (p *Pod) isNamesake(candidate process.Process) bool {
 	})
 }
 
-// tick is the unit of a process's start time, on every architecture that we build for.
-const tick = 10 * time.Millisecond
-
 // StartedAt returns when the pod's process started, or false when it has none.
 func (p *Pod) StartedAt() (time.Time, bool) {
-	var sinceBoot unix.Timespec
 	running, _ := p.Processes() // a list that cannot be read is empty
-	if len(running) == 0 || unix.ClockGettime(unix.CLOCK_BOOTTIME, &sinceBoot) != nil {
+	if len(running) == 0 {
 		return time.Time{}, false
 	}
-	ticks, err := strconv.ParseInt(running[0].Start, 10, 64)
-	return time.Now().Add(time.Duration(ticks)*tick - time.Duration(sinceBoot.Nano())), err == nil
+	return running[0].StartedAt()
 }
 
 // AsSeen returns a path to what the pod's process has where it mounts a file of the host's, or nothing.

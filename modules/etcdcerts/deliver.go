@@ -64,7 +64,7 @@ func runIssue(run *operation.Run, r *issueRequest) (operation.Reply, error) {
 			continue
 		}
 		var keys etcdcerts.Keyring
-		if err := open(directory, run.Host, forCollecting, r.Parcels[host].Sealed, &keys); err != nil {
+		if err := open(directory, r.Assignment.Kind, run.Host, forCollecting, r.Parcels[host].Sealed, &keys); err != nil {
 			return operation.Reply{}, err
 		}
 		maps.Copy(collected, keys)
@@ -116,7 +116,7 @@ func runInstall(run *operation.Run, r *installRequest) (outcome, error) {
 	}
 	directory := expanded(r.Assignment.Directory)
 	var bundle etcdcerts.Bundle
-	if err := open(directory, run.Host, forInstalling, r.Delivery.Bundle, &bundle); err != nil {
+	if err := open(directory, r.Assignment.Kind, run.Host, forInstalling, r.Delivery.Bundle, &bundle); err != nil {
 		return outcome{}, err
 	}
 	if err := r.Hold.use(run, 0, func() error { return directory.Install(bundle) }); err != nil {

@@ -8,6 +8,7 @@ import (
 	"keelson/internal/ansible"
 	"keelson/internal/endpoints"
 	"keelson/internal/etcdcerts"
+	"keelson/internal/etcdhost"
 	"keelson/internal/operation"
 	"keelson/internal/staticpod"
 )
@@ -15,6 +16,7 @@ import (
 // finding is a message from each host that was to be inspected.
 type finding struct {
 	etcdcerts.Inspection
+	Usage      etcdcerts.Usage
 	Silent     bool // it could not be inspected, and nothing else here is set
 	Force      bool
 	History    history
@@ -33,6 +35,7 @@ var inspect = operation.Define(operation.Spec{Name: inspectName, Place: operatio
 
 type inspectRequest struct {
 	Assignment assignment `from:"mail"`
+	Watch      *watch     `from:"mail"` // only in a rotation
 	// Asking for these here gathers any facts that they need, while the member is the target.
 	Addresses map[string]endpoints.Host `from:"endpoints" of:"target in etcd"`
 }
@@ -43,7 +46,7 @@ func runInspect(run *operation.Run, r *inspectRequest) (outcome, error) {
 	found := finding{Force: task.Force, History: task.History}
 	var unprepared error
 	if task.Kind != reporting && !run.Check {
-		found.SealingKey, unprepared = prepareDirectory(directory)
+		found.SealingKey, unprepared = prepareDirectory(directory, task.Kind)
 	}
 	var err error
 	if found.Inspection, err = inspectDirectory(directory); err != nil {
@@ -55,6 +58,7 @@ func runInspect(run *operation.Run, r *inspectRequest) (outcome, error) {
 	}
 	if server, err := staticpod.Open(task.Manifest); err == nil {
 		found.InUse = directory.NamedIn([]byte(server.Manifest.Text + "\n" + server.File("etcd-certfile")))
+		found.Usage.NoteCAFile(server.File("etcd-cafile"))
 		if task.Kind == rotating {
 			found.APIServer = inspectAPIServer(server)
 		}
@@ -65,6 +69,14 @@ func runInspect(run *operation.Run, r *inspectRequest) (outcome, error) {
 			found.APIServer = &apiServer{Problem: ansible.Explain(err)}
 		}
 	}
+	if task.EnvFile != "" {
+		// Settings that cannot be read show nothing, and a certificate still keeps the names that it has.
+		setup, _ := etcdhost.ReaderOf(ansible.ExpandPath(task.EnvFile), "").Here().Read(context.Background())
+		found.Usage.NoteMember(directory, setup.Settings)
+	}
+	if found.Usage.Holders, err = r.Watch.findHolders(run, directory); err != nil {
+		return outcome{}, err
+	}
 	// Without a route the host's address stays unknown, which matters only if the inventory has none.
 	found.Route, _ = endpoints.DefaultRoute()
 	run.Send(run.Host, found)
@@ -72,11 +84,11 @@ func runInspect(run *operation.Run, r *inspectRequest) (outcome, error) {
 }
 
 // prepareDirectory readies the directory for a bundle, and returns the key to seal that to.
-func prepareDirectory(directory etcdcerts.Directory) (publicKey string, err error) {
+func prepareDirectory(directory etcdcerts.Directory, kind jobKind) (publicKey string, err error) {
 	if err := directory.Create(); err != nil {
 		return "", err
 	}
-	key, err := sealingKeyOf(directory)
+	key, err := sealingKeyOf(directory, kind)
 	if err != nil {
 		return "", err
 	}

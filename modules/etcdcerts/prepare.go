@@ -30,6 +30,7 @@ type job struct {
 
 	GivenCA      bool // the user named the first CA, or for a rotation the next
 	MayReplaceCA bool // by one that a rotation makes
+	MayBeSliced  bool
 }
 
 func (j *job) isMember(host string) bool { return slices.Contains(j.Members, host) }
@@ -43,6 +44,7 @@ type assignment struct {
 	Kind      jobKind
 	Directory etcdcerts.Directory
 	Manifest  string // where kube-apiserver's would be; empty when that does not matter
+	EnvFile   string // of its member; empty when that does not matter
 	Force     bool
 	History   history
 }
@@ -108,6 +110,8 @@ func (r *prepareRequest) job() (*job, error) {
 	}
 	j := &job{Kind: r.Given.Kind, Policy: r.Members[members[0]].policy, Members: members, Outside: []string{}}
 	j.Batch, j.MayReplaceCA = r.Inventory.Batch, j.Policy.CreateCA
+	first := r.Members[members[0]]
+	j.MayBeSliced = (first.InAWX || first.InTower) && !first.CreateCAIsSet
 	for _, member := range members {
 		if j.NotOurs = r.Members[member].whyNotOurs(); j.NotOurs != "" {
 			return j, nil
@@ -136,6 +140,9 @@ func assign(run *operation.Run, host string, settings hostSettings, job *job, in
 	}
 	if job.Kind == rotating || slices.Contains(inventory.ControlPlane, host) {
 		task.Manifest = settings.Manifest
+	}
+	if job.Kind != reporting && job.isMember(host) {
+		task.EnvFile = settings.EnvFile
 	}
 	if err := checkDirectory(run.Task, task.Directory, rolePrefix); err != nil {
 		return fmt.Errorf("%s: %w", host, err)

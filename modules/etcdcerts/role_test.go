@@ -30,6 +30,7 @@ func newRole(t *testing.T) *role {
 		r.Variables[host] = object{
 			"etcd_certs_dir": r.path(host, "ssl"), "keelson_hold_dir": r.path(host, "hold"),
 			"etcd_certs_apiserver_manifest": r.path(host, "manifest"), "etcd_certs_client": host == "w1",
+			"etcd_members_env_file": r.path(host, "etcd.env"),
 		}
 		r.Endpoints[host] = object{"variables": object{"ip": host + ".example.org"}}
 	}

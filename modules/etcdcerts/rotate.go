@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"keelson/internal/ansible"
+	"keelson/internal/endpoints"
 	"keelson/internal/etcd/rolling"
 	"keelson/internal/etcdcerts"
 	"keelson/internal/hold"
@@ -50,11 +51,13 @@ var prepareRotation = operation.Define(
 
 type prepareRotationRequest struct {
 	prepareRequest
-	Restarts map[string]restartSettings `from:"variables" of:"etcd,control_plane,batch"`
+	Restarts  map[string]restartSettings `from:"variables" of:"etcd,control_plane,batch"`
+	Addresses map[string]endpoints.Host  `from:"known endpoints" of:"etcd"`
 }
 
 func runPrepareRotation(run *operation.Run, r *prepareRotationRequest) (prepareReply, error) {
 	run.Send(operation.Everyone, restartPlan{r.Restarts})
+	run.Send(operation.Everyone, watch{Ports: r.clientPorts()})
 	for _, host := range slices.Concat(r.Inventory.Etcd, r.Inventory.ControlPlane) {
 		run.Send(host, holdNotice{r.Restarts[host].HoldDir})
 	}
@@ -110,6 +113,9 @@ func (r *planRequest) planRotation(run *operation.Run, p *etcdcerts.Plan, goal e
 	}
 	if goal == etcdcerts.Trust { // only a run's first plan has this goal
 		r.setOut(run, stage, step)
+		if stage < etcdcerts.Drop {
+			r.warnOfHolders(run)
+		}
 	}
 	return step, nil
 }

@@ -22,7 +22,8 @@ const (
 
 // sealingKeyOf returns the host's key, which it makes if need be. Only an empty directory gets a new one:
 // a directory with files may turn out to be another etcd's, so its key lies beside the cached binary.
-func sealingKeyOf(directory etcdcerts.Directory) (*seal.Key, error) {
+// A rotation always uses that one, since the directory's may have leaked with the keys that it replaces.
+func sealingKeyOf(directory etcdcerts.Directory, kind jobKind) (*seal.Key, error) {
 	entries, err := os.ReadDir(directory.Path)
 	if err != nil {
 		return nil, err
@@ -30,7 +31,8 @@ func sealingKeyOf(directory etcdcerts.Directory) (*seal.Key, error) {
 	// Another run may be making the key just now.
 	entries = slices.DeleteFunc(entries,
 		func(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), ".keelson-") })
-	if _, missing := os.Lstat(filepath.Join(directory.Path, seal.FileName)); missing == nil || len(entries) == 0 {
+	_, missing := os.Lstat(filepath.Join(directory.Path, seal.FileName))
+	if kind != rotating && (missing == nil || len(entries) == 0) {
 		return seal.LoadOrCreate(directory.Path)
 	}
 	binary, err := os.Executable() // its directory is one that the launcher has checked to be private
@@ -48,9 +50,9 @@ func sealFor(host, sealingKey, purpose string, secret any) (string, error) {
 	return seal.To(sealingKey, purpose, host, text)
 }
 
-func open(directory etcdcerts.Directory, host, purpose, sealed string, into any) error {
+func open(directory etcdcerts.Directory, kind jobKind, host, purpose, sealed string, into any) error {
 	key, err := seal.Load(directory.Path)
-	if binary, unknown := os.Executable(); errors.Is(err, fs.ErrNotExist) && unknown == nil {
+	if binary, unknown := os.Executable(); unknown == nil && (kind == rotating || errors.Is(err, fs.ErrNotExist)) {
 		key, err = seal.Load(filepath.Dir(binary))
 	}
 	if err != nil {

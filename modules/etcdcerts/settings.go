@@ -28,6 +28,7 @@ type hostSettings struct {
 	NewCAFile    string `arg:"etcd_certs_new_ca_file"`
 	NewCAKeyFile string `arg:"etcd_certs_new_ca_key_file"`
 	Manifest     string `arg:"etcd_certs_apiserver_manifest"`
+	EnvFile      string `arg:"etcd_members_env_file" default:"/etc/etcd.env"`
 
 	ChangedEarlier bool `arg:"etcd_secret_changed"`
 	Unannounced    bool `arg:"__etcd_certs_unannounced"` // it was changed from another batch, and has not been told
@@ -84,6 +85,11 @@ type memberSettings struct {
 	DeploymentType string `arg:"etcd_deployment_type"`
 	OlderStacked   bool   `arg:"etcd_kubeadm_enabled"` // what etcd_deployment_type: kubeadm was called before
 	CertManagement string `arg:"cert_management"`
+
+	// AWX gives every job an ID, under either name, and nothing by which to tell a slice.
+	InAWX         bool `arg:"awx_job_id is set"`
+	InTower       bool `arg:"tower_job_id is set"`
+	CreateCAIsSet bool `arg:"etcd_certs_create_ca is set"`
 
 	// These of kubespray's variables bear on the certificates, and are not honoured.
 	ForcesRefresh    bool `arg:"force_etcd_cert_refresh"`

@@ -32,7 +32,7 @@ func (s *survey) request(run *operation.Run) (*etcdcerts.Request, error) {
 		return nil, err
 	}
 	request.Nodes, request.ControlPlane, request.Known = s.Job.Clients, s.Inventory.ControlPlane, s.Inventory.Cluster
-	request.GivenCA = s.Job.GivenCA
+	request.GivenCA, request.MayBeSliced = s.Job.GivenCA, s.Job.MayBeSliced
 	addresses := s.addresses()
 	for _, name := range s.Job.Members {
 		names, err := addresses.EtcdNames(name)
@@ -74,7 +74,7 @@ func (s *survey) addHosts(request *etcdcerts.Request) error {
 		}
 		owners[found.DirectoryID] = name
 		request.Hosts[name] = &etcdcerts.Host{
-			Inspection: found.Inspection, IsMember: s.Job.isMember(name), Force: found.Force,
+			Inspection: found.Inspection, Usage: found.Usage, IsMember: s.Job.isMember(name), Force: found.Force,
 		}
 	}
 	return nil

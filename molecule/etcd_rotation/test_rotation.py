@@ -60,9 +60,7 @@ def a_whole_rotation(lab, etcd):
     with steady_writes(lab, etcd):
         yield
     after = snapshot(lab)
-    assert {name for name in before if name not in differing(before, after) and "ca-old" not in name} == {
-        name for name in before if name.endswith("-key.pem") and "/ca-" not in name
-    }
+    assert {name for name in before if name not in differing(before, after) and "ca-old" not in name} == set()
     assert not [name for name in after if "ca-next" in name]
     for member, url in zip(etcd.members, etcd.endpoints, strict=True):
         assert old_key in [path.read_text() for path in member.path(DIR).glob("ca-old-*-key.pem")]

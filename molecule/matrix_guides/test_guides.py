@@ -80,7 +80,6 @@ def test_a_leaked_key_is_worthless_afterwards(lab, usual):
     guide, worker = Guide(lab, "leaked-key"), lab["w1"]
     leaked = worker.read(f"{DIR}/node-w1-key.pem")
     worker.run(f"cp -a {DIR} /root/leaked")
-    guide.follow("Give every host new keys", usual)
     rotation = guide.follow("Replace the CA", usual)
     assert len(rotation.output.splitlines()) < 170
     assert worker.read(f"{DIR}/node-w1-key.pem") != leaked

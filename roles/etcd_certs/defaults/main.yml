@@ -25,7 +25,7 @@ etcd_certs_days: "{{ certificates_duration | default(36500) }}"
 etcd_certs_ca_days: "{{ certificates_duration | default(36500) }}"
 etcd_certs_warn_days: 30
 
-etcd_certs_create_ca: true
+# etcd_certs_create_ca has no value here, since under AWX it matters whether the user set it.
 etcd_certs_ca_file: ""
 etcd_certs_ca_key_file: ""
 etcd_certs_force: false

@@ -61,9 +61,10 @@ argument_specs:
         description: Renew a certificate this many days before it expires. By default 30, or a third of the lifetime if that is less.
         type: int
       etcd_certs_create_ca:
-        description: Allow making a CA, when every host answers and none has a trace of one.
+        description: >-
+          Allow making a CA, when every host answers and none has a trace of one. By default true, but under AWX a cluster's
+          first CA is made only if you set this, since a job slice can look like a new cluster.
         type: bool
-        default: true
       etcd_certs_ca_file:
         description: Your own CA's certificate or chain, in PEM or DER, as a path on any member.
         type: str

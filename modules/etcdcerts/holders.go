@@ -1,0 +1,75 @@
+package etcdcerts
+
+import (
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"keelson/internal/endpoints"
+	"keelson/internal/etcdcerts"
+	"keelson/internal/operation"
+	"keelson/internal/process"
+)
+
+// watch is a rotation's message for everyone, which each host then keeps for itself: how to find etcd's clients.
+type watch struct {
+	Ports []int
+	Seen  []process.Process
+}
+
+func (r *prepareRotationRequest) clientPorts() (ports []int) {
+	cluster := endpoints.Cluster{Rules: endpoints.Current, Groups: r.Inventory.Groups(), Hosts: r.Addresses}
+	for _, member := range r.Inventory.Etcd {
+		main, events, err := cluster.EtcdClientURLs(member)
+		if err != nil { // only the host knows its address, so no URL was given, and the ports are the usual ones
+			main, events = "https://:2379", "https://:2383"
+		}
+		links := []string{main}
+		if r.Restarts[member].HasEvents {
+			links = append(links, events)
+		}
+		for _, link := range links {
+			if address, err := url.Parse(link); err == nil {
+				port, _ := strconv.Atoi(address.Port())
+				ports = append(ports, port)
+			}
+		}
+	}
+	return ports
+}
+
+func (w *watch) findHolders(run *operation.Run, directory etcdcerts.Directory) ([]etcdcerts.Holder, error) {
+	if w == nil {
+		return nil, nil
+	}
+	holders, err := directory.FindHolders("/proc", w.Ports, w.Seen)
+	next := watch{Ports: w.Ports}
+	for _, holder := range holders {
+		next.Seen = append(next.Seen, holder.Process)
+	}
+	run.Send(run.Host, next)
+	return holders, err
+}
+
+// warnOfHolders foretells, also under --check, at which clients the rotation will stop.
+func (r *planRequest) warnOfHolders(run *operation.Run) {
+	var unattended []string
+	for _, host := range slices.Sorted(maps.Keys(r.Findings)) {
+		found := r.Findings[host]
+		if r.Restarts.Hosts[host].ClientCommand != "" && slices.Contains(r.Job.Clients, host) {
+			continue
+		}
+		for _, holder := range found.Usage.Holders {
+			follows := slices.ContainsFunc(found.Followers, func(f etcdcerts.Follower) bool { return f.Path == holder.Dir })
+			if !follows && (found.APIServer == nil || holder.Process.Name != "kube-apiserver") {
+				unattended = append(unattended, holder.String()+" on "+host)
+			}
+		}
+	}
+	if len(unattended) > 0 {
+		run.Warnf("Nothing renews or restarts these clients of etcd: %s. The rotation stops before each stage that would "+
+			"cut one off, until you have. Or set etcd_certs_client_restart_command", strings.Join(unattended, ", "))
+	}
+}

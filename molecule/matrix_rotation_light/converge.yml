@@ -1,0 +1,3 @@
+---
+- name: Issue the certificates
+  ansible.builtin.import_playbook: keelson.kube.etcd_certs
