@@ -65,7 +65,8 @@ func TestNoSecondCAIsMadeWhereAHostShowsACluster(t *testing.T) {
 	for words, settings := range map[string]etcdhost.Settings{
 		"e2 already has etcd's CA in " + elsewhere: {etcdhost.CAFile: elsewhere},
 		"name the members a, b, c, d":              {etcdhost.InitialCluster: "a=x,b=x,c=x,d=x"},
-		"":                                         {etcdhost.CAFile: elsewhere + ".absent", etcdhost.InitialCluster: "a=x,a=y,b=x,c=x"},
+
+		"": {etcdhost.CAFile: elsewhere + ".absent", etcdhost.InitialCluster: "a=x,a=y,b=x,c=x"},
 	} {
 		c := newCluster(t)
 		c.adjust = func(r *Request) { r.Hosts["e2"].NoteMember(c.dir("e2"), settings) }

@@ -221,7 +221,8 @@ func runTake(run *operation.Run, r *takeRequest) (takeReply, error) {
 		changes = append(changes, "remove "+path)
 	}
 	if len(taken.Removed) > 0 && !run.Check {
-		reply.Steps = append(reply.Steps, steps.Item{Operation: prune.Name, Host: run.Host, Label: "remove older snapshots"})
+		last := steps.Item{Operation: prune.Name, Host: run.Host, Label: "remove older snapshots"}
+		reply.Steps = append(reply.Steps, last)
 		run.Send(run.Host, pruning{Surplus: taken.Removed, Successor: taken.Path})
 	}
 	steps.Number(reply.Steps)

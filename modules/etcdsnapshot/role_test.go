@@ -17,6 +17,7 @@ import (
 	"keelson/internal/etcdhost/hosttest"
 	"keelson/internal/etcdsnapshot"
 	"keelson/internal/protobuf"
+	"keelson/modules/etcdhosts"
 	"keelson/modules/etcdhosts/roletest"
 )
 
@@ -301,4 +302,10 @@ func TestFilesThatAreNeverPrunedAreNamed(t *testing.T) {
 	roletest.Expect(t, []any{[]string{old}, 3}, []any{run(r).Removed, len(firstShelf(r))})
 	roletest.ExpectWords(t, "an earlier name of this one. Remove those that you do not need: "+renamed, r.Warnings...)
 	roletest.ExpectWords(t, "this host's clock. Remove those that you do not need: "+early, r.Warnings...)
+}
+
+func TestADenialOnTheControllerDoesNotAdviseBecome(t *testing.T) {
+	err := etcdhosts.OnController(os.ErrPermission)
+	roletest.ExpectWords(t, "become has no effect there", err.Error())
+	roletest.Expect(t, false, errors.Is(err, os.ErrPermission)) // which would add that advice
 }

@@ -7,7 +7,9 @@ from lab import Etcd, wait_until
 
 ROTATE = "keelson.kube.etcd_rotate_ca"
 COPIES = "/etc/calico/certs"
-COPY = f"cd {DIR}; cp ca.pem {COPIES}/ca_cert.crt; cp node-w1.pem {COPIES}/cert.crt; cp node-w1-key.pem {COPIES}/key.pem"
+COPY = (
+    f"cd {DIR}; cp ca.pem {COPIES}/ca_cert.crt; cp node-w1.pem {COPIES}/cert.crt; cp node-w1-key.pem {COPIES}/key.pem"
+)
 
 
 @pytest.fixture(scope="module")
