@@ -80,7 +80,7 @@ func (m machines) joinHost(run *operation.Run, r *joinRequest) (joinReply, error
 		run.Send(run.Host, markOrder{Node: report.NodeName, Marks: missing})
 	}
 	run.AddToStatistic(joinedStatistic, run.Host)
-	run.Send(run.Host, joined{report.State, options.ControlPlane, report.Carried})
+	run.Send(run.Host, joined{report.State, report.Reason, options.ControlPlane, report.Carried})
 	return reply, nil
 }
 

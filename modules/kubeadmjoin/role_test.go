@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"keelson/internal/kubeadm"
 	"keelson/internal/kubeadm/kubeadmtest"
@@ -191,4 +192,15 @@ func (r *role) wantCredentialsRevoked() {
 
 func (r *role) workerConfiguration(host string) string {
 	return r.hosts[host].Read(r.hosts[host].Layout.KubernetesDir + "/kubeadm-client.conf")
+}
+
+func TestARepairedKubeletsSummaryGivesTheTrueReason(t *testing.T) {
+	r := newRole(t, "w1")
+	r.converge("w1")
+	host, expired := r.hosts["w1"], time.Now().Add(-time.Hour)
+	host.Write(host.Layout.KubeletConf(), r.cluster.CA.Kubeconfig("https://198.51.100.1:6443", "system:node:w1", expired))
+	r.Check = true
+	if r.run(); !strings.Contains(r.output, "would join as a worker (found: the kubelet has no working certificate)") {
+		t.Fatal(r.output)
+	}
 }

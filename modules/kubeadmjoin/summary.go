@@ -14,6 +14,7 @@ import (
 // joined is a message: the host has joined, or under --check that it would.
 type joined struct {
 	Was          join.State
+	Reason       string // for that state
 	ControlPlane bool
 	Carried      []string
 }
@@ -57,11 +58,11 @@ func (r *sumUpRequest) changesOn(run *operation.Run, host string) (changes []str
 		if how.ControlPlane {
 			text = run.Did("join", "joined") + " as a control-plane host"
 		}
-		if how.Was == join.HalfJoined {
-			text += ", finishing an earlier attempt"
-		}
 		if how.Carried != nil {
 			text += ", with a peer's " + strings.Join(how.Carried, ", ")
+		}
+		if how.Was == join.HalfJoined {
+			text += " (found: " + how.Reason + ")"
 		}
 		changes = append(changes, text)
 	}

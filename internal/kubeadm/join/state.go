@@ -34,7 +34,7 @@ func classify(h *host, o *Options) (state State, reason string, err error) {
 	case h.hasJournal:
 		return HalfJoined, "an earlier join did not finish", nil
 	case !h.isBootstrapped() && hasLeftovers:
-		return HalfJoined, "a join left files, and the kubelet has no working certificate", nil
+		return HalfJoined, "the kubelet has no working certificate", nil
 	case !h.isBootstrapped():
 		return NotJoined, "the kubelet has not joined any cluster", nil
 	case h.node == nil:
