@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -58,14 +59,34 @@ func (p *Pod) CheckReady(ctx context.Context, readyURL string) error {
 	return nil
 }
 
-// Restart returns once a new process is ready. While this server is ready it first waits for
-// the others, given by their ready URLs, so that two are never down together.
-func (s *APIServer) Restart(ctx context.Context, others []string, limit time.Duration) error {
-	if s.CheckReady(ctx, s.ReadyURL) == nil {
-		for _, other := range others {
-			if err := clock.Await(ctx, s.Clock, limit, func() error { return s.CheckReady(ctx, other) }); err != nil {
-				return fmt.Errorf("kube-apiserver was not restarted, since another one is not ready: %w", err)
+// Peers are the other API servers as a survey found them, by the URLs at which they say that they are ready.
+type Peers struct{ Ready, Down []string }
+
+// AwaitPeers is the rule for taking down an API server that serves. It waits for all the peers that were ready,
+// so that two are never down together. When none was, it waits for any one, so that the last is not taken down.
+func (s *APIServer) AwaitPeers(ctx context.Context, peers Peers, limit time.Duration) error {
+	return clock.Await(ctx, s.Clock, limit, func() (err error) {
+		if len(peers.Ready) > 0 {
+			for _, url := range peers.Ready {
+				err = errors.Join(err, s.CheckReady(ctx, url))
 			}
+			return err
+		}
+		for _, url := range peers.Down {
+			if err = s.CheckReady(ctx, url); err == nil {
+				break
+			}
+		}
+		return err
+	})
+}
+
+// Restart returns once a new process is ready. While this server is ready it first waits for its peers.
+func (s *APIServer) Restart(ctx context.Context, peers Peers, limit time.Duration) error {
+	if s.CheckReady(ctx, s.ReadyURL) == nil {
+		if err := s.AwaitPeers(ctx, peers, limit); err != nil {
+			return fmt.Errorf("kube-apiserver was not restarted, since another one is not ready: "+
+				"mend that, and run again: %w", err)
 		}
 	}
 	return s.Replace(ctx, limit, func() error { return s.CheckReady(ctx, s.ReadyURL) })

@@ -75,7 +75,7 @@ func TestARestartChangesOneAnnotationAndWaitsForANewReadyProcess(t *testing.T) {
 	k := newKubelet(t)
 	before := k.seen
 	for range 2 {
-		if err := k.server.Restart(t.Context(), nil, time.Minute); err != nil || !k.isReady.Load() {
+		if err := k.server.Restart(t.Context(), Peers{}, time.Minute); err != nil || !k.isReady.Load() {
 			t.Fatal(err)
 		}
 	}
@@ -88,7 +88,7 @@ func TestARestartChangesOneAnnotationAndWaitsForANewReadyProcess(t *testing.T) {
 func TestTheOldProcessDoesNotPassForANewOne(t *testing.T) {
 	k := newKubelet(t)
 	k.isStopped = true
-	if err := k.server.Restart(t.Context(), nil, time.Second); err == nil ||
+	if err := k.server.Restart(t.Context(), Peers{}, time.Second); err == nil ||
 		!strings.Contains(err.Error(), "old process") {
 		t.Errorf("got %v", err)
 	}
@@ -97,7 +97,7 @@ func TestTheOldProcessDoesNotPassForANewOne(t *testing.T) {
 func TestAReadyServerIsNotRestartedWhileAnotherIsDown(t *testing.T) {
 	k, other := newKubelet(t), newKubelet(t)
 	other.isReady.Store(false)
-	err := k.server.Restart(t.Context(), []string{other.server.ReadyURL}, time.Second)
+	err := k.server.Restart(t.Context(), Peers{Ready: []string{other.server.ReadyURL}}, time.Second)
 	if err == nil || !strings.Contains(err.Error(), "another one is not ready") || k.pid != 1 {
 		t.Errorf("got %v", err)
 	}

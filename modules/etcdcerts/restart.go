@@ -189,7 +189,7 @@ func runRestartClients(run *operation.Run, r *restartClientsRequest) (operation.
 		if err != nil {
 			return err
 		}
-		return server.Restart(ctx, order.Others, order.Limit)
+		return server.Restart(ctx, staticpod.Peers{Ready: order.Others}, order.Limit)
 	})
 	if err != nil {
 		return operation.Reply{}, err

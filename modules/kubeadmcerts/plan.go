@@ -9,6 +9,7 @@ import (
 
 	"keelson/internal/kubeadm/certs"
 	"keelson/internal/operation"
+	"keelson/internal/staticpod"
 	"keelson/internal/survey"
 )
 
@@ -17,7 +18,7 @@ type work struct {
 	Renewals []certs.Renewal
 	Validity time.Duration
 	Restarts []certs.Restart
-	Peers    certs.Peers
+	Peers    staticpod.Peers
 }
 
 // A host gets some of these messages, each for the operation of that name.

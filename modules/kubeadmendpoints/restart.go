@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"keelson/internal/kubeadm/repoint"
 	"keelson/internal/operation"
@@ -54,8 +53,12 @@ func (m machines) planRestarts(run *operation.Run, r *adminRequest) (restartsRep
 				return nil, fmt.Errorf("no API server was restarted, since on %s %s", host, stray.Problem)
 			}
 			turn := repoint.Restart{From: current[i], To: lists, Limit: r.Brief.Limit}
-			for _, other := range operation.Without(up, []string{host}) {
-				turn.Others = append(turn.Others, r.Findings[other].APIServer.ReadyURL)
+			for _, other := range operation.Without(hosts, []string{host}) {
+				if url := r.Findings[other].APIServer.ReadyURL; slices.Contains(up, other) {
+					turn.Peers.Ready = append(turn.Peers.Ready, url)
+				} else {
+					turn.Peers.Down = append(turn.Peers.Down, url)
+				}
 			}
 			if !slices.Contains(up, host) {
 				up = append(up, host)
@@ -84,7 +87,7 @@ func (m machines) restart(run *operation.Run, r *restartRequest) (operation.Repl
 		if run.Check {
 			return changes, nil
 		}
-		longest := time.Duration(2+len(r.Turn.Others)) * r.Turn.Limit
+		longest := 3 * r.Turn.Limit // for its peers, its new process, and perhaps its old manifest
 		err := r.Own.Store().Use(run.Controller.Run, longest, func() error {
 			return m.at(run, r.Placed).RestartAPIServer(context.Background(), r.Turn)
 		})

@@ -103,6 +103,19 @@ func TestAnAPIServerThatDoesNotComeBackGetsItsOldManifestAndStopsTheRun(t *testi
 	r.same(before, r.state())
 }
 
+func TestTheLastAPIServerThatServesIsNotRestarted(t *testing.T) {
+	r := newRole(t)
+	r.Variables["all"]["kubeadm_endpoints_timeout"] = 1
+	r.hosts["cp2"].breaksOn, r.hosts["cp3"].breaksOn = "mine", "mine"
+	last := r.hosts["cp1"]
+	last.Write(last.Layout.Manifest("kube-apiserver"), strings.Replace(last.manifest(), ","+urls(2379, "", "cp3"), "", 1))
+	before := r.state()
+	r.has(r.run(), "cp1: kube-apiserver was not restarted, since another one is not ready")
+	r.same(before, r.state())
+	r.hosts["cp2"].breaksOn = ""
+	r.converge("cp1")
+}
+
 func TestARestartThatWasCutShortIsFinishedOrTakenBack(t *testing.T) {
 	for _, breaksOn := range []string{"", `.2:2379"`} {
 		r := newRole(t)

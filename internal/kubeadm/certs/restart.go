@@ -22,9 +22,6 @@ import (
 // quorumPatience lets a member come back that an earlier run has just restarted.
 const quorumPatience = 20 * time.Second
 
-// Peers are the other API servers, by the URLs at which they say that they are ready.
-type Peers struct{ Ready, Down []string }
-
 // PutOffError says that etcd serves its new certificate, and could not be restarted without a risk to the quorum.
 type PutOffError struct{ Cause error }
 
@@ -33,7 +30,7 @@ func (e *PutOffError) Error() string {
 }
 
 // Restart replaces one pod's process, and returns once the new one is healthy and serves the certificate on disk.
-func (h Host) Restart(ctx context.Context, name string, peers Peers, limit time.Duration) error {
+func (h Host) Restart(ctx context.Context, name string, peers staticpod.Peers, limit time.Duration) error {
 	pod, err := h.openPod(name)
 	if err != nil {
 		return err
@@ -97,26 +94,13 @@ func (h Host) checkKubelet(ctx context.Context, pod string) error {
 	return nil
 }
 
-// awaitPeers waits for all that were ready. When none was, it waits for any one, so that the last is not taken down.
-func (h Host) awaitPeers(ctx context.Context, peers Peers, limit time.Duration) error {
+func (h Host) awaitPeers(ctx context.Context, peers staticpod.Peers, limit time.Duration) error {
 	server, err := staticpod.Open(h.Layout.Manifest(APIServer))
 	if err != nil {
 		return err
 	}
-	return clock.Await(ctx, h.Clock, limit, func() (err error) {
-		if len(peers.Ready) > 0 {
-			for _, url := range peers.Ready {
-				err = errors.Join(err, server.CheckReady(ctx, url))
-			}
-			return err
-		}
-		for _, url := range peers.Down {
-			if err = server.CheckReady(ctx, url); err == nil {
-				break
-			}
-		}
-		return err
-	})
+	server.Clock = h.Clock
+	return server.AwaitPeers(ctx, peers, limit)
 }
 
 // etcdAccess reads the files anew, since they have just been renewed.

@@ -18,7 +18,7 @@ import (
 // Restart is one API server's turn.
 type Restart struct {
 	From, To Lists
-	Others   []string // where the API servers that must be up meanwhile say that they are ready
+	Peers    staticpod.Peers
 	Limit    time.Duration
 }
 
@@ -52,7 +52,7 @@ func (m Machine) RestartAPIServer(ctx context.Context, turn Restart) error {
 	if err := m.writeJournal(notes); err != nil {
 		return err
 	}
-	failure := server.Restart(ctx, turn.Others, turn.Limit)
+	failure := server.Restart(ctx, turn.Peers, turn.Limit)
 	if now, _ := os.ReadFile(manifest); failure != nil && string(now) == server.Manifest.Text {
 		return errors.Join(failure, m.writeJournal(earlier))
 	}
