@@ -88,7 +88,7 @@ func (p performer) verify(ctx context.Context) error {
 		return err
 	}
 	if old, err := os.Stat(databaseOf(p.settings)); err == nil && p.SavesOld {
-		if err := etcdsnapshot.CheckRoom(p.SnapshotDir, old.Size()); err != nil {
+		if err := (etcdsnapshot.Shelf{Dir: p.SnapshotDir}).CheckTakes(old.Size()); err != nil {
 			return fmt.Errorf("%w. That is for a snapshot of the old data: set etcd_restore_snapshot_dir, or go without by "+
 				"etcd_restore_save_survivor=false", err)
 		}
