@@ -57,32 +57,44 @@ func (c Client) Ping(ctx context.Context) error {
 	return nil
 }
 
-// Health returns nil when the member has no alarm, has a leader, and can read through a quorum.
+// Health returns nil when the member votes, and there is no alarm.
 func (c Client) Health(ctx context.Context) error {
-	unhealthy := func(reason string) error {
-		return &RefusalError{URL: c.url, Status: "that it is not healthy", Message: reason}
-	}
-	switch status, alarm, err := c.statusAndAlarm(ctx); {
-	case errors.Is(err, errUserDenied): // some versions tell their status only to root
-		if alarms, err := c.Alarms(ctx); err != nil {
-			return err
-		} else if len(alarms) > 0 {
-			return unhealthy("ALARM " + alarms[0].Kind)
-		}
-	case err != nil:
-		return err
-	case alarm != "":
-		return unhealthy("ALARM " + alarm)
-	case status.Leader == 0:
-		return unhealthy("RAFT NO LEADER")
-	}
-	// etcd asks who may read a key only after a quorum has confirmed the read.
-	_, err := c.read(ctx, rangeRequest{Key: "health", KeysOnly: true})
-	switch {
-	case err == nil || errors.Is(err, errUserDenied):
-		return nil
-	case errors.Is(err, context.DeadlineExceeded):
-		return unhealthy("no quorum confirms a read")
+	alarms, err := c.examine(ctx)
+	if err == nil && len(alarms) > 0 {
+		return c.unhealthy("ALARM " + alarms[0].Kind)
 	}
 	return err
+}
+
+// Voting returns nil when the member has a leader, and can read through a quorum. It does so under an alarm too.
+func (c Client) Voting(ctx context.Context) error {
+	_, err := c.examine(ctx)
+	return err
+}
+
+func (c Client) unhealthy(reason string) error {
+	return &RefusalError{URL: c.url, Status: "that it is not healthy", Message: reason}
+}
+
+// examine returns the alarms that the member knows of, and why it does not vote.
+func (c Client) examine(ctx context.Context) ([]Alarm, error) {
+	status, alarms, err := c.statusAndAlarms(ctx)
+	switch {
+	case errors.Is(err, errUserDenied): // some versions tell their status only to root
+		if alarms, err = c.Alarms(ctx); err != nil {
+			return nil, err
+		}
+	case err != nil:
+		return nil, err
+	case status.Leader == 0:
+		return alarms, c.unhealthy("RAFT NO LEADER")
+	}
+	// etcd asks who may read a key only after a quorum has confirmed the read.
+	switch _, err = c.confirmedRevision(ctx); {
+	case errors.Is(err, errUserDenied):
+		return alarms, nil
+	case errors.Is(err, context.DeadlineExceeded):
+		return alarms, c.unhealthy("no quorum confirms a read")
+	}
+	return alarms, err
 }

@@ -16,6 +16,7 @@ type rangeRequest struct {
 	Revision     int64  `proto:"4"`
 	Serializable bool   `proto:"7"`
 	KeysOnly     bool   `proto:"8"`
+	CountOnly    bool   `proto:"9"`
 }
 
 func (c Client) read(ctx context.Context, request rangeRequest) ([]Write, error) {

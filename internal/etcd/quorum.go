@@ -29,7 +29,7 @@ func (c *Cluster) Votes() Votes {
 	return votes
 }
 
-// IsHealthyVoter reports whether the member counts towards the quorum.
+// IsHealthyVoter reports whether the member counts towards the quorum, as it does under an alarm too.
 func (m Member) IsHealthyVoter() bool { return !m.IsLearner && m.Answers && m.Fault == nil }
 
 // MayRestart returns nil when the member can be down for a moment without costing the quorum.

@@ -2,7 +2,6 @@ package etcd
 
 import (
 	"errors"
-	"strings"
 
 	"keelson/internal/lazy"
 )
@@ -21,6 +20,9 @@ const (
 	NotKnown State = "not known"
 )
 
+// Votes reports whether a member in this state counts towards the quorum.
+func (s State) Votes() bool { return s == Serving || s == UnderAlarm }
+
 var lacksQuorum = lazy.Regexp(`(?i)no leader|no quorum|request timed out`)
 
 var errNeverStarted = errors.New("it has never started")
@@ -31,10 +33,10 @@ func (m Member) State() State {
 	switch {
 	case m.Answers && m.Fault == nil && m.IsLearner:
 		return Learner
-	case m.Answers && m.Fault == nil:
-		return Serving
-	case saysWhy && strings.Contains(refusal.Message, "ALARM"):
+	case m.IsHealthyVoter() && len(m.Alarms) > 0:
 		return UnderAlarm
+	case m.IsHealthyVoter():
+		return Serving
 	case saysWhy && lacksQuorum().MatchString(refusal.Message):
 		return NoQuorum
 	case NothingListens(m.Fault) || errors.Is(m.Fault, errNeverStarted):

@@ -1,10 +1,6 @@
 package etcd
 
-import (
-	"cmp"
-	"context"
-	"strings"
-)
+import "context"
 
 // Status is what a member says of itself. It says so without a quorum too.
 type Status struct {
@@ -25,42 +21,15 @@ type Header struct {
 
 // Status asks the member about itself.
 func (c Client) Status(ctx context.Context) (Status, error) {
-	status, _, err := c.statusAndAlarm(ctx)
+	status, _, err := c.statusAndAlarms(ctx)
 	return status, err
 }
 
-// statusAndAlarm also returns the kind of an alarm that the member knows of, if there is one.
-func (c Client) statusAndAlarm(ctx context.Context) (status Status, alarm string, err error) {
+// statusAndAlarms also returns the alarms that the member knows of.
+func (c Client) statusAndAlarms(ctx context.Context) (status Status, alarms []Alarm, err error) {
 	var complaints struct {
-		Texts []string `proto:"8"` // such as "memberID:1 alarm:NOSPACE "
+		Texts []string `proto:"8"`
 	}
 	err = c.call(ctx, "Maintenance/Status", struct{}{}, &status, &complaints)
-	for _, text := range complaints.Texts {
-		_, kind, _ := strings.Cut(text, "alarm:")
-		alarm = cmp.Or(alarm, strings.TrimSpace(kind))
-	}
-	return status, alarm, err
-}
-
-// Alarm is a member's alarm. While there is one, the cluster takes no writes.
-type Alarm struct {
-	MemberID uint64 `json:"memberID,string"`
-	Kind     string `json:"alarm"` // NOSPACE or CORRUPT
-}
-
-var alarmKinds = map[uint64]string{1: "NOSPACE", 2: "CORRUPT"}
-
-// Alarms returns the alarms of the whole cluster. It needs a quorum.
-func (c Client) Alarms(ctx context.Context) (alarms []Alarm, err error) {
-	var answer struct {
-		Alarms []struct {
-			MemberID uint64 `proto:"1"`
-			Kind     uint64 `proto:"2"`
-		} `proto:"2"`
-	}
-	err = c.call(ctx, "Maintenance/Alarm", struct{}{}, &answer) // the action GET is the default
-	for _, alarm := range answer.Alarms {
-		alarms = append(alarms, Alarm{alarm.MemberID, cmp.Or(alarmKinds[alarm.Kind], "UNKNOWN")})
-	}
-	return alarms, err
+	return status, alarmsIn(complaints.Texts), err
 }

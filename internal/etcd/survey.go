@@ -17,9 +17,10 @@ type Member struct {
 	ClientURLs []string `json:"clientURLs"`
 	IsLearner  bool     `json:"isLearner"`
 
-	Answers   bool   `json:"-"` // its process is up
-	AnswersAt string `json:"-"` // the client URL at which it does
-	Fault     error  `json:"-"` // why it does not serve; nil for a healthy voter, and for a learner that answers
+	Answers   bool    `json:"-"`                   // its process is up
+	AnswersAt string  `json:"answersAt,omitempty"` // the client URL at which it does
+	Fault     error   `json:"-"`                   // why it does not serve; nil for a voter that votes, or a live learner
+	Alarms    []Alarm `json:"alarms,omitempty"`    // of the whole cluster, as this member knows them
 }
 
 func (m Member) String() string {
@@ -82,11 +83,11 @@ func (a Access) list(ctx context.Context, clientURLs []string) (*Cluster, error)
 func (a Access) probe(ctx context.Context, member *Member) {
 	member.Fault = errNeverStarted
 	for _, url := range member.ClientURLs {
-		check := a.At(url).Health
 		if member.IsLearner {
-			check = a.At(url).Ping // a learner serves no reads, so it never calls itself healthy
+			member.Fault = a.At(url).Ping(ctx) // a learner serves no reads, so it never calls itself healthy
+		} else {
+			member.Alarms, member.Fault = a.At(url).examine(ctx)
 		}
-		member.Fault = check(ctx)
 		_, refused := errors.AsType[*RefusalError](member.Fault)
 		if member.Answers = member.Fault == nil || refused || Refused(member.Fault); member.Answers {
 			member.AnswersAt = url

@@ -29,8 +29,25 @@ type Data struct {
 
 // ReadData reads the data directory that the settings name.
 func (s Settings) ReadData() (Data, error) {
+	return readData(filepath.Join(s[DataDir], "member"), s[WALDir])
+}
+
+// readRestoredOver reads the data that restores have set aside here, which is of this cluster under its earlier IDs.
+func (s Settings) readRestoredOver() (earlier []Data) {
+	entries, _ := os.ReadDir(s[DataDir]) // ReadData tells what is wrong with it
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), "member.before-restore-") {
+			continue
+		}
+		if data, err := readData(filepath.Join(s[DataDir], entry.Name()), ""); err == nil && data.ClusterID != 0 {
+			earlier = append(earlier, data)
+		}
+	}
+	return earlier
+}
+
+func readData(member, walDir string) (Data, error) {
 	var data Data
-	member := filepath.Join(s[DataDir], "member")
 	if err := data.readDatabase(filepath.Join(member, "snap/db")); err != nil {
 		return data, err
 	}
@@ -38,7 +55,7 @@ func (s Settings) ReadData() (Data, error) {
 	if err != nil {
 		return data, err
 	}
-	logs, err := filesEnding(cmp.Or(s[WALDir], filepath.Join(member, "wal")), ".wal")
+	logs, err := filesEnding(cmp.Or(walDir, filepath.Join(member, "wal")), ".wal")
 	if err != nil {
 		return data, err
 	}
@@ -139,4 +156,10 @@ func (s Settings) SetDataAside(reason string, now time.Time) (string, error) {
 		return "", err
 	}
 	return aside, safefile.SyncDir(s[DataDir])
+}
+
+// RenameCommand sets the data aside by hand.
+func (s Settings) RenameCommand() string {
+	member := filepath.Join(s[DataDir], "member")
+	return "mv --no-target-directory --backup=numbered " + quoted(member) + " " + quoted(member+".old")
 }

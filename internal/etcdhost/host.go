@@ -58,7 +58,7 @@ func (h Host) HasLeft(links []string) bool {
 	}
 	return !slices.ContainsFunc(links, func(link string) bool {
 		host := match.HostOf(link)
-		stillServes := !h.Wanted.Stated && (slices.Contains(h.Addresses, host) || h.IsHealthyVoter())
+		stillServes := !h.Wanted.Stated && (slices.Contains(h.Addresses, host) || h.Votes())
 		return net.ParseIP(host) == nil || !IsParticular(host) || stillServes
 	})
 }

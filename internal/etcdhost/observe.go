@@ -11,13 +11,15 @@ import (
 
 // Observation is what a host has of a member, and what that member knows of its cluster.
 type Observation struct {
-	Settings   Settings // nil when the host has none
-	Withheld   []string // the settings that stayed on the host, as they may be secret
-	Source     string   // where the settings are
-	InPod      bool
-	IsDisabled bool // its unit will not start at the next boot
-	Data       Data
-	Addresses  []string // of the host's interfaces
+	Settings     Settings // nil when the host has none
+	Withheld     []string // the settings that stayed on the host, as they may be secret
+	Source       string   // where the settings are
+	InPod        bool
+	IsDisabled   bool // its unit will not start at the next boot
+	Data         Data
+	RestoredOver []Data // what restores have set aside in its data directory
+	Unmounted    *Unmounted
+	Addresses    []string // of the host's interfaces
 
 	State    etcd.State   // of its own member, once that has been asked
 	IsDenied bool         // it runs, and turns us away
@@ -28,8 +30,9 @@ type Observation struct {
 
 // View is the cluster as one member sees it.
 type View struct {
-	Members []etcd.Probed
-	Agreed  bool // a quorum has confirmed the list
+	Members    []etcd.Probed
+	Agreed     bool            // a quorum has confirmed the list
+	Comparison etcd.Comparison // empty until [Observation.CompareData]
 }
 
 // Cluster returns the members for the quorum rules. It cannot make calls.
@@ -41,7 +44,10 @@ func (v *View) Cluster() *etcd.Cluster {
 	return cluster
 }
 
-// IsHealthyVoter reports whether the host's own member counts towards a quorum that exists.
+// Votes reports whether the host's own member counts towards a quorum that exists.
+func (o Observation) Votes() bool { return o.State.Votes() && o.View.Agreed }
+
+// IsHealthyVoter reports whether it does, and knows of no alarm.
 func (o Observation) IsHealthyVoter() bool { return o.State == etcd.Serving && o.View.Agreed }
 
 // Observe reads the settings and the data, and asks nothing of the member.
@@ -54,6 +60,7 @@ func (m Machine) Observe(ctx context.Context) (Observation, error) {
 	}
 	found.Settings, found.Withheld = settings.withoutSecrets()
 	found.IsDisabled = setup.unit != nil && !setup.unit.IsEnabled
+	found.RestoredOver, found.Unmounted = settings.readRestoredOver(), m.FindUnmounted(settings)
 	found.Data, err = settings.ReadData()
 	return found, err
 }
@@ -86,6 +93,13 @@ func (o *Observation) Ask(ctx context.Context) {
 		o.State = etcd.NotKnown
 	default:
 		o.State = etcd.Stopped
+	}
+}
+
+// CompareData adds to the view whether the members hold the same data. It follows [Observation.Ask].
+func (o Observation) CompareData(ctx context.Context) {
+	if access, err := o.Settings.Access(); err == nil && o.Votes() {
+		o.View.Comparison = access.CompareData(ctx, o.View.Cluster().Members)
 	}
 }
 

@@ -31,6 +31,9 @@ func (m Machine) CheckCanRun(ctx context.Context, settings Settings) error {
 			return err
 		}
 	}
+	if disk := m.FindUnmounted(settings); disk != nil {
+		return disk.Err()
+	}
 	if settings.ForcesNewCluster() {
 		return fmt.Errorf("%s sets %s, so its start would drop every other member: take that out",
 			setup.Source, "--"+flagOf(ForceNewCluster)+" or "+ForceNewCluster)

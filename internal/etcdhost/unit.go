@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"keelson/internal/clock"
+	"keelson/internal/etcd"
 	"keelson/internal/process"
 	"keelson/internal/service"
 )
@@ -31,6 +32,7 @@ type Machine struct {
 	Services service.Manager
 	Clock    clock.Clock
 	UnitsDir string // of the administrator's units
+	Mounts   MountTables
 }
 
 // Outcome is what a step on a machine did.
@@ -42,7 +44,8 @@ type Outcome struct {
 
 // Here returns the machine that this program runs on.
 func (u Unit) Here() Machine {
-	return Machine{u, service.Systemd{}, clock.System{}, "/etc/systemd/system"}
+	mounts := MountTables{Fstab: "/etc/fstab", Mounted: "/proc/self/mounts"}
+	return Machine{u, service.Systemd{}, clock.System{}, "/etc/systemd/system", mounts}
 }
 
 // UsesSystemd is false when the user starts etcd another way. We then know of no unit to check, enable or disable.
@@ -86,14 +89,25 @@ func (m Machine) AwaitUnused(ctx context.Context, settings Settings) error {
 	})
 }
 
-// AwaitHealthy waits until this host's member serves.
+// AwaitHealthy waits until this host's member serves, with no alarm.
 func (m Machine) AwaitHealthy(ctx context.Context, settings Settings) error {
+	return m.awaitMember(ctx, settings, etcd.Client.Health)
+}
+
+// AwaitVoting waits until this host's member votes, as it does under an alarm too.
+func (m Machine) AwaitVoting(ctx context.Context, settings Settings) error {
+	return m.awaitMember(ctx, settings, etcd.Client.Voting)
+}
+
+func (m Machine) awaitMember(
+	ctx context.Context, settings Settings, check func(etcd.Client, context.Context) error,
+) error {
 	err := clock.Await(ctx, m.Clock, m.Limit, func() error {
 		client, _, err := settings.Connect(ctx)
 		if err != nil {
 			return err
 		}
-		return client.Health(ctx)
+		return check(client, ctx)
 	})
 	if err != nil {
 		return fmt.Errorf("%s was not healthy within %s, so see its log, and run again: %w", m.Name, m.Limit, err)

@@ -31,7 +31,7 @@ func (p Performer) checkAPIServer(ctx context.Context) error {
 		client := etcd.Access{TLS: config}.At(link)
 		status, err := client.Status(ctx)
 		isLost := slices.ContainsFunc(p.Losing, func(member etcd.Member) bool { return member.ID == status.MemberID })
-		if err == nil && status.ClusterID == p.ClusterID && !isLost && client.Health(ctx) == nil {
+		if err == nil && status.ClusterID == p.ClusterID && !isLost && client.Voting(ctx) == nil {
 			return nil
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"keelson/internal/etcdhost"
 	"keelson/internal/safefile"
@@ -17,6 +18,7 @@ import (
 type Journal struct {
 	Version int         `json:"version"`
 	Leaving []Departure `json:"leaving"`
+	Removed []string    `json:"removed,omitempty"` // every name of the members that this run and earlier ones remove
 }
 
 const journalVersion = 1
@@ -56,7 +58,27 @@ func (j *Journal) write(unit etcdhost.Unit) error {
 	return safefile.Write(journalPath(unit), text, safefile.Options{NewMode: 0o600})
 }
 
-func removeJournal(unit etcdhost.Unit) error {
+func removedPath(unit etcdhost.Unit) string {
+	return filepath.Join(filepath.Dir(unit.EnvFile), ".keelson-etcd-removed")
+}
+
+// ReadRemoved returns the names of the members that finished runs have removed. They tell a repeated command from a
+// mistyped one.
+func ReadRemoved(unit etcdhost.Unit) ([]string, error) {
+	text, err := os.ReadFile(removedPath(unit))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' }), err
+}
+
+func (j *Journal) finish(unit etcdhost.Unit) error {
+	if len(j.Removed) > 0 {
+		text := []byte(strings.Join(j.Removed, "\n") + "\n")
+		if err := safefile.Write(removedPath(unit), text, safefile.Options{NewMode: 0o600}); err != nil {
+			return err
+		}
+	}
 	if err := os.Remove(journalPath(unit)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -1,6 +1,7 @@
 package etcdmembers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +27,7 @@ func (p Performer) Perform(ctx context.Context) (etcdhost.Outcome, error) {
 	case CheckAPIServer:
 		return etcdhost.Outcome{}, p.checkAPIServer(ctx)
 	case Finish:
-		return etcdhost.Outcome{}, removeJournal(p.Machine.Unit)
+		return etcdhost.Outcome{}, p.Journal.finish(p.Machine.Unit)
 	}
 	setup, err := p.Read(ctx)
 	if err != nil {
@@ -62,6 +63,12 @@ func (p Performer) verify(ctx context.Context, setup etcdhost.Setup, settings et
 			return errors.Join(err, fmt.Errorf("%s has no settings for %s, and %s is not empty, so the data of the member "+
 				"%s may be there. Put its settings back, and start it",
 				setup.Source, p.Name, settings[etcdhost.DataDir], p.Member))
+		}
+	}
+	if setup.Settings == nil {
+		data, err := settings.ReadData()
+		if err := cmp.Or(err, p.checkIsOfThisCluster(data, settings)); err != nil {
+			return err
 		}
 	}
 	return p.CheckCanRun(ctx, settings)
@@ -155,7 +162,7 @@ func (p Performer) checkDataIsSpare(ctx context.Context, settings etcdhost.Setti
 			return fmt.Errorf("another cluster's etcd runs on %s: stop it, or take this host out of the group",
 				settings[etcdhost.DataDir])
 		}
-		return nil
+		return p.checkIsOfThisCluster(data, settings)
 	})
 }
 
@@ -165,6 +172,9 @@ func (p Performer) join(ctx context.Context, settings etcdhost.Settings) error {
 	peers := []etcdhost.Peer{own}
 	err := p.await(ctx, settings, "etcd to take a learner", func(cluster *etcd.Cluster) error {
 		if !slices.ContainsFunc(cluster.Members, isOwn) {
+			if err := cluster.CompareData(ctx).Err(); err != nil {
+				return err
+			}
 			if err := cluster.Through.AddLearner(ctx, own.URLs); err != nil {
 				return retry.Transient(err)
 			}
@@ -204,7 +214,12 @@ func (p Performer) join(ctx context.Context, settings etcdhost.Settings) error {
 	if err != nil {
 		return err
 	}
-	return p.AwaitHealthy(ctx, settings)
+	if err := p.AwaitVoting(ctx, settings); err != nil {
+		return err
+	}
+	return p.await(ctx, settings, "the member list", func(cluster *etcd.Cluster) error {
+		return cluster.CompareData(ctx).Err()
+	})
 }
 
 func (p Performer) move(ctx context.Context, settings etcdhost.Settings) error {
@@ -239,7 +254,7 @@ func (p Performer) move(ctx context.Context, settings etcdhost.Settings) error {
 	if err := p.Start(); err != nil {
 		return err
 	}
-	if err := p.AwaitHealthy(ctx, settings); err != nil {
+	if err := p.AwaitVoting(ctx, settings); err != nil {
 		return err
 	}
 	return p.await(ctx, settings, "the member to be seen at its new address", func(cluster *etcd.Cluster) error {
@@ -255,8 +270,38 @@ func (p Performer) remove(ctx context.Context, settings etcdhost.Settings) error
 		if member, _ := cluster.Find(p.Member.ID); p.WasDown && member.Answers {
 			return fmt.Errorf("the member %s was down and has come back, so it was not removed: run again", member)
 		}
-		return cluster.Remove(ctx, p.Member)
+		if err := cluster.Remove(ctx, p.Member); err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(cluster.Alarms(), func(alarm etcd.Alarm) bool { return alarm.Kind == etcd.Corrupt }) {
+			return nil
+		}
+		return p.clearCorruption(ctx, settings)
 	})
+}
+
+// clearCorruption clears the removed member's alarm, which would go on refusing every write. Before 3.6 the alarm may
+// name no member, and then only the agreement of the rest shows that its cause has gone.
+func (p Performer) clearCorruption(ctx context.Context, settings etcdhost.Settings) error {
+	cluster, err := p.survey(ctx, settings)
+	if err != nil {
+		return err
+	} else if _, isListed := cluster.Find(p.Member.ID); isListed {
+		return retry.Transientf("%s is still listed", p.Member)
+	}
+	for _, alarm := range cluster.Alarms() {
+		isMended := alarm.MemberID == p.Member.ID
+		if _, isListed := cluster.Find(alarm.MemberID); !isListed && !isMended && p.IsEviction {
+			comparison := cluster.CompareData(ctx)
+			isMended = !comparison.Differs() && comparison.Doubt == ""
+		}
+		if isMended && alarm.Kind == etcd.Corrupt {
+			if err := cluster.Through.ClearAlarm(ctx, alarm); err != nil {
+				return retry.Transient(err)
+			}
+		}
+	}
+	return nil
 }
 
 // retire goes by the data, since the host may have been found only by an address that another has taken over.

@@ -13,6 +13,8 @@ import (
 type Request struct {
 	Clusters     []Cluster // etcd, and perhaps etcd-events
 	Remove       []string
+	Replace      []string // hosts
+	Removed      []string // every name of the members that earlier runs removed
 	ControlPlane []string
 	Journals     map[string]*Journal // by host
 	Snapshot     bool
@@ -32,24 +34,35 @@ func NewPlan(request *Request) (*Plan, error) {
 	if slices.ContainsFunc(request.Clusters[0].Hosts, isStacked) {
 		return plan, plan.reportStacked(request)
 	}
+	if err := checkReplacements(request.Replace, request.Clusters[0].Hosts); err != nil {
+		return nil, err
+	}
 	var works []*work
 	for _, cluster := range request.Clusters {
-		if lone := planLoneMove(cluster); lone != nil {
-			works = append(works, lone)
-			continue
-		}
 		w, err := planCluster(request, cluster, plan)
 		if err != nil {
 			return nil, err
 		}
 		works = append(works, w)
 	}
+	if err := checkRemovalsAreKnown(request, works); err != nil {
+		return nil, err
+	}
 	plan.arrange(request, works)
 	return plan, nil
 }
 
 func planCluster(request *Request, cluster Cluster, plan *Plan) (*work, error) {
-	found, err := takeCensus(cluster.Unit, cluster.Hosts)
+	if err := checkDisks(cluster); err != nil {
+		return nil, err
+	}
+	if lone := planLoneMove(cluster); lone != nil {
+		return lone, lone.checkTwins(cluster.Departing)
+	}
+	found, err := takeCensus(cluster, request.Replace)
+	if err == nil {
+		err = found.checkTwins(cluster.Departing)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +86,9 @@ func planCluster(request *Request, cluster Cluster, plan *Plan) (*work, error) {
 			}
 		}
 	}
+	if err := w.checkWhatStays(); err != nil {
+		return nil, err
+	}
 	w.markFounders()
 	return w, w.rehearse()
 }
@@ -80,7 +96,7 @@ func planCluster(request *Request, cluster Cluster, plan *Plan) (*work, error) {
 // planLoneMove is for a cluster of one, which has no healthy member once its address has changed.
 func planLoneMove(cluster Cluster) *work {
 	host := cluster.Hosts[0]
-	if len(cluster.Hosts) > 1 || !host.Data.HoldsAnything || host.IsHealthyVoter() {
+	if len(cluster.Hosts) > 1 || !host.Data.HoldsAnything || host.Votes() {
 		return nil
 	}
 	member := etcd.Member{ID: host.Data.MemberID, PeerURLs: host.Settings.URLs(etcdhost.PeerURLs)}
@@ -105,20 +121,29 @@ func planLoneMove(cluster Cluster) *work {
 func (p *Plan) arrange(request *Request, works []*work) {
 	var round Round
 	var moves, removals, retirements []Step
+	removed := slices.Clone(request.Removed)
 	for _, w := range works {
 		p.Checks = append(p.Checks, w.checks...)
-		round = slices.Concat(round, w.marks, w.prepares, w.revivals, w.clearings, w.joins)
+		round = slices.Concat(round, apiServerChecks(request, w.evictions...), w.marks, w.opening())
+		removed = append(removed, w.removed...)
 		moves, removals = append(moves, w.moves...), append(removals, w.removals...)
 		retirements = append(retirements, w.retirements...)
 	}
 	changes := len(round)+len(moves)+len(removals) > 0
 	keepers := slices.Sorted(maps.Keys(request.Journals))
+	removed = slices.Compact(slices.Sorted(slices.Values(removed)))
 	if changes {
 		begin := works[0].begin(request, retirements)
+		begin.Journal.Removed = removed
 		round = slices.Insert(round, 0, begin)
-		keepers = slices.Compact(slices.Sorted(slices.Values(append(keepers, begin.Host))))
+		keepers = append(keepers, begin.Host)
 	} else if len(keepers) == 0 {
 		return
+	}
+	for _, host := range works[0].hosts {
+		if len(removed) > 0 && host.Silent == "" { // each keeps the names, since any may be the next to go
+			keepers = append(keepers, host.Name)
+		}
 	}
 	for _, move := range moves {
 		p.Rounds = append(p.Rounds, slices.Concat(round, apiServerChecks(request, move), Round{move}))
@@ -131,8 +156,10 @@ func (p *Plan) arrange(request *Request, works []*work) {
 		p.Last = append(p.Last, apiServerChecks(request, w.removals...)...)
 	}
 	p.Last = slices.Concat(p.Last, removals, retirements)
-	for _, host := range keepers {
-		p.Last = append(p.Last, works[0].step(Finish, host, "note on %s that the run is finished", host))
+	for _, host := range slices.Compact(slices.Sorted(slices.Values(keepers))) {
+		finish := works[0].step(Finish, host, "note on %s that the run is finished", host)
+		finish.Journal = &Journal{Version: journalVersion, Removed: removed}
+		p.Last = append(p.Last, finish)
 	}
 }
 

@@ -1,6 +1,7 @@
 package etcdmembers
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,9 +19,19 @@ func (p *Plan) reportStacked(request *Request) error {
 	if len(request.Remove) > 0 {
 		return errors.New("etcd is stacked, so etcd_members_remove has no effect: use keelson.kube.kubeadm_leave")
 	}
-	found, err := takeCensus(request.Clusters[0].Unit, request.Clusters[0].Hosts)
+	if len(request.Replace) > 0 {
+		return errors.New("etcd is stacked, so etcd_members_replace has no effect: use keelson.kube.kubeadm_leave, " +
+			"and then keelson.kube.kubeadm_join")
+	}
+	found, err := takeCensus(request.Clusters[0], nil)
+	if err == nil {
+		err = found.checkTwins(nil)
+	}
 	if err != nil {
 		return err
+	}
+	if err := cmp.Or(found.through.View.Comparison.Err(), found.cluster.CheckTakesWrites()); err != nil {
+		p.reportf("%s", err)
 	}
 	p.count(found.unit, found.cluster.Votes())
 	p.Members = append(p.Members, "It is stacked, so this playbook only reports.")

@@ -6,6 +6,7 @@ package etcdmembers
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"keelson/internal/etcd"
@@ -24,9 +25,9 @@ const (
 	Join           Action = "join"            // adds a learner, starts it, and promotes it
 	CheckAPIServer Action = "check apiserver" // refuses to cut an API server off
 	Move           Action = "move"            // gives a member its new address
-	Remove         Action = "remove"          // takes a member off the list
+	Remove         Action = "remove"          // takes a member off the list, and clears its alarm CORRUPT
 	Retire         Action = "retire"          // stops and disables the unit of a member that was removed
-	Finish         Action = "finish"          // removes the journal
+	Finish         Action = "finish"          // removes the journal, and keeps the names of what was removed
 )
 
 // Changes is false for the actions that only look, or that only keep the journal.
@@ -39,16 +40,32 @@ type Step struct {
 	Unit   string
 	Label  string
 
-	Member    etcd.Member       // the member as it is listed; zero for a host that is none yet
-	ClusterID uint64            `json:",string"`
-	Seeds     []string          // client URLs at which to find the cluster
-	Settings  etcdhost.Settings // those to write; all of them, where the file is missing
-	PeerURLs  []string          // where the member is to be
-	WasDown   bool              // the plan rests on the member being down
-	Lone      bool              // for Move: the member is the whole cluster, and is down
-	Losing    []etcd.Member     // for CheckAPIServer, the members that are about to go
-	Journal   *Journal          // for Begin
-	Snapshot  bool              // for Begin
+	Member     etcd.Member       // the member as it is listed; zero for a host that is none yet
+	ClusterID  uint64            `json:",string"`
+	Earlier    []etcdhost.Data   // of the cluster before a restore
+	Seeds      []string          // client URLs at which to find the cluster
+	Settings   etcdhost.Settings // those to write; all of them, where the file is missing
+	PeerURLs   []string          // where the member is to be
+	WasDown    bool              // the plan rests on the member being down
+	IsEviction bool              // for Remove: the member goes for its data
+	Lone       bool              // for Move: the member is the whole cluster, and is down
+	Losing     []etcd.Member     // for CheckAPIServer, the members that are about to go
+	Journal    *Journal          // for Begin and Finish
+	Snapshot   bool              // for Begin
+}
+
+// checkIsOfThisCluster refuses to set aside what may be another cluster's only copy.
+func (s Step) checkIsOfThisCluster(data etcdhost.Data, settings etcdhost.Settings) error {
+	isSame := func(earlier etcdhost.Data) bool { return earlier.ClusterID == data.ClusterID }
+	if !data.HoldsAnything || data.ClusterID == s.ClusterID || slices.ContainsFunc(s.Earlier, isSame) {
+		return nil
+	}
+	whose := fmt.Sprintf("another cluster, %x", data.ClusterID)
+	if data.ClusterID == 0 {
+		whose = "a cluster that it does not name"
+	}
+	return fmt.Errorf("%s holds the etcd data of %s. Take the host out of the group or, if nobody needs that data, stop "+
+		"%s there and run `%s`", s.Host, whose, s.Unit, settings.RenameCommand())
 }
 
 // Round is some steps, after which the API servers' endpoints are brought up to date.

@@ -15,8 +15,18 @@ type work struct {
 	*census
 	plan *Plan
 
-	checks, marks, prepares, revivals, clearings, joins, moves, removals, retirements []Step
-	down                                                                              []string // hosts
+	checks, marks, prepares, revivals, clearings, evictions, joins, moves, removals, retirements []Step
+
+	down    []string // hosts
+	removed []string // every name of the members that leave
+}
+
+// opening returns the steps up to the last join. A member that is to be replaced runs until it has been removed.
+func (w *work) opening() []Step {
+	if len(w.evictions) > 0 {
+		return slices.Concat(w.revivals, w.clearings, w.evictions, w.prepares, w.joins)
+	}
+	return slices.Concat(w.prepares, w.revivals, w.clearings, w.joins)
 }
 
 // consider decides what one host needs. This is the table in the manual.
@@ -35,6 +45,9 @@ func (w *work) consider(host etcdhost.Host) error {
 		w.reportDown(host, "its host does not answer: "+host.Silent)
 	case !isMember:
 		return w.add(host, etcd.Member{})
+	case member.Answers && hasOwnData && !host.Data.InUse && !host.IsAt(member.PeerURLs):
+		return fmt.Errorf("%s holds a copy of the data of the member %s, which runs on another machine, so it is taken "+
+			"for a clone. To have it join as a new member, run `%s` there", host.Name, member, host.Settings.RenameCommand())
 	case member.Answers && !hasOwnData && !member.IsLearner:
 		w.plan.reportf("The member %s of %s answers, but %s does not hold its data in %q. Check %s in %s",
 			member, w.unit, host.Name, host.Settings[etcdhost.DataDir], etcdhost.DataDir, host.Source)
@@ -45,6 +58,8 @@ func (w *work) consider(host etcdhost.Host) error {
 	case !hasOwnData:
 		w.reportDown(host, "its host holds data that is not that member's. If the member's own is lost, rename "+
 			host.Settings[etcdhost.DataDir]+"/member, and run again")
+	case w.needsReplacing(host, member):
+		return w.replace(host, member)
 	case w.move(host, member):
 	case !member.IsHealthyVoter() && host.State != etcd.Stopped:
 		w.down = append(w.down, host.Name)
@@ -52,7 +67,7 @@ func (w *work) consider(host etcdhost.Host) error {
 			w.unit, host.Name, member.Fault)
 	case !member.IsHealthyVoter():
 		w.reportDown(host, fmt.Sprintf("it has data, so it was not replaced. Start it, and see its log. To replace "+
-			"it, stop it, rename %s/member, and run again. %v", host.Settings[etcdhost.DataDir], member.Fault))
+			"it, run with -e etcd_members_replace=%s. %v", host.Name, member.Fault))
 	}
 	return nil
 }
@@ -100,22 +115,27 @@ func (w *work) add(host etcdhost.Host, lost etcd.Member) error {
 		clearing.Member, clearing.WasDown = lost, true
 		w.clearings = append(w.clearings, clearing)
 	}
+	w.join(host)
+	return nil
+}
+
+func (w *work) join(host etcdhost.Host) {
 	if caveat := etcd.PromotionCaveat(w.through.Status.Version); caveat != "" {
 		w.plan.warnf("%s", caveat)
 	}
 	w.joins = append(w.joins,
 		w.step(Join, host.Name, "add %s to %s as a learner, start it, and promote it", host.Name, w.unit))
-	return nil
 }
 
-// finishJoin goes on with a member that was added, by a run that was killed or by hand.
+// finishJoin goes on with a member that was added, by a run that was killed or by hand. It comes before the other
+// joins, since etcd takes one learner at a time.
 func (w *work) finishJoin(host etcdhost.Host, member etcd.Member) error {
 	if !w.holdsDataOf(host, member) {
 		if err := w.prepare(host, member); err != nil {
 			return err
 		}
 	}
-	w.joins = append(w.joins, w.step(Join, host.Name, "finish adding %s to %s", host.Name, w.unit))
+	w.joins = slices.Insert(w.joins, 0, w.step(Join, host.Name, "finish adding %s to %s", host.Name, w.unit))
 	return nil
 }
 
@@ -131,6 +151,9 @@ func (w *work) prepare(host etcdhost.Host, member etcd.Member) error {
 		}
 	}
 	step := w.step(Prepare, host.Name, "write the settings of %s on %s", w.unit, host.Name)
+	if err := step.checkIsOfThisCluster(host.Data, host.Settings); err != nil {
+		return err
+	}
 	if host.Data.HoldsAnything {
 		step.Label += ", and set aside its data, which is no member's"
 	}
@@ -171,11 +194,16 @@ func (w *work) move(host etcdhost.Host, member etcd.Member) bool {
 func (w *work) remove(leaving leaver) {
 	step := w.step(Remove, w.through.Name, "remove the member %s from %s", leaving.Member, w.unit)
 	step.Member, step.WasDown = leaving.Member, !leaving.Answers
-	if leaving.Answers {
-		w.removals = append(w.removals, step)
-	} else {
+	switch {
+	case !leaving.Answers || leaving.IsLearner: // a learner serves nobody, and blocks the next one
 		w.clearings = append(w.clearings, step)
+	case w.isSuspect(leaving.Member):
+		step.IsEviction = true
+		w.evictions = append(w.evictions, step)
+	default:
+		w.removals = append(w.removals, step)
 	}
+	w.removed = slices.Concat(w.removed, match.WordsFor(leaving.Member), leaving.entries)
 	w.retire(Departure{Unit: w.unit, MemberID: leaving.ID, Host: leaving.host})
 }
 
@@ -210,7 +238,7 @@ func (w *work) rehearse() error {
 		return fmt.Errorf("%s takes no new member while one is down. Mend %s first, or take a dead host out of the "+
 			"group and list it in etcd_members_remove. %s", w.unit, list(w.down), strings.Join(w.plan.Problems, ". "))
 	}
-	for _, step := range slices.Concat(w.revivals, w.clearings, w.joins, w.moves, w.removals) {
+	for _, step := range slices.Concat(w.revivals, w.clearings, w.evictions, w.joins, w.moves, w.removals) {
 		member, _ := future.Find(step.Member.ID)
 		switch step.Action {
 		case Remove:

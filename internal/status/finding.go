@@ -41,9 +41,11 @@ const (
 	MemberLeftOver  Kind = "etcd_member_left_over"
 	MemberLearner   Kind = "etcd_learner"
 	EtcdAlarm       Kind = "etcd_alarm"
+	EtcdDataDiffers Kind = "etcd_data_differs"
 	EtcdNearlyFull  Kind = "etcd_nearly_full"
 	EtcdDisabled    Kind = "etcd_disabled"
 	EtcdDiskFull    Kind = "etcd_disk_full"
+	EtcdUnmounted   Kind = "etcd_disk_unmounted"
 
 	StaleEtcdServers Kind = "stale_etcd_servers"
 	StaleConfigMap   Kind = "stale_config_map"
@@ -90,7 +92,7 @@ func onHost(command string) Mend { return Mend{"On that host, run", command} }
 
 func (m Mend) advised(advice string) Mend { return Mend{advice, m.Command} }
 
-var plainWord = lazy.Regexp(`^[\w.:/=-]+$`)
+var plainWord = lazy.Regexp(`^[\w.,:/=-]+$`)
 
 // word quotes a text for a command that will be pasted into a shell. Names and URLs come from the cluster.
 func word(text string) string {

@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net"
 	"os"
@@ -99,7 +100,8 @@ func (h *Host) addKubeconfig(path string, keeper Keeper) *x509.Certificate {
 	client, err := config.ClientCertificate()
 	if err == nil {
 		h.add(path, keeper, client)
-	} else if !errors.Is(err, kube.ErrNoCertificate) {
+	} else if isKubelets := keeper == ByKubelet; !errors.Is(err, kube.ErrNoCertificate) &&
+		(!isKubelets || errors.Is(err, fs.ErrPermission)) { // a kubelet with none is a finding of its Node
 		h.note(fmt.Errorf("cannot use %s: %s", path, err.Error())) // a file that it names has to be there
 	}
 	return client

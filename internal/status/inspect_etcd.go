@@ -19,11 +19,12 @@ import (
 
 // Etcd is one etcd cluster, as one host sees it.
 type Etcd struct {
-	Name     string
-	Failure  string // why no member gave a list
-	IsDenied bool   // a member was there, and turned us away
-	Members  []Member
-	Alarms   []etcd.Alarm
+	Name       string
+	Failure    string // why no member gave a list
+	IsDenied   bool   // a member was there, and turned us away
+	Members    []Member
+	Alarms     []etcd.Alarm
+	Comparison etcd.Comparison
 }
 
 // Member is one member, and how it was found.
@@ -134,17 +135,12 @@ func (w way) survey(ctx context.Context) Etcd {
 		asking.Go(func() { found.Members[i] = w.ask(ctx, member) })
 	}
 	asking.Wait()
-	if i := slices.IndexFunc(found.Members, Member.votes); i >= 0 {
-		if found.Alarms, err = w.access.At(found.Members[i].Listed.AnswersAt).Alarms(ctx); err != nil {
-			found.Members[i].State = etcd.NotKnown
-			found.Members[i].Problem = "it does not list the alarms: " + err.Error()
-		}
-	}
+	cluster := etcd.Cluster{Members: found.listed()}
+	found.Alarms, found.Comparison = cluster.Alarms(), w.access.CompareData(ctx, cluster.Members)
 	return found
 }
 
-// votes is true under an alarm too, when every member calls itself unhealthy. The alarm is the finding.
-func (m Member) votes() bool { return m.State == etcd.Serving || m.State == etcd.UnderAlarm }
+func (m Member) votes() bool { return m.State.Votes() }
 
 func (w way) ask(ctx context.Context, listed etcd.Member) Member {
 	probed := []etcd.Member{listed}
@@ -164,9 +160,9 @@ func (w way) ask(ctx context.Context, listed etcd.Member) Member {
 	case hasStatus && member.Status.MemberID != listed.ID:
 		member.Problem = fmt.Sprintf("another etcd, the member %x of the cluster %x, answers at its address",
 			member.Status.MemberID, member.Status.ClusterID)
-		member.State, member.IsUp, member.Status = etcd.Stopped, false, etcd.Status{}
+		member.State, member.IsUp, member.Status, member.Listed.Alarms = etcd.Stopped, false, etcd.Status{}, nil
 	case hasStatus && member.Status.Leader == 0 && !listed.IsLearner:
-		member.State, member.IsUp = etcd.NoQuorum, true
+		member.State, member.IsUp, member.Problem = etcd.NoQuorum, true, cmp.Or(member.Problem, "it has no leader")
 	}
 	return member
 }

@@ -10,6 +10,7 @@ import (
 
 	"keelson/internal/kube"
 	"keelson/internal/match"
+	"keelson/internal/survey"
 	"keelson/internal/table"
 )
 
@@ -48,6 +49,7 @@ type judge struct {
 	leftOver []*kube.Node
 	nameless []string // the hosts that alone know the names of their Nodes, and did not answer
 
+	unchecked []string               // of the whole cluster
 	addresses map[string]match.Names // what [judge.addressesOf] has worked out
 }
 
@@ -66,12 +68,44 @@ func Judge(survey *Survey) Report {
 	j.judgePointers()
 	j.judgeCertificates()
 	j.sayWhatWasNotChecked()
+	j.putFindingsInOrder()
+	j.holdBackWhatNeedsAQuorum()
+	return j.report
+}
+
+// putFindingsInOrder begins with what stops the other findings' commands. The cluster's own findings, and those of
+// hosts that have left, come next.
+func (j *judge) putFindingsInOrder() {
 	place := map[string]int{}
 	for i, name := range j.inventory() {
-		place[name] = i + 1 // the cluster's own findings, and those of hosts that have left, come first
+		place[name] = i + 1
 	}
-	slices.SortStableFunc(j.report.Findings, func(a, b Finding) int { return cmp.Compare(place[a.Host], place[b.Host]) })
-	return j.report
+	placeOf := func(f Finding) int {
+		switch f.Kind {
+		case EtcdUnmounted:
+			return -3
+		case EtcdDown:
+			return -2
+		case EtcdDataDiffers, EtcdAlarm:
+			return -1
+		}
+		return place[f.Host]
+	}
+	slices.SortStableFunc(j.report.Findings, func(a, b Finding) int { return cmp.Compare(placeOf(a), placeOf(b)) })
+}
+
+// holdBackWhatNeedsAQuorum prints no command that cannot work yet. After a restore it may no longer be the right one.
+func (j *judge) holdBackWhatNeedsAQuorum() {
+	if view := j.bestView(survey.MainEtcd); view == nil || !view.lacksQuorum() {
+		return
+	}
+	for i, finding := range j.report.Findings {
+		for _, name := range []string{"etcd_members", "kubeadm_leave", "kubeadm_join", "kubeadm_endpoints"} {
+			if strings.HasPrefix(finding.Command, playbook(name).Command) {
+				j.report.Findings[i].Mend = checkAgain("No playbook mends this until etcd has a quorum. See to that first")
+			}
+		}
+	}
 }
 
 func (j *judge) find(host string, kind Kind, mend Mend, format string, a ...any) {
@@ -108,11 +142,9 @@ func (j *judge) orLeave(name string, mend Mend) Mend {
 	case !j.isLost(name):
 		return mend
 	case j.isNode[name]:
-		mend = leaveDead(name)
-	default:
-		mend = removeMember(name)
+		return leaveDead(name).advised("Bring it back or, if it is gone for good, run")
 	}
-	return mend.advised("Bring it back or, if it is gone for good, run")
+	return j.dropMemberOf(name)
 }
 
 func (j *judge) judgeHosts() {
@@ -183,7 +215,7 @@ func (j *judge) sayWhatWasNotChecked() {
 	for _, name := range hosts {
 		texts[name] = strings.Join(j.Hosts[name].Unchecked, "; ")
 	}
-	for _, line := range table.ByHost(hosts, texts) {
+	for _, line := range slices.Concat(j.unchecked, table.ByHost(hosts, texts)) {
 		j.summarise("not checked", "%s", line)
 	}
 }

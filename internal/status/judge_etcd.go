@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"keelson/internal/etcd"
 	"keelson/internal/kube"
@@ -69,7 +70,9 @@ func (j *judge) memberHosts() []string {
 
 // bestView returns the cluster as the host saw it that reached most of it, or nil when no host looked for it.
 func (j *judge) bestView(cluster string) (best *Etcd) {
-	rank := func(view *Etcd) []int { return []int{view.votes().Healthy, len(view.Members)} }
+	rank := func(view *Etcd) []int {
+		return []int{view.votes().Healthy, len(view.Members), len(view.Comparison.Groups), -len(view.Comparison.Doubt)}
+	}
 	for _, name := range j.answered(slices.Concat(j.Members, j.ControlPlane)) {
 		for _, view := range j.Hosts[name].Etcd {
 			if view.Name == cluster && (best == nil || slices.Compare(rank(&view), rank(best)) > 0) {
@@ -85,10 +88,10 @@ func (j *judge) judgeEtcd() {
 	if main == nil {
 		main = &Etcd{Name: survey.MainEtcd, Failure: "no host that answered has a certificate for it"}
 	}
-	j.judgeCluster(*main)
-	for _, name := range j.answered(j.memberHosts()) {
+	for _, name := range j.answered(j.memberHosts()) { // first, since a member is not to start before its disk is there
 		j.judgeMemberHost(name, j.Hosts[name])
 	}
+	j.judgeCluster(*main)
 	if events := j.bestView(survey.EventsEtcd); events != nil {
 		j.judgeCluster(*events)
 	}
@@ -114,10 +117,15 @@ func (j *judge) judgeCluster(view Etcd) {
 	}
 	votes, hostOf := view.votes(), j.hostsOf(view)
 	if view.lacksQuorum() {
-		mend := playbook("etcd_restore").advised("Bring members back or, if they are gone for good, run")
+		mend := playbook("etcd_snapshot").advised("Bring members back. If they are gone for good, take them out of the " +
+			"inventory, and give keelson.kube.etcd_restore a snapshot. To save what survives in one, run")
+		if view.Name != survey.MainEtcd {
+			mend = checkAgain("Bring members back")
+		}
 		j.find(wholeCluster, EtcdDown, mend, "%s has no quorum, which takes %d of its %d voting members",
 			view.Name, votes.Quorum(), votes.Total)
 	}
+	j.judgeData(view, hostOf)
 	j.judgeMembership(view, hostOf)
 	figures := EtcdReport{Voters: votes.Total, Healthy: votes.Healthy, MayFail: votes.Spare()}
 	for _, member := range view.Members {
@@ -136,7 +144,7 @@ func (j *judge) judgeCluster(view Etcd) {
 	j.report.Etcd[view.Name] = figures
 	alarms := "no alarm"
 	if len(view.Alarms) > 0 {
-		alarms = count(len(view.Alarms), "alarm")
+		alarms = "under " + etcd.NameAlarms(view.Alarms)
 	}
 	j.summarise(view.Name, "%d of %d voting members healthy, and %d more may fail; leader %s; %s of %s; %s",
 		votes.Healthy, votes.Total, votes.Spare(), cmp.Or(figures.Leader, "none"),
@@ -213,14 +221,14 @@ func (j *judge) judgeMembership(view Etcd, hostOf map[uint64]string) {
 			continue
 		}
 		name := member.Listed.Name
-		if !plainWord().MatchString(name) { // a member may be called anything, or nothing yet
+		if !plainWord().MatchString(name) || strings.Contains(name, ",") { // it may be called anything, or nothing yet
 			name = kube.Host(cmp.Or(member.Listed.PeerURLs...))
 		}
 		state, leaving := "healthy", leave(name)
 		if !member.votes() && member.State != etcd.Learner {
 			state, leaving = "unhealthy", leaveDead(name)
 		}
-		mend := removeMember(name)
+		mend := removeMember(j.leftOverWords(view, hostOf))
 		if j.isStacked() {
 			mend = leaving
 		} else if j.runsInPods() {
@@ -229,6 +237,32 @@ func (j *judge) judgeMembership(view Etcd, hostOf map[uint64]string) {
 		j.find(label(member.Listed), MemberLeftOver, mend.advised("Put its host back into the inventory, or run"),
 			"%s has the %s member %s, which the inventory lacks", view.Name, state, member.Listed)
 	}
+}
+
+// leftOverWords names every member of no host at once, since etcd_members refuses to remove only some of them.
+func (j *judge) leftOverWords(view Etcd, hostOf map[uint64]string) string {
+	var words []string
+	for _, member := range view.listed() {
+		if hostOf[member.ID] == "" {
+			words = append(words, match.SoleWordFor(member, view.listed()))
+		}
+	}
+	return strings.Join(words, ",")
+}
+
+// dropMemberOf is for a lost host of an external etcd. The command names its member by what outlasts the inventory.
+func (j *judge) dropMemberOf(name string) Mend {
+	const advice = "Bring it back or, if it is gone for good, take it out of the group etcd"
+	view := *cmp.Or(j.bestView(survey.MainEtcd), &Etcd{})
+	for id, host := range j.hostsOf(view) {
+		if host == name && j.runsInPods() {
+			return Mend{advice + ", and run", fmt.Sprintf("etcdctl member remove %x", id)}
+		} else if host == name {
+			member, _ := (&etcd.Cluster{Members: view.listed()}).Find(id)
+			return removeMember(match.SoleWordFor(member, view.listed())).advised(advice + ", and run")
+		}
+	}
+	return checkAgain(advice)
 }
 
 func (j *judge) addMember(name string) Mend {
@@ -259,7 +293,7 @@ func (j *judge) judgeHealth(view Etcd, name string, member Member) {
 	}
 	if j.isLost(name) && !member.IsUp {
 		if mend = j.orLeave(name, mend); !j.isStacked() {
-			mend.Command = removeMember(name).Command
+			mend = j.dropMemberOf(name)
 		}
 	}
 	switch {

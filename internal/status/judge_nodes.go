@@ -61,10 +61,10 @@ func (j *judge) judgeNodes() {
 				"the cluster has no Node for it")
 		case node == nil:
 			j.find(name, NodeMissing, join(name), "the cluster has no Node for it")
-		case !isReady:
-			j.find(name, NodeNotReady, j.orLeave(name, unitLog("kubelet")), "its Node is not Ready (%s)", oneLine(why))
 		case j.hasAnswered(name) && host.Node.Name == "" && host.Problem() == "":
 			j.find(name, NodeMissing, join(name), "its kubelet has no certificate for the Node %s", node.Metadata.Name)
+		case !isReady:
+			j.find(name, NodeNotReady, j.orLeave(name, unitLog("kubelet")), "its Node is not Ready (%s)", oneLine(why))
 		default:
 			ready++
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"keelson/internal/etcd"
 	"keelson/internal/etcdhost"
 	"keelson/internal/etcdsnapshot"
 )
@@ -14,6 +15,9 @@ import (
 func (j *judge) judgeMemberHost(name string, host *Host) {
 	for _, unit := range slices.Sorted(maps.Keys(host.Members)) {
 		member := host.Members[unit]
+		if member.Unmounted != nil {
+			j.find(name, EtcdUnmounted, mountAdvice(unit, member), "%s", member.Unmounted.Problem)
+		}
 		if member.IsDisabled && member.Data.HoldsAnything {
 			j.find(name, EtcdDisabled, onHost("systemctl enable "+unit), "%s will not start at the next boot", unit)
 		}
@@ -25,34 +29,34 @@ func (j *judge) judgeMemberHost(name string, host *Host) {
 	}
 }
 
-func (j *judge) judgeSpace(view Etcd, name string, member Member) {
-	if len(member.Listed.ClientURLs) == 0 {
-		return
+// mountAdvice restarts the member, which would go on with the files that the mount hides.
+func mountAdvice(unit string, member etcdhost.Observation) Mend {
+	if member.InPod {
+		return Mend{"Stop etcd's pod, and start it again after you have run on that host", member.Unmounted.Command}
 	}
-	etcdctl := "etcdctl --endpoints=" + word(member.Listed.ClientURLs[0])
-	withPair := ", run with a client certificate of etcd's"
+	return onHost("systemctl stop " + unit + " && " + member.Unmounted.Command + " && systemctl start --no-block " + unit)
+}
+
+func (j *judge) judgeSpace(view Etcd, name string, member Member) {
+	hasAlarm := slices.ContainsFunc(view.Alarms, func(a etcd.Alarm) bool { return a.MemberID == member.Listed.ID })
+	if !hasAlarm && member.Quota > 0 && percent(member.Status.DBSize, member.Quota) >= float64(j.WarnQuotaPercent) {
+		etcdctl, where := j.etcdctlFor(view, name, member)
+		j.find(name, EtcdNearlyFull, Mend{"Raise the quota or, to free the rest, run " + where, etcdctl + " defrag"},
+			"its member of %s uses %s, of which %s is data", view.Name, member.usage(), mebibytes(member.Status.DBSizeInUse))
+	}
+}
+
+func (m Member) usage() string { return mebibytes(m.Status.DBSize) + " of " + mebibytes(m.Quota) }
+
+// etcdctlFor returns the start of a command that asks a member, and where that works.
+func (j *judge) etcdctlFor(view Etcd, name string, member Member) (etcdctl, where string) {
+	etcdctl = "etcdctl --endpoints=" + word(cmp.Or(member.Listed.ClientURLs...))
 	if j.hasAnswered(name) {
 		if flags := credentialFlags(j.Hosts[name].Members[view.Name].Settings); flags != "" {
-			etcdctl, withPair = etcdctl+flags, ", run on that host"
+			return etcdctl + flags, "on " + name
 		}
 	}
-	size := mebibytes(member.Status.DBSize) + " of " + mebibytes(member.Quota)
-	hasAlarm := false
-	for _, alarm := range view.Alarms {
-		if alarm.MemberID != member.Listed.ID {
-			continue
-		}
-		mend := Mend{"Free space or raise the quota; then" + withPair, etcdctl + " defrag && " + etcdctl + " alarm disarm"}
-		if hasAlarm = true; alarm.Kind != "NOSPACE" {
-			mend = Mend{"Replace this member; then" + withPair, etcdctl + " alarm disarm"}
-		}
-		j.find(name, EtcdAlarm, mend, "its member of %s has the alarm %s, so the cluster takes no writes; it uses %s",
-			view.Name, alarm.Kind, size)
-	}
-	if !hasAlarm && member.Quota > 0 && percent(member.Status.DBSize, member.Quota) >= float64(j.WarnQuotaPercent) {
-		j.find(name, EtcdNearlyFull, Mend{"Raise the quota or, to free the rest" + withPair, etcdctl + " defrag"},
-			"its member of %s uses %s, of which %s is data", view.Name, size, mebibytes(member.Status.DBSizeInUse))
-	}
+	return etcdctl, "with a client certificate of etcd's"
 }
 
 // credentialFlags has etcdctl sign in as the member.

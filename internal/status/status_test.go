@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -138,7 +139,8 @@ var provocations = map[string]provocation{
 	"a stopped member": {func(w *world) { w.Etcd.Stop(w.member(2)) }, "e2 etcd_member_unhealthy", "restart etcd"},
 	"a lost member": {
 		func(w *world) { w.Etcd.Stop(w.member(1)); w.Hosts["e1"].Loss = "timeout" },
-		"e1 unreachable, e1 etcd_member_unhealthy", "etcd_members_remove=e1",
+		"e1 unreachable, e1 etcd_member_unhealthy", "take it out of the group etcd, and run: " +
+			"ansible-playbook keelson.kube.etcd_members -e etcd_members_remove=10.0.0.1",
 	},
 	"no quorum": {
 		func(w *world) { w.Etcd.Stop(w.member(1)); w.Etcd.Stop(w.member(2)) },
@@ -171,6 +173,51 @@ var provocations = map[string]provocation{
 		"w1 etcd_learner", "keelson.kube.etcd_members",
 	},
 	"an alarm": {func(w *world) { w.Etcd.Raise(w.member(3), "NOSPACE") }, "e3 etcd_alarm", "alarm disarm"},
+	"an alarm of no member": {
+		func(w *world) { w.Etcd.Raise(etcd.Member{ID: 0xbad}, "NOSPACE") },
+		"cluster etcd_alarm", "NOSPACE for bad, which is no member",
+	},
+	"an alarm that blames nobody": {
+		func(w *world) { w.Etcd.Raise(etcd.Member{}, "CORRUPT") }, "cluster etcd_alarm", "CORRUPT for 0",
+	},
+	"an alarm, a lost worker and a stopped member": {
+		func(w *world) {
+			w.Etcd.Raise(w.member(3), "CORRUPT")
+			w.Etcd.Stop(w.member(1))
+			w.Hosts["w1"] = lost("timeout")
+		},
+		"e3 etcd_alarm, e1 etcd_member_unhealthy, w1 unreachable", "-e etcd_members_replace=e3",
+	},
+	"most members are empty": {
+		func(w *world) { w.Etcd.Hold(w.member(3), etcdtest.Content{Revision: 22, Keys: 21}) },
+		"cluster etcd_data_differs", "21 keys at revision 22 on e3; 0 keys at revision 0 on e1, e2. Make sure that the " +
+			"data on e3 is the one to keep, and else name the other hosts. Then run: " +
+			"ansible-playbook keelson.kube.etcd_members -e etcd_members_replace=e1,e2",
+	},
+	"two members too many": {
+		func(w *world) {
+			w.Etcd.Add(etcd.Member{Name: "a", PeerURLs: []string{"https://10.0.0.4:2380"}})
+			w.Etcd.Add(etcd.Member{Name: "b", PeerURLs: []string{"https://10.0.0.5:2380"}})
+		},
+		"a etcd_member_left_over, b etcd_member_left_over", "etcd_members_remove=10.0.0.4,10.0.0.5",
+	},
+	"a member's disk that is not mounted": {
+		func(w *world) {
+			w.Etcd.Stop(w.member(2))
+			disk := &etcdhost.Unmounted{Command: "mount /d"}
+			w.Hosts["e2"].Members = map[string]etcdhost.Observation{"etcd": {Unmounted: disk}}
+		},
+		"e2 etcd_disk_unmounted, e2 etcd_member_unhealthy", "systemctl stop etcd && mount /d && systemctl start",
+	},
+	"a kubelet whose certificate is gone": {
+		func(w *world) {
+			w.API.Nodes["cp1"].Status.Conditions = nil
+			text := w.Text(w.Layout.KubeletConf())
+			embedded := regexp.MustCompile(`client-(certificate|key)-data("?): *"?[\w+/=]+"?`)
+			w.Write(w.Layout.KubeletConf(), embedded.ReplaceAllString(text, `client-$1$2: "`+w.Layout.KubeletCert()+`.gone"`))
+		},
+		"cp1 node_missing", "kubeadm_join --limit cp1",
+	},
 	"a full database": {
 		func(w *world) {
 			w.after = func(h *Host) { h.Etcd[0].Members[0].Status.DBSize = etcdtest.Quota * 7 / 8 }
@@ -473,5 +520,31 @@ func TestAVersionThatLosesAPromotionIsNamed(t *testing.T) {
 	w.after = func(h *Host) { h.Etcd[0].Members[1].Status.Version = "3.5.16" }
 	if summary := strings.Join(w.judge(t).Summary, "\n"); !strings.Contains(summary, "Upgrade to 3.5.32") {
 		t.Error(summary)
+	}
+}
+
+func TestWithNoQuorumNoCommandNeedsOne(t *testing.T) {
+	w := newWorld(t, false)
+	for n, name := range []string{"e1", "e2"} {
+		w.Etcd.Stop(w.member(n + 1))
+		w.Hosts[name].Loss = "timeout"
+	}
+	w.Hosts["w1"] = lost("timeout")
+	var commands []string
+	for _, finding := range w.judge(t).Findings {
+		commands = append(commands, strings.TrimPrefix(finding.Command, "ansible-playbook keelson.kube."))
+	}
+	if diff := cmp.Diff([]string{"etcd_snapshot", "cluster_status"}, slices.Compact(commands)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestMembersThatCannotBeComparedAreNoFindingAndAreNamed(t *testing.T) {
+	w := newWorld(t, false)
+	w.Etcd.Deny("Maintenance/HashKV")
+	report := w.judge(t)
+	summary := strings.Join(report.Summary, "\n")
+	if len(report.Findings) > 0 || !strings.Contains(summary, "same data") {
+		t.Error(summary, report.Findings)
 	}
 }

@@ -58,6 +58,7 @@ func runPrepare(run *operation.Run, r *prepareRequest) (etcdhosts.Outside, error
 type finding struct {
 	survey.Host
 	Journal *etcdmembers.Journal
+	Removed []string
 }
 
 var inspect = operation.Define(
@@ -79,6 +80,11 @@ func runInspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) 
 		var err error
 		found.Journal, err = etcdmembers.ReadJournal(r.Own.unit(survey.MainEtcd))
 		found.Note(err)
+		found.Removed, err = etcdmembers.ReadRemoved(r.Own.unit(survey.MainEtcd))
+		found.Note(err)
+		for _, member := range found.Members {
+			member.CompareData(context.Background())
+		}
 	}
 	run.Send(run.Host, found)
 	return operation.Reply{}, nil

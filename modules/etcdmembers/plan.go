@@ -78,7 +78,7 @@ func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
 
 func (r *planRequest) request() (*etcdmembers.Request, error) {
 	request := &etcdmembers.Request{
-		Remove: r.Job.Remove, ControlPlane: r.Inventory.ControlPlane, Snapshot: r.Job.Snapshot,
+		Remove: r.Job.Remove, Replace: r.Job.Replace, ControlPlane: r.Inventory.ControlPlane, Snapshot: r.Job.Snapshot,
 		Journals: map[string]*etcdmembers.Journal{},
 	}
 	invited := slices.Concat(r.Inventory.Etcd, r.Job.Departing)
@@ -97,8 +97,9 @@ func (r *planRequest) request() (*etcdmembers.Request, error) {
 	}
 	for _, host := range r.Inventory.Etcd {
 		if journal := r.Findings[host].Journal; journal != nil {
-			request.Journals[host] = journal
+			request.Journals[host], request.Removed = journal, append(request.Removed, journal.Removed...)
 		}
+		request.Removed = append(request.Removed, r.Findings[host].Removed...)
 	}
 	return request, nil
 }

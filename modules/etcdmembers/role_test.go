@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"keelson/internal/etcd"
 	"keelson/internal/etcdhost/hosttest"
 	"keelson/internal/operation/operationtest"
 	"keelson/modules/etcdhosts/roletest"
@@ -59,6 +60,12 @@ var jobs = map[string]func(*roletest.Role){
 	"the leader leaves": func(r *roletest.Role) {
 		r.List("e2", "e3")
 		r.Variables["all"]["etcd_members_remove"] = "e1"
+	},
+	"a corrupt member is replaced": func(r *roletest.Role) {
+		differ(r, 0)
+		r.Etcd.Raise(r.Etcd.Members()[0], "CORRUPT")
+		r.Etcd.Raise(etcd.Member{}, "CORRUPT")
+		r.Variables["all"]["etcd_members_replace"] = "e1"
 	},
 	"a dead host is replaced": func(r *roletest.Role) {
 		r.Etcd.Hosts["e1"].Stop()
@@ -113,9 +120,12 @@ func TestALeaverHandsOverAndIsStoppedWithItsData(t *testing.T) {
 	roletest.Expect(t, []any{"stop e1", true, nil}, []any{r.Etcd.Log(), r.Etcd.Leader() != 1, err})
 }
 
-func TestDataOfNoMemberIsRenamed(t *testing.T) {
+func TestDataFromBeforeARestoreIsRenamed(t *testing.T) {
 	r := newRole(t, "e1")
 	r.List("e1", "e2")
+	hosttest.WriteData(t, r.Etcd.Hosts["e1"].Path("old"), 76, 0xdead)
+	roletest.Expect(t, nil,
+		os.Rename(r.Etcd.Hosts["e1"].Path("old/member"), r.Etcd.Hosts["e1"].Path("data/member.before-restore-1")))
 	hosttest.WriteData(t, r.Etcd.Hosts["e2"].Path("data"), 77, 0xdead)
 	run(r)
 	expectConverged(t, r)
@@ -132,7 +142,7 @@ func TestAMemberThatIsDownWithItsDataIsReported(t *testing.T) {
 }
 
 func TestRefusalsComeBeforeAnyChange(t *testing.T) {
-	for words, arrange := range map[string]func(*roletest.Role){
+	refusals := map[string]func(*roletest.Role){
 		"-e etcd_members_remove=192.0.2.3": func(r *roletest.Role) { r.List("e1", "e2") },
 		"e3 is still in the etcd group":    func(r *roletest.Role) { r.Variables["all"]["etcd_members_remove"] = "e3" },
 		"would leave 1 of 2 voting members healthy, and a quorum is 2": func(r *roletest.Role) {
@@ -164,7 +174,9 @@ func TestRefusalsComeBeforeAnyChange(t *testing.T) {
 			r.List("e1", "e2", "e3", "e4")
 			r.Variables["e1"]["etcd_members_snapshot_dir"] = r.Etcd.Hosts["e1"].Path("etcd.env")
 		},
-	} {
+	}
+	maps.Copy(refusals, refusalsOverData)
+	for words, arrange := range refusals {
 		t.Run(words, func(t *testing.T) {
 			r := newRole(t, "e1", "e2", "e3")
 			arrange(r)
@@ -188,7 +200,6 @@ func TestNoPasswordInTheSettingsLeavesItsHost(t *testing.T) {
 func TestNoRestoreIsAdvisedForAClusterThatMayBeHealthy(t *testing.T) {
 	for want, arrange := range map[string]func(*roletest.Role){
 		"authentication denies us": func(r *roletest.Role) { r.Etcd.Deny("Cluster/MemberList", "Maintenance/Status") },
-		"is under an alarm":        func(r *roletest.Role) { r.Etcd.Raise(r.Etcd.Members()[0], "NOSPACE") },
 		"is not known":             func(r *roletest.Role) { r.Lost["e1"], r.Lost["e2"] = true, true },
 		"`export`": func(r *roletest.Role) {
 			r.Etcd.Hosts["e1"].Stop()

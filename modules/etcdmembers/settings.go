@@ -31,6 +31,7 @@ func (s hostSettings) unit(name string) etcdhost.Unit {
 // clusterSettings are read from the host that runs the role's single tasks.
 type clusterSettings struct {
 	Remove    []string `arg:"etcd_members_remove"`
+	Replace   []string `arg:"etcd_members_replace"`
 	HasEvents bool     `arg:"etcd_members_events_cluster"`
 	Snapshot  bool     `arg:"etcd_members_snapshot" default:"true"`
 }

@@ -255,6 +255,15 @@ func TestAMemberIsNotRestartedWhileAnotherIsDown(t *testing.T) {
 	expect(t, []string{certs.Scheduler, certs.Etcd}, host.Restarted)
 }
 
+func TestAMemberUnderAnAlarmRestartsAndIsSeenToComeBack(t *testing.T) {
+	c := newCluster(t, true, "cp1")
+	host := c.hosts["cp1"]
+	host.Issue("etcd-server", soon)
+	host.Etcd.Raise(host.Etcd.Members()[2], "NOSPACE")
+	c.converge("renew cp1")
+	expect(t, []string{certs.Etcd}, host.Restarted)
+}
+
 func TestTheLastAPIServerThatServesIsNotRestartedAlsoUnderLimit(t *testing.T) {
 	c := newCluster(t, false, "cp1", "cp2")
 	c.Inventory.Batch, c.Variables["all"]["kubeadm_certs_restart_timeout"] = []string{"cp1"}, 1

@@ -113,6 +113,8 @@ type role struct {
 	balancer string   // an address that leads to etcd
 	isEmpty  bool     // etcd has no data of Kubernetes'
 
+	comparison etcd.Comparison
+
 	// What the last run gave.
 	changed  []string
 	warnings string
@@ -156,6 +158,7 @@ func (r *role) addHost(name string) {
 			return map[string][]string{"alias.example": {address("cp3")}}[name], nil
 		},
 		HoldsKubernetes: func(etcd.Client, context.Context) (bool, error) { return !r.isEmpty, nil },
+		CompareData:     func(*etcd.Cluster, context.Context) etcd.Comparison { return r.comparison },
 	}
 	h.machine.Clock, h.machine.Etcd = h, r
 	h.Write(h.Layout.KubeletConf(), r.cluster.CA.Kubeconfig(first, "system:node:"+name, kubetest.Never()))

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"keelson/internal/etcd"
 	"keelson/internal/kube"
 	"keelson/internal/kube/kubetest"
 	"keelson/internal/kubeadm/repoint"
@@ -55,6 +56,15 @@ func TestOnlyAHealthyVoterIsAddedAndASilentMemberIsKept(t *testing.T) {
 	r.converge("cp1", "cp2")
 	r.has(r.hosts["cp1"].manifest(), `=`+urls(2379, ",", "cp1", "cp2", "cp3", "e4")+`"`)
 	r.has(r.warnings, "keep the endpoints that they have: cp3.")
+}
+
+func TestNoListChangesWhileTheMembersDataDiffers(t *testing.T) {
+	r := newRole(t)
+	r.setServers(urls(2379, ",", r.members...), urls(2379, ",", "cp1"))
+	r.comparison.Groups = make([]etcd.Group, 2)
+	before := r.state()
+	r.has(r.run(), "hold different data")
+	r.same(before, r.state())
 }
 
 func TestEtcdsBalancerAndAMembersOtherNameAreKept(t *testing.T) {

@@ -108,7 +108,7 @@ func (m machines) plan(run *operation.Run, r *planRequest) (planReply, error) {
 	var all []leave.Departure
 	cluster, err := m.connect(run, r.adminRequest)
 	if err == nil {
-		all, err = cluster.Plan(context.Background(), leavers, r.Job.Drain.Consent)
+		all, err = cluster.Plan(context.Background(), leavers, r.Inventory.Cluster, r.Job.Drain.Consent)
 	}
 	if err != nil {
 		return reply, fmt.Errorf("Nothing was changed. %w", err)

@@ -8,7 +8,6 @@ import (
 
 	"keelson/internal/kubeadm/leave"
 	"keelson/internal/match"
-	"keelson/internal/nearest"
 	"keelson/internal/operation"
 )
 
@@ -61,7 +60,6 @@ func report(run *operation.Run, r *reportRequest) (reply reportReply, err error)
 		}
 		if did.Actions == nil {
 			heading = " is not in the cluster, which has no Node and no stacked etcd member for it."
-			warnIfUnknown(run, d.Name, r.Inventory)
 		} else {
 			statistic.Left = append(statistic.Left, d.Name)
 		}
@@ -89,14 +87,6 @@ func report(run *operation.Run, r *reportRequest) (reply reportReply, err error)
 		reply.Lines = append(reply.Lines, operation.OnlyPredicted)
 	}
 	return reply, nil
-}
-
-// warnIfUnknown cannot fail the run, since a host that has left looks just like a mistyped name.
-func warnIfUnknown(run *operation.Run, name string, inventory operation.Inventory) {
-	if !slices.Contains(slices.Concat(inventory.Cluster, inventory.Etcd), name) {
-		run.Warnf("Nothing was done for %s, which neither the cluster nor the inventory has. Unless it has left already, "+
-			"correct kubeadm_leave_hosts: %s", name, nearest.Offer(name, inventory.Cluster))
-	}
 }
 
 func nextSteps(d leave.Departure, inventory operation.Inventory) (steps []string) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"keelson/internal/etcd/etcdtest"
 	"keelson/internal/kube"
 	"keelson/internal/kube/kubetest"
 	"keelson/internal/kubeadm/kubeadmtest"
@@ -47,13 +48,33 @@ func TestADeadHostWhoseNodeIsGoneAlreadyMayStillHaveTheKeys(t *testing.T) {
 	r.has(r.lines, "cp1 is not in the cluster", "CA keys may still be on its disk")
 }
 
-func TestAMistypedNameGetsAWarning(t *testing.T) {
-	r := newRole(t, "cpp1")
+func TestAMistypedNameFailsAndOneThatHasLeftPasses(t *testing.T) {
+	r := newRole(t, "cpp1,w1")
 	r.Lost["cpp1"] = true
-	before := r.state()
+	r.wantRefusal("cpp1: it is no Node", `the nearest names are "cp1"`)
+
+	r.Variables["all"]["kubeadm_leave_hosts"] = "w1"
+	r.converge()
+	r.Lost["w1"] = true
+	r.forget("w1")
 	r.same("", r.run())
-	r.same(before, r.state())
-	r.has(r.warnings, "Nothing was done for cpp1", `the nearest names are "cp1"`)
+	r.has(r.lines, "w1 is not in the cluster")
+}
+
+func TestOnlyTheHostsWhoseDataDiffersMayLeave(t *testing.T) {
+	r := newRole(t, "w1")
+	r.cluster.Etcd.Hold(r.cluster.Etcd.Members()[2], etcdtest.Content{Hash: 7})
+	r.wantRefusal("hold different data")
+	r.Variables["all"]["kubeadm_leave_hosts"] = "cp1"
+	r.wantRefusal("hold different data")
+	r.Variables["all"]["kubeadm_leave_hosts"] = "cp3"
+	r.converge()
+}
+
+func TestALeaveNamesTheAlarmThatWouldRefuseItsWrites(t *testing.T) {
+	r := newRole(t, "cp1")
+	r.cluster.Etcd.Raise(r.cluster.Etcd.Members()[2], "NOSPACE")
+	r.wantRefusal("no writes under the alarm NOSPACE")
 }
 
 func TestADeadHostLeavesOnlyOnTheUsersWord(t *testing.T) {

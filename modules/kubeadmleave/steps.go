@@ -129,7 +129,13 @@ func (m machines) removeMembers(run *operation.Run, r *stepRequest) (operation.R
 		l.did(d.Name, fmt.Sprint("the etcd member ", d.Member), "listed", "removed")
 		return nil
 	}
-	reply, succeeded := m.perform(run, r, r.Job.APITimeout, remove)
+	note := func(ctx context.Context, cluster *leave.Cluster, d leave.Departure, _ *ledger) error {
+		if run.Check || !d.IsInCluster() {
+			return nil
+		}
+		return cluster.NoteDeparture(ctx, d)
+	}
+	reply, succeeded := m.perform(run, r, 2*r.Job.APITimeout, note, remove)
 	for _, d := range r.Plan.All {
 		if succeeded && d.Retires {
 			run.Send(d.Name, order)

@@ -66,7 +66,8 @@ def test_five_shrink_to_three_by_the_leader_and_a_dead_member(lab, members):
     assert f"The member of etcd on {dead} is down, and it has data" in members.refusal(MEMBERS)
     members.names = [name for name in members.names if name not in (leader, dead)]
     with lab[dead].unreachable():
-        assert f"etcd_members_remove={lab[dead].address}" in members.refusal(MEMBERS)
+        offered = members.refusal(MEMBERS).split("etcd_members_remove=")[1].split()[0].rstrip('"}')
+        assert set(offered.split(",")) == {lab[leader].address, lab[dead].address}
         with members.writes():
             members.play(MEMBERS, etcd_members_remove=[leader, lab[dead].address])
     members.assert_match()

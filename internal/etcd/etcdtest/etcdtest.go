@@ -30,6 +30,7 @@ type Cluster struct {
 	database  []byte
 	indexes   map[uint64]uint64
 	writes    map[string]etcd.Write
+	contents  map[uint64]Content
 	elections int
 	denied    []string
 }
@@ -43,6 +44,7 @@ func New(t testing.TB, config *tls.Config) *Cluster {
 		t: t, config: config,
 		stopped: map[uint64]bool{}, starts: map[uint64]int{}, counters: map[uint64]func() int{},
 		leader: 1, database: make([]byte, 4096), indexes: map[uint64]uint64{}, writes: map[string]etcd.Write{},
+		contents: map[uint64]Content{},
 	}
 }
 
@@ -126,7 +128,7 @@ func (c *Cluster) Leader() uint64 {
 	return c.leader
 }
 
-// Raise raises an alarm, such as NOSPACE, after which no member calls itself healthy.
+// Raise raises an alarm, such as NOSPACE, which every member then tells of.
 func (c *Cluster) Raise(member etcd.Member, alarm string) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
@@ -145,6 +147,16 @@ func (c *Cluster) Put(write etcd.Write) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.writes[write.Key] = write
+}
+
+// Content is what a member says of its data when it is compared. All begin with the zero value.
+type Content struct{ Revision, Keys, Hash, CompactedAt int64 }
+
+// Hold gives one member data of its own.
+func (c *Cluster) Hold(member etcd.Member, content Content) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.contents[member.ID] = content
 }
 
 // Deny has etcd's own authentication deny these calls, such as "Maintenance/Snapshot".

@@ -73,12 +73,15 @@ func (c *Cluster) answer(id uint64, method string, request []byte) ([]any, *refu
 	case method == "Maintenance/Snapshot":
 		return c.snapshot(), nil
 	case method == "KV/Range":
-		return c.read(request)
+		return c.read(id, request)
+	case method == "Maintenance/HashKV":
+		return []any{c.hash(id)}, nil
 	case method == "Cluster/MemberList" && (decode[subject](request).Number == 0 || c.hasQuorum()):
 		return []any{c.list()}, nil
 	case !c.hasQuorum():
 		return nil, noLeader
 	case method == "Maintenance/Alarm":
+		c.clearAlarm(request)
 		return []any{c.listAlarms()}, nil
 	case !c.change(id, method, request):
 		return nil, refused
@@ -119,7 +122,7 @@ func (c *Cluster) snapshot() (parts []any) {
 	return append(parts, part{sum[:]})
 }
 
-func (c *Cluster) read(request []byte) ([]any, *refusal) {
+func (c *Cluster) read(id uint64, request []byte) ([]any, *refusal) {
 	asked := decode[struct {
 		Key          string `proto:"1"`
 		Serializable bool   `proto:"7"`
@@ -127,9 +130,34 @@ func (c *Cluster) read(request []byte) ([]any, *refusal) {
 	if !asked.Serializable && !c.hasQuorum() {
 		return nil, noLeader
 	}
+	if i := c.indexOf(id); !asked.Serializable && i >= 0 && c.members[i].IsLearner {
+		return nil, &refusal{"14", "etcdserver: rpc not supported for learner"}
+	}
 	return []any{struct {
-		Write etcd.Write `proto:"2"`
-	}{c.writes[asked.Key]}}, nil
+		Header etcd.Header `proto:"1"`
+		Write  etcd.Write  `proto:"2"`
+		Count  int64       `proto:"4"`
+	}{etcd.Header{Revision: c.contents[id].Revision}, c.writes[asked.Key], c.contents[id].Keys}}, nil
+}
+
+func (c *Cluster) hash(id uint64) any {
+	content := c.contents[id]
+	return struct {
+		Header      etcd.Header `proto:"1"`
+		Hash        int64       `proto:"2"`
+		CompactedAt int64       `proto:"3"`
+	}{etcd.Header{Revision: content.Revision}, content.Hash, content.CompactedAt}
+}
+
+var alarmKinds = []string{"", etcd.NoSpace, etcd.Corrupt}
+
+func (c *Cluster) clearAlarm(request []byte) {
+	asked := decode[struct {
+		MemberID uint64 `proto:"2"`
+		Kind     int    `proto:"3"`
+	}](request)
+	cleared := etcd.Alarm{MemberID: asked.MemberID, Kind: alarmKinds[asked.Kind]} // a request for the list has no kind
+	c.alarms = slices.DeleteFunc(c.alarms, func(alarm etcd.Alarm) bool { return alarm == cleared })
 }
 
 func (c *Cluster) list() any {
@@ -158,7 +186,7 @@ func (c *Cluster) listAlarms() any {
 		Alarms []alarm `proto:"2"`
 	}
 	for _, raised := range c.alarms {
-		kind := slices.Index([]string{"", "NOSPACE", "CORRUPT"}, raised.Kind)
+		kind := slices.Index(alarmKinds, raised.Kind)
 		list.Alarms = append(list.Alarms, alarm{raised.MemberID, kind})
 	}
 	return list

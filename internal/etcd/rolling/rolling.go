@@ -2,6 +2,7 @@
 package rolling
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,10 +43,19 @@ type review struct {
 	faults  Faults
 }
 
-// Faults asks etcd which members do not serve. It is an error when etcd's members are not the roster's.
+// Faults asks etcd which members do not serve. What ails the whole cluster, an alarm or data that differs, is told
+// of the first host that has no fault of its own. It is an error when etcd's members are not the roster's.
 func (g Guard) Faults(ctx context.Context) (Faults, error) {
 	found, err := g.review(ctx)
-	return found.faults, err
+	if err != nil || found.cluster == nil {
+		return found.faults, err
+	}
+	ailment := cmp.Or(found.cluster.CheckTakesWrites(), found.cluster.CompareData(ctx).Err())
+	i := slices.IndexFunc(g.Roster, func(listed Host) bool { return found.faults[listed.Name] == nil })
+	if ailment != nil && i >= 0 {
+		found.faults[g.Roster[i].Name] = ailment
+	}
+	return found.faults, nil
 }
 
 func (g Guard) review(ctx context.Context) (found review, err error) {
@@ -63,7 +73,7 @@ func (g Guard) reviewOnce(ctx context.Context) (review, error) {
 	var err error
 	if found.cluster, err = g.Access.Survey(ctx, g.Roster.ClientURLs()); err != nil {
 		for _, listed := range g.Roster {
-			found.faults[listed.Name] = g.Access.At(listed.ClientURL).Health(ctx)
+			found.faults[listed.Name] = g.Access.At(listed.ClientURL).Voting(ctx)
 			if found.faults[listed.Name] == nil {
 				found.faults[listed.Name] = fmt.Errorf("it is healthy, but gave no member list: %s", err.Error())
 			}
@@ -94,7 +104,14 @@ func (g Guard) MayRestart(ctx context.Context, host string) error {
 	}
 	if found.cluster != nil {
 		if err := found.cluster.MayRestart(found.members[host]); err != nil {
-			return fmt.Errorf("%w. %s", err, found.faults)
+			return errors.Join(fmt.Errorf("%w. %s", err, found.faults), found.cluster.CheckTakesWrites())
+		}
+		// A member that checks its data against its peers' at its start would not come back.
+		if slices.ContainsFunc(found.cluster.Alarms(), func(a etcd.Alarm) bool { return a.Kind == etcd.Corrupt }) {
+			return found.cluster.CheckTakesWrites()
+		}
+		if err := found.cluster.CompareData(ctx).Err(); err != nil {
+			return err
 		}
 	}
 	// Even with a quorum to spare, one more failure during the restart could cost it.
@@ -130,7 +147,7 @@ func (p Process) IsGone(ctx context.Context) bool {
 	return err == nil && id != p.id
 }
 
-// CheckReplaced returns nil when another process has taken this one's place, and is healthy.
+// CheckReplaced returns nil when another process has taken this one's place, and votes.
 func (p Process) CheckReplaced(ctx context.Context) error {
 	if p.id != "" {
 		if id, err := p.client.ProcessID(ctx); err != nil {
@@ -139,5 +156,5 @@ func (p Process) CheckReplaced(ctx context.Context) error {
 			return errors.New("the same process is still running")
 		}
 	}
-	return p.client.Health(ctx)
+	return p.client.Voting(ctx)
 }

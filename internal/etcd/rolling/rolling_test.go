@@ -67,3 +67,23 @@ func expectRefusal(t *testing.T, name string, err error, want string) {
 		t.Errorf("%s: got %v, want %q", name, err, want)
 	}
 }
+
+func TestAMemberUnderAnAlarmIsNotTakenForDown(t *testing.T) {
+	fake, guard := rollingOver(t, 3)
+	fake.Raise(fake.Members()[0], etcd.NoSpace)
+	if faults, _ := guard.Faults(t.Context()); len(faults) != 1 || !strings.Contains(faults.String(), "NOSPACE") {
+		t.Errorf("got %s", faults)
+	}
+	expectRefusal(t, "all vote", guard.MayRestart(t.Context(), "e1"), "")
+	fake.Stop(fake.Members()[2])
+	expectRefusal(t, "one is dead", guard.MayRestart(t.Context(), "e1"), "1 of 3 voting members healthy")
+	expectRefusal(t, "it is named", guard.MayRestart(t.Context(), "e1"), "NOSPACE")
+}
+
+func TestNoMemberRestartsWhileTheDataIsInDoubt(t *testing.T) {
+	fake, guard := rollingOver(t, 3)
+	fake.Hold(fake.Members()[2], etcdtest.Content{Hash: 7})
+	expectRefusal(t, "it differs", guard.MayRestart(t.Context(), "e1"), "hold different data")
+	fake.Raise(fake.Members()[2], etcd.Corrupt)
+	expectRefusal(t, "etcd says so", guard.MayRestart(t.Context(), "e1"), "CORRUPT")
+}

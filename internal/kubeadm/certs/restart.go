@@ -153,7 +153,7 @@ func (h Host) checkHealthy(ctx context.Context, pod *staticpod.Pod) error {
 		if err != nil {
 			return err
 		}
-		return access.At(ownURL).Health(ctx)
+		return access.At(ownURL).Voting(ctx)
 	case APIServer:
 		return h.CheckReady(ctx)
 	case ControllerManager, Scheduler:

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"keelson/internal/etcd"
+	"keelson/internal/etcd/etcdtest"
 	"keelson/internal/kube/kubetest"
 	"keelson/internal/kubeadm"
 	"keelson/internal/kubeadm/kubeadmtest"
@@ -111,6 +112,15 @@ func TestAStaleMemberIsRemovedOnRequestUnlessTheQuorumIsLostMeanwhile(t *testing
 	f.cluster.Etcd.Restart(second)
 	f.converge(NotJoined)
 	f.wantVoters("first", "second", "n")
+}
+
+func TestNoMemberJoinsAnEtcdWhoseDataDiffersOrThatHasAnAlarm(t *testing.T) {
+	f := newControlPlane(t)
+	second := f.cluster.AddMember("second", "198.51.100.2")
+	f.cluster.Etcd.Hold(second, etcdtest.Content{Hash: 7})
+	f.wantRefusal("hold different data")
+	f.cluster.Etcd.Raise(second, etcd.NoSpace)
+	f.wantRefusal("the alarm NOSPACE")
 }
 
 func TestSharedFilesAreNeverOverwrittenOrGuessedAt(t *testing.T) {

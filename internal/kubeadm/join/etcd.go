@@ -1,6 +1,7 @@
 package join
 
 import (
+	"cmp"
 	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -50,8 +51,10 @@ func (a *attempt) surveyEtcd(ctx context.Context) error {
 		a.warnf("No etcd member could be reached, so stale members were not looked for: %s", err)
 		return nil
 	}
-	a.etcdPlan, err = stacked.Decide(live, here)
-	return err
+	if a.etcdPlan, err = stacked.Decide(live, here); err != nil || a.etcdPlan.Own != nil {
+		return err
+	}
+	return cmp.Or(live.CheckTakesWrites(), live.CompareData(ctx).Err())
 }
 
 // otherHosts leaves out this host, whose etcd may be of another cluster.

@@ -55,9 +55,11 @@ func (c *Cluster) until(ctx context.Context, what string, try func() error) erro
 }
 
 // Plan observes the cluster and decides. Its error has every refusal.
-func (c *Cluster) Plan(ctx context.Context, leavers []Leaver, consent Consent) ([]Departure, error) {
+func (c *Cluster) Plan(
+	ctx context.Context, leavers []Leaver, inventory []string, consent Consent,
+) ([]Departure, error) {
 	s := Situation{
-		Leavers: leavers, Remaining: c.remaining, Consent: consent,
+		Leavers: leavers, Remaining: c.remaining, Consent: consent, Inventory: inventory,
 		Pins: kube.Pins(c.admin.CAs), IsStacked: c.config.IsStacked(),
 	}
 	err := c.until(ctx, "the list of Nodes", func() (err error) {
@@ -67,14 +69,20 @@ func (c *Cluster) Plan(ctx context.Context, leavers []Leaver, consent Consent) (
 	if err != nil {
 		return nil, err
 	}
+	if s.HaveLeft, err = c.namesThatLeft(ctx); err != nil {
+		return nil, err
+	}
 	if consent.Dead {
 		if err := c.awaitLapses(ctx, s.nodesOfTheDead()); err != nil {
 			return nil, err
 		}
 	}
-	// An external etcd is asked only so that the summary can name a member that stays behind.
+	// An external etcd that cannot be asked stops nothing, since the API server shows that it works.
 	if s.Etcd, err = c.surveyEtcd(ctx); err != nil && s.IsStacked {
 		return nil, fmt.Errorf("etcd cannot be asked for its members, so see keelson.kube.cluster_status: %w", err)
+	}
+	if s.Etcd != nil {
+		s.Comparison = s.Etcd.CompareData(ctx)
 	}
 	departures, err := Decide(s)
 	for _, d := range departures {

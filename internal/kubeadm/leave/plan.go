@@ -11,6 +11,7 @@ import (
 	"keelson/internal/etcd"
 	"keelson/internal/kube"
 	"keelson/internal/match"
+	"keelson/internal/nearest"
 	"keelson/internal/survey"
 )
 
@@ -31,11 +32,14 @@ type Situation struct {
 	Leavers   []Leaver
 	Remaining map[string]Host // the control-plane hosts that stay and answered
 	Consent   Consent
+	Inventory []string // every Kubernetes host
+	HaveLeft  []string // the names that earlier runs noted, in lower case
 
-	Pins      []string
-	Nodes     []*kube.Node
-	IsStacked bool
-	Etcd      *etcd.Cluster // nil when it was not asked, or is external and did not answer
+	Pins       []string
+	Nodes      []*kube.Node
+	IsStacked  bool
+	Etcd       *etcd.Cluster // nil when it was not asked, or is external and did not answer
+	Comparison etcd.Comparison
 }
 
 // Departure is what becomes of one host.
@@ -73,7 +77,34 @@ func Decide(s Situation) (departures []Departure, err error) {
 		return 0
 	}
 	slices.SortStableFunc(departures, func(a, b Departure) int { return cmp.Compare(votes(a), votes(b)) })
-	return departures, s.checkQuorum(departures)
+	return departures, cmp.Or(s.checkQuorum(departures), s.checkData(departures))
+}
+
+// checkData lets hosts leave an etcd whose members differ only when they take the difference with them.
+func (s Situation) checkData(departures []Departure) error {
+	isLeaving := func(member etcd.Member) bool {
+		return slices.ContainsFunc(departures, func(d Departure) bool {
+			return d.Member != nil && d.Member.ID == member.ID
+		})
+	}
+	if s.Etcd == nil || !slices.ContainsFunc(departures, Departure.IsInCluster) {
+		return nil
+	} else if s.Comparison.Without(isLeaving).Differs() {
+		return s.Comparison.Err()
+	}
+	return s.Etcd.CheckTakesWrites()
+}
+
+// IsInCluster reports whether the host has a Node or a stacked member.
+func (d Departure) IsInCluster() bool { return d.HasNode || d.Member != nil }
+
+func (s Situation) refuseUnknown(name string) error {
+	known := slices.Clone(s.Inventory)
+	for _, node := range s.Nodes {
+		known = append(known, node.Metadata.Name)
+	}
+	return fmt.Errorf("it is no Node and no Kubernetes host of the inventory, and is not known to have left. Correct "+
+		"kubeadm_leave_hosts, or leave it out: %s", nearest.Offer(name, known))
 }
 
 func (s Situation) depart(l Leaver) (Departure, error) {
@@ -102,6 +133,9 @@ func (s Situation) depart(l Leaver) (Departure, error) {
 		d.Member = s.memberOf(l, d)
 	} else {
 		d.ExternalMember = s.memberOf(l, d)
+	}
+	if !d.IsInCluster() && !d.Retires && !l.InInventory && !slices.Contains(s.HaveLeft, strings.ToLower(l.Name)) {
+		return d, s.refuseUnknown(l.Name)
 	}
 	d.WasControlPlane = d.WasControlPlane || d.Member != nil
 	d.Drains = d.HasNode && d.Retires && l.Host.Node.Name != ""

@@ -126,6 +126,9 @@ func (m Machine) look(ctx context.Context, v *view, files pointers.EtcdFiles, in
 	if err != nil {
 		return fmt.Errorf("%s cannot be asked for its members, so see keelson.kube.cluster_status: %w", v.name, err)
 	}
+	if err := m.CompareData(cluster, ctx).Err(); err != nil {
+		return err
+	}
 	v.members, v.names = cluster.Members, map[string]match.Names{}
 	var signs []match.Host
 	for _, seat := range v.seats {

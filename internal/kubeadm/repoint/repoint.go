@@ -22,6 +22,7 @@ type Machine struct {
 	survey.Machine
 	LookupHost      func(ctx context.Context, name string) ([]string, error)
 	HoldsKubernetes func(etcd.Client, context.Context) (bool, error)
+	CompareData     func(*etcd.Cluster, context.Context) etcd.Comparison
 }
 
 // ThisMachine returns the real host.
@@ -32,6 +33,7 @@ func On(machine survey.Machine) Machine {
 	return Machine{
 		Machine:    machine,
 		LookupHost: net.DefaultResolver.LookupHost, HoldsKubernetes: etcd.Client.HoldsKubernetes,
+		CompareData: (*etcd.Cluster).CompareData,
 	}
 }
 

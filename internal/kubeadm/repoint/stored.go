@@ -23,8 +23,8 @@ import (
 )
 
 const (
-	// departedNote, on kubeadm-config, outlives the Nodes. A worker that was off is repointed by a later run.
-	departedNote = "keelson.kube/departed"
+	// DepartedNote, on kubeadm-config, outlives the Nodes. A worker that was off is repointed by a later run.
+	DepartedNote = "keelson.kube/departed"
 	// restartNote is on kube-proxy's ConfigMap from its change until its pods have been told to restart.
 	restartNote = "keelson.kube/restart-pending"
 )
@@ -88,7 +88,7 @@ func (c *Cluster) withPortOfClusterInfo(url string) string {
 }
 
 func (c *Cluster) remembered() match.Names {
-	return strings.Fields(c.stored.ConfigMaps[pointers.KubeadmConfig].Metadata.Annotations[departedNote])
+	return strings.Fields(c.stored.ConfigMaps[pointers.KubeadmConfig].Metadata.Annotations[DepartedNote])
 }
 
 // Redirect judges the servers in the ConfigMaps, and those that the hosts' kubeconfigs name.
@@ -199,7 +199,7 @@ func (c *Cluster) planConfiguration(endpoints []string, extra Lists, r Redirecti
 		all := slices.DeleteFunc(slices.Concat(known, r.census.departed), r.census.staying.Has)
 		slices.Sort(all)
 		note := strings.Join(slices.Compact(all), " ")
-		update.notes = map[string]*string{departedNote: &note}
+		update.notes = map[string]*string{DepartedNote: &note}
 		update.Changes = append(update.Changes,
 			Change{"the note of departed hosts", cmp.Or(strings.Join(known, " "), "none"), note})
 	}

@@ -1,6 +1,7 @@
 ---
 # meta/argument_specs.yml describes each variable.
 etcd_members_remove: []
+etcd_members_replace: []
 etcd_members_env_file: /etc/etcd.env
 etcd_members_start_command: systemctl start etcd
 etcd_members_stop_command: systemctl stop etcd

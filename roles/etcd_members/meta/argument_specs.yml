@@ -11,6 +11,11 @@ argument_specs:
         type: list
         elements: str
         default: []
+      etcd_members_replace:
+        description: The hosts of the etcd group whose members are to get the others' data in place of their own, which is set aside. A member that is seen to serve the same data is left alone.
+        type: list
+        elements: str
+        default: []
       etcd_members_env_file:
         description: etcd's environment file, under a start command of your own. Otherwise systemd is asked. A missing one is made from a healthy member's.
         type: str

@@ -1,0 +1,104 @@
+package etcdmembers
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"keelson/internal/etcd"
+	"keelson/internal/etcd/etcdtest"
+	"keelson/internal/etcdhost/hosttest"
+	"keelson/modules/etcdhosts/roletest"
+)
+
+// differ gives the members at these places other data than the rest have, and than a new member gets.
+func differ(r *roletest.Role, places ...int) {
+	for _, i := range places {
+		r.Etcd.Hold(r.Etcd.Members()[i], etcdtest.Content{Hash: 7})
+	}
+}
+
+func TestMembersAreReplacedOnlyAfterAllThatDifferAreOut(t *testing.T) {
+	r := newRole(t, "e1", "e2", "e3")
+	differ(r, 0, 1)
+	r.Variables["all"]["etcd_members_replace"] = "e1,e2"
+	labels := run(r).Steps
+	first := func(words string) int {
+		return slices.IndexFunc(labels, func(label string) bool { return strings.Contains(label, words) })
+	}
+	roletest.Expect(t, true, first("remove the member 2") >= 0 && first("remove the member 2") < first("as a learner"))
+	roletest.ExpectWords(t, "snapshot on e3", labels...)
+	expectConverged(t, r)
+	aside, _ := filepath.Glob(r.Etcd.Hosts["e1"].Path("data/member.before-join-*"))
+	roletest.Expect(t, 1, len(aside))
+}
+
+func TestAnAlarmIsNamedAndStopsNoRemoval(t *testing.T) {
+	r := newRole(t, "e1", "e2", "e3")
+	r.Etcd.Raise(r.Etcd.Members()[0], etcd.NoSpace)
+	jobs["a dead host is replaced"](r)
+	planned := run(r)
+	roletest.Expect(t, []any{"", 3}, []any{r.Failure, len(r.Etcd.Members())})
+	roletest.ExpectWords(t, "takes no writes under the alarm NOSPACE", planned.Problems)
+}
+
+func TestALearnerThatWasLeftOverComesFirst(t *testing.T) {
+	r := newRole(t, "e1")
+	r.List("e1", "e2", "e3")
+	through := r.Etcd.Access().At(r.Etcd.Members()[0].ClientURLs[0])
+	roletest.Expect(t, nil, through.AddLearner(t.Context(), []string{r.Etcd.Hosts["e3"].PeerURL()}))
+	r.Check = true
+	labels := strings.Join(run(r).Steps, "\n")
+	roletest.Expect(t, true, strings.Index(labels, "finish adding e3") < strings.Index(labels, "add e2"))
+
+	r.Etcd.Hosts["e3"].Start()
+	r.List("e1", "e2")
+	r.Variables["all"]["etcd_members_remove"] = "e3"
+	labels = strings.Join(run(r).Steps, "\n")
+	roletest.Expect(t, true, strings.Index(labels, "remove the member") < strings.Index(labels, "add e2"))
+}
+
+func TestARemovedNamePassesAfterItsFirstKeeperHasGoneToo(t *testing.T) {
+	r := newRole(t, "e1", "e2", "e3")
+	r.Lost["e3"], r.Variables["all"]["etcd_members_remove"] = true, "e3"
+	r.List("e1", "e2")
+	run(r)
+	r.Etcd.Hosts["e1"].LoseDisk()
+	r.Etcd.Hosts["e1"].Start()
+	roletest.Expect(t, nil, os.Remove(r.Etcd.Hosts["e1"].Path(".keelson-etcd-removed")))
+	expectConverged(t, r)
+}
+
+func cloneInto(r *roletest.Role, name string) {
+	r.List("e2", "e3", "clone")
+	_ = os.CopyFS(r.Etcd.Hosts["clone"].Path("data"), os.DirFS(r.Etcd.Hosts["e1"].Path("data")))
+	r.Variables["all"]["etcd_members_remove"] = name
+}
+
+var refusalsOverData = map[string]func(*roletest.Role){
+	"To keep that of e3, run with -e etcd_members_replace=e1,e2": func(r *roletest.Role) { differ(r, 2) },
+	"hold different data": func(r *roletest.Role) {
+		differ(r, 0, 1)
+		r.List("e1", "e2", "e3", "e4")
+		r.Variables["all"]["etcd_members_replace"] = "e1"
+	},
+	"CORRUPT for the member on e2": func(r *roletest.Role) { r.Etcd.Raise(r.Etcd.Members()[1], etcd.Corrupt) },
+	"lists every host":             func(r *roletest.Role) { r.Variables["all"]["etcd_members_replace"] = "e1,e2,e3" },
+	"no host of the etcd group":    func(r *roletest.Role) { r.Variables["all"]["etcd_members_replace"] = "e9" },
+	`leave it out: the nearest names are "e3"`: func(r *roletest.Role) {
+		r.Variables["all"]["etcd_members_remove"] = "ee3"
+	},
+	"lists e3, which is ambiguous": func(r *roletest.Role) {
+		r.Etcd.Add(etcd.Member{Name: "e3", PeerURLs: []string{"https://192.0.2.77:2380"}})
+		r.List("e1", "e2")
+		r.Variables["all"]["etcd_members_remove"] = "e3"
+	},
+	"e1 and clone hold the data": func(r *roletest.Role) { cloneInto(r, "e1") },
+	"taken for a clone":          func(r *roletest.Role) { cloneInto(r, "192.0.2.1") },
+	"e4 holds the etcd data of another cluster": func(r *roletest.Role) {
+		r.List("e1", "e2", "e3", "e4")
+		hosttest.WriteData(r.T, r.Etcd.Hosts["e4"].Path("data"), 77, 0xdead)
+	},
+}
