@@ -11,14 +11,29 @@ import (
 
 // Source is the member to take a snapshot from.
 type Source struct {
-	Client etcd.Client
-	Status etcd.Status
-	Doubt  string // why it may lack writes that the cluster acknowledged; empty for a healthy member
+	Client  etcd.Client
+	Status  etcd.Status
+	Doubt   string // why it may lack writes that the cluster acknowledged; empty for a healthy member
+	Differs bool   // other members hold other data
 }
 
 // FindSource returns the first healthy member at these URLs, or among those that they know of.
-// With none, it returns the one that is furthest ahead.
+// With none, it returns the one that is furthest ahead. Of members that differ, it returns the likeliest.
 func FindSource(ctx context.Context, access etcd.Access, clientURLs []string) (Source, error) {
+	source, err := findFurthest(ctx, access, clientURLs)
+	if err != nil {
+		return source, err
+	}
+	likeliest, comparison := source.Client.Likeliest(ctx)
+	if !comparison.Differs() {
+		return source, nil
+	}
+	status, err := likeliest.Status(ctx)
+	doubt := fmt.Sprintf("The snapshot is of %s, and %s", comparison.Groups[0].Members[0].Name, comparison.Err())
+	return Source{Client: likeliest, Status: status, Doubt: doubt, Differs: true}, err
+}
+
+func findFurthest(ctx context.Context, access etcd.Access, clientURLs []string) (Source, error) {
 	var best *Source
 	var failures []error
 	pending := slices.Clone(clientURLs)

@@ -94,7 +94,7 @@ func save(task *ansible.Task, a *args, elsewhere []string) (result, error) {
 		suspicion = shelf.CheckContinued(ctx, source, surplus, elsewhere)
 	}
 	isUnknown := errors.Is(suspicion, etcdsnapshot.ErrNotCompared)
-	if suspicion != nil && !isUnknown {
+	if suspicion != nil && !isUnknown || source.Differs {
 		shelf.Occasion = "suspect" // so that it never takes a good snapshot's place
 	}
 	taken := etcdsnapshot.File{Path: shelf.PathFor(source.Status, time.Now()), Size: source.Status.DBSize}
@@ -108,6 +108,9 @@ func save(task *ansible.Task, a *args, elsewhere []string) (result, error) {
 	}
 	reply.Changed, reply.Path, reply.Size, reply.Checksum = true, taken.Path, taken.Size, taken.Checksum
 	reply.Revision, reply.Member, reply.Healthy = source.Status.Revision, source.Client.URL(), source.Doubt == ""
+	if source.Differs && a.Keep > 0 {
+		return reply, fmt.Errorf("no snapshot was removed, and the new one has the name %s. %s", taken.Path, source.Doubt)
+	}
 	if !reply.Healthy {
 		task.Warnf("%s. No older snapshot was removed", source.Doubt)
 		return reply, nil
