@@ -89,6 +89,14 @@ func TestAKeyIsKnownByWhatItOpensAndNotByItsName(t *testing.T) {
 	}
 }
 
+func TestOnlyTheNarrowestEntryForSecretsCounts(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "keys.yaml")
+	write(t, path, `resources: [{resources: [secrets], providers: [kms: {}]}, {resources: ["*.*"], providers: [a: {}]}]`)
+	if providers, err := providersOfSecrets(path); len(providers) != 1 || err != nil {
+		t.Errorf("got %v, %v", providers, err)
+	}
+}
+
 func TestASnapshotIsKnownByItsCAAndElseByItsMembers(t *testing.T) {
 	ours, theirs := kubetest.NewCA().CertPEM, kubetest.NewCA().CertPEM
 	clusterWith := func(ca string) *Snapshot {
@@ -143,13 +151,13 @@ func TestDataNearTheQuotaLosesItsHistoryAndNothingElse(t *testing.T) {
 	}
 }
 
-func TestDamagedDataGivesNothingAndStopsNothing(t *testing.T) {
+func TestDamagedDataIsAnErrorAndNoCrash(t *testing.T) {
 	settings := etcdhost.Settings{etcdhost.DataDir: t.TempDir()}
 	whole := hosttest.Database{Writes: []etcd.Write{{Key: "a", Value: strings.Repeat("v", 9000)}}}.Text(t)
 	header := whole[:2*os.Getpagesize()]
 	for text, want := range map[string]int64{whole: 1, header: 0, header + strings.Repeat("x", 1<<16): 0} {
 		write(t, databaseOf(settings), text)
-		if _, revision := readStopped(settings); revision != want {
+		if _, revision, err := readStopped(databaseOf(settings)); revision != want || (err == nil) != (want > 0) {
 			t.Errorf("%d bytes: got %d", len(text), revision)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"keelson/internal/etcdhost"
@@ -32,8 +33,8 @@ type Machine struct {
 type Survey struct {
 	Journal  *Journal
 	IsStaged bool   // the journal's data waits beside the old
-	Peers    []Peer // as the data of a stopped member has them
-	Revision int64  // of that data
+	Peers    []Peer // as a stopped member's data has them, and the data that restores have set aside
+	Revision int64  // of a stopped member's data
 
 	Snapshot *Snapshot          // the user's, if this host has a file at that path
 	Copy     *etcdsnapshot.File // one that an unfinished run brought here
@@ -69,29 +70,39 @@ func (m Machine) SurveyMember(ctx context.Context, survey *Survey, snapshot stri
 			}
 		}
 	}
-	survey.Peers, survey.Revision = readStopped(settings)
+	// Data that is missing or damaged may be the very reason for the restore.
+	if data, _ := settings.ReadData(); !data.InUse {
+		survey.Peers, survey.Revision, _ = readStopped(databaseOf(settings))
+	}
+	entries, _ := os.ReadDir(settings[etcdhost.DataDir])
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), "member.before-restore-") {
+			peers, _, _ := readStopped(filepath.Join(settings[etcdhost.DataDir], entry.Name(), "snap/db"))
+			survey.Peers = append(survey.Peers, peers...)
+		}
+	}
 	if survey.Journal, err = readJournal(settings); err == nil {
 		survey.IsStaged, err = survey.Journal.isStaged(settings)
 	}
 	return err
 }
 
-// readStopped gives nothing for data that is in use, missing or damaged, which may be the reason for the restore.
-func readStopped(settings etcdhost.Settings) (peers []Peer, revision int64) {
-	if data, _ := settings.ReadData(); !data.InUse {
-		_ = etcdsnapshot.ReadDatabase(databaseOf(settings), func(database etcdsnapshot.Database) error {
-			peers, revision = peersIn(database), database.Revision()
-			return nil
-		})
-	}
-	return peers, revision
+func readStopped(path string) (peers []Peer, revision int64, err error) {
+	err = etcdsnapshot.ReadDatabase(path, func(database etcdsnapshot.Database) error {
+		peers, revision = peersIn(database), database.Revision()
+		return nil
+	})
+	return peers, revision, err
 }
 
-// StoppedRevision returns the revision at which this host's member has stopped, or zero.
-func (m Machine) StoppedRevision(ctx context.Context) int64 {
-	setup, _ := m.Read(ctx) // the stop has just read it
-	_, revision := readStopped(setup.Settings)
-	return revision
+// StoppedRevision returns the revision at which this host's member has stopped.
+func (m Machine) StoppedRevision(ctx context.Context) (int64, error) {
+	setup, err := m.Read(ctx)
+	if err != nil {
+		return 0, err
+	}
+	_, revision, err := readStopped(databaseOf(setup.Settings))
+	return revision, err
 }
 
 // SurveyControlPlane returns an error when a program runs here that we could not stop.

@@ -1,7 +1,6 @@
 package etcdrestore
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -27,9 +26,7 @@ type Outsider struct {
 	Address string
 	Names   []string
 	URLs    []string
-
-	IsOff    bool // by the user's word, or since it is the old address of a member that has moved
-	IsFormer bool // the members' own list is known, and lacks it
+	IsOff   bool // by the user's word, or since it is the old address of a member that has moved
 }
 
 func (o Outsider) String() string {
@@ -39,7 +36,7 @@ func (o Outsider) String() string {
 	return o.Names[0] + " at " + o.Address
 }
 
-// listedPeers returns the members' own lists, as they run or as their data has them.
+// listedPeers returns the members' own lists, as they run or as their data has them, also from before a restore.
 func (r *Request) listedPeers() (peers []Peer) {
 	for _, host := range r.Members {
 		if peers = append(peers, r.Surveys[host.Name].Peers...); host.View == nil {
@@ -74,15 +71,14 @@ func (r *Request) isOfInventory(peer Peer) bool {
 
 // outsiders returns every peer that any source names and the inventory lacks, by address.
 func (r *Request) outsiders(ofSnapshot []Peer) (found []Outsider) {
-	listed := r.listedPeers()
-	for i, peer := range slices.Concat(listed, ofSnapshot, r.foundingPeers()) {
-		if len(peer.PeerURLs) == 0 || r.isOfInventory(peer) {
+	for _, peer := range slices.Concat(r.listedPeers(), ofSnapshot, r.foundingPeers()) {
+		if len(peer.PeerURLs) == 0 || r.isOfInventory(peer) || r.Unrelated.HasAny(match.HostsOf(peer.PeerURLs...)) {
 			continue
 		}
 		address := match.HostOf(peer.PeerURLs[0])
 		at := slices.IndexFunc(found, func(known Outsider) bool { return known.Address == address })
 		if at < 0 {
-			at, found = len(found), append(found, Outsider{Address: address, IsFormer: len(listed) > 0 && i >= len(listed)})
+			at, found = len(found), append(found, Outsider{Address: address})
 		}
 		outsider := &found[at]
 		if peer.Name != "" {
@@ -113,24 +109,20 @@ func checkStopped(outsiders []Outsider) error {
 	}
 	knocking.Wait()
 	var running, silent, off []string
-	isAnyFormer := false
 	for i, outsider := range outsiders {
-		switch isOpen := slices.Contains(answers[i], nil); {
-		case outsider.IsOff && (!isOpen || outsider.IsFormer):
+		switch {
+		case slices.Contains(answers[i], nil):
+			running = append(running, outsider.String())
+		case outsider.IsOff:
 			off = append(off, outsider.Address)
-		case isOpen:
-			running, isAnyFormer = append(running, outsider.String()), isAnyFormer || outsider.IsFormer
 		case slices.ContainsFunc(answers[i], func(err error) bool { return !etcd.NothingListens(err) }):
 			silent, off = append(silent, outsider.String()), append(off, outsider.Address)
 		}
 	}
 	if len(running) > 0 {
-		text := "the inventory lacks these members, and they run, so they would go on as a second cluster: " +
-			strings.Join(running, ", ") + ". Stop them, or put their hosts back"
-		if isAnyFormer {
-			text += ". If an address has gone to another cluster since, name it in etcd_restore_off"
-		}
-		return errors.New(text)
+		return fmt.Errorf("the inventory lacks these members, and they run, so they would go on as a second cluster: %s. "+
+			"Stop them, or put their hosts back. If no client of this cluster goes to such an address any more, list it in "+
+			"etcd_restore_unrelated", strings.Join(running, ", "))
 	} else if len(silent) > 0 {
 		return fmt.Errorf("the inventory lacks these members, and they do not answer: %s. If they are only cut off, they "+
 			"may go on as a second cluster. Make sure that they are off and stay so, and add -e etcd_restore_off=%s",

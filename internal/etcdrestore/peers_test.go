@@ -3,6 +3,7 @@ package etcdrestore
 import (
 	"fmt"
 	"net"
+	"slices"
 	"testing"
 
 	"keelson/internal/etcdhost"
@@ -16,13 +17,12 @@ func TestEverySourceNamesOutsiders(t *testing.T) {
 	member.Data.MemberID = 1
 	member.Settings = etcdhost.Settings{etcdhost.InitialCluster: "a=https://192.0.2.1:2380,d=https://192.0.2.4:2380"}
 	r := Request{Members: []etcdhost.Host{member}, Surveys: map[string]Survey{"e1": {Peers: at(2, "b", 2)}}}
-	r.Off = []string{"d"}
+	r.Off, r.Unrelated = []string{"d"}, []string{"192.0.2.5"}
 	var got string
-	for _, outsider := range r.outsiders(append(at(3, "c", 3), at(1, "moved", 9)...)) {
-		got += fmt.Sprint(outsider, outsider.IsOff, outsider.IsFormer, "; ")
+	for _, outsider := range r.outsiders(slices.Concat(at(3, "c", 3), at(1, "moved", 9), at(5, "e", 5))) {
+		got += fmt.Sprint(outsider, outsider.IsOff, "; ")
 	}
-	if got != "b at 192.0.2.2 false false; c at 192.0.2.3 false true; "+
-		"moved at 192.0.2.9 true true; d at 192.0.2.4 true true; " {
+	if got != "b at 192.0.2.2 false; c at 192.0.2.3 false; moved at 192.0.2.9 true; d at 192.0.2.4 true; " {
 		t.Error(got)
 	}
 }
@@ -41,13 +41,10 @@ func TestOnlyAClosedPortProvesAnOutsiderStopped(t *testing.T) {
 	door.Close()
 	silent := []string{"https://127.0.0.1:99999"}
 	wantError(t, checkStopped([]Outsider{{Address: "a", URLs: open, IsOff: true}}), "second cluster: a. Stop them")
-	wantError(t, checkStopped([]Outsider{{Address: "a", URLs: open, IsFormer: true}}), "name it in etcd_restore_off")
 	wantError(t, checkStopped([]Outsider{
 		{Address: "a", URLs: silent, IsOff: true}, {Address: "b", URLs: closed}, {Address: "c", URLs: silent},
 	}), "-e etcd_restore_off=a,c")
-	if err := checkStopped([]Outsider{
-		{URLs: closed}, {URLs: silent, IsOff: true}, {URLs: open, IsOff: true, IsFormer: true},
-	}); err != nil {
+	if err := checkStopped([]Outsider{{URLs: closed}, {URLs: silent, IsOff: true}}); err != nil {
 		t.Error(err)
 	}
 }

@@ -96,7 +96,7 @@ func (p performer) verify(ctx context.Context) error {
 	if isStaged, err := p.isStaged(); err != nil || isStaged {
 		return err
 	}
-	return etcdsnapshot.CheckRoom(p.settings[etcdhost.DataDir], p.Snapshot.Size)
+	return etcdsnapshot.CheckRoom(p.settings[etcdhost.DataDir], p.Room)
 }
 
 // saveOld does not fail, since everything is stopped by now, and the old data stays on the disk in any case.
@@ -136,7 +136,7 @@ func (p performer) stage(ctx context.Context, lacksSettings bool) (outcome etcdh
 	if err := errors.Join(os.MkdirAll(dataDir, 0o700), os.RemoveAll(staging)); err != nil {
 		return outcome, err
 	}
-	if err := etcdsnapshot.CheckRoom(dataDir, p.Snapshot.Size); err != nil {
+	if err := etcdsnapshot.CheckRoom(dataDir, p.Room); err != nil {
 		return outcome, err
 	}
 	if file, err := etcdsnapshot.Verify(p.Snapshot.Path); err != nil || file.Checksum != p.Intent.Checksum {

@@ -58,6 +58,7 @@ type Step struct {
 	OldClusterID uint64 `json:",string"` // of the data that the plan saw
 	SavesOld     bool
 	Quota        int64 `json:",string"`
+	Room         int64 // that the staging needs
 	MemberCount  int
 
 	Outsiders []Outsider     // for CheckPeers
@@ -72,6 +73,7 @@ type Request struct {
 	Snapshot     *Snapshot
 
 	Off            match.Names // the members that the user knows to be off
+	Unrelated      match.Names // the addresses that the user knows to be another cluster's by now
 	AcceptsForeign bool
 	SaveSurvivor   bool
 	Again          bool   // restore even what has been restored
@@ -106,9 +108,11 @@ func NewPlan(r *Request) (*Plan, error) {
 	hasBegun, isOldRunning := false, false
 	for i, host := range r.Members {
 		survey := r.Surveys[host.Name]
-		switch isStaged := survey.IsStaged && survey.Journal.Intent == far.Intent; {
+		switch isStaged := r.isStaged(host, far); {
 		case far.hasRestored(host):
 			hasBegun = true
+		case far.view != nil && !isStaged && host.Data.InUse && host.Data.HoldsAnything:
+			return nil, fmt.Errorf("%s runs another etcd than the restored one: stop it, and run again", host.Name)
 		case far.view != nil && !isStaged: // the data of a first start would be behind what the others know of it
 			plan.Warnings = append(plan.Warnings, host.Name+" has no data of the restored cluster, which runs without it. "+
 				"Run keelson.kube.etcd_members afterwards, or keelson.kube.kubeadm_join for a stacked member.")
@@ -141,10 +145,10 @@ func NewPlan(r *Request) (*Plan, error) {
 		}
 		return steps
 	}
+	if plan.Checks, err = r.checks(members, pods, hasBegun, plan); err != nil {
+		return nil, err
+	}
 	if len(old) > 0 {
-		if plan.Checks, err = r.checks(old, pods, hasBegun, plan); err != nil {
-			return nil, err
-		}
 		plan.Loss = r.loss()
 		plan.Checks = append(plan.Checks, each(old, Verify, "check that %s can restore and run etcd")...)
 		plan.Restoring = slices.Concat(
@@ -174,8 +178,8 @@ func (r *Request) loss() string {
 }
 
 // checks returns those of the snapshot and its peers. A restore that has begun is stopped only by a peer that runs.
-func (r *Request) checks(old, pods []Step, hasBegun bool, plan *Plan) (checks []Step, err error) {
-	if err := checkFits(r.Snapshot.LiveBytes, r.quota()); err != nil {
+func (r *Request) checks(members, pods []Step, hasBegun bool, plan *Plan) (checks []Step, err error) {
+	if err := checkFits(r.Snapshot.LiveBytes, r.quota()); err != nil && !hasBegun {
 		return nil, err
 	}
 	isDecided, ofSnapshot := hasBegun || r.Snapshot.IsGone, r.Snapshot.Peers
@@ -190,7 +194,7 @@ func (r *Request) checks(old, pods []Step, hasBegun bool, plan *Plan) (checks []
 	for i := range outsiders {
 		outsiders[i].IsOff = outsiders[i].IsOff || hasBegun
 	}
-	for _, member := range old {
+	for _, member := range members {
 		if len(outsiders) > 0 {
 			checks = append(checks, Step{
 				Action: CheckPeers, Host: member.Host, Outsiders: outsiders,
@@ -234,7 +238,7 @@ func (r *Request) members() (members []Step, err error) {
 		}
 		member := Step{
 			Host: host.Name, Settings: host.Settings.Lacks(settings), Snapshot: r.Snapshot.File,
-			GivenPath: r.Snapshot.Path, OldClusterID: host.Data.ClusterID, Quota: r.quota(),
+			GivenPath: r.Snapshot.Path, OldClusterID: host.Data.ClusterID, Quota: r.quota(), Room: r.room(),
 		}
 		// Each member publishes its real name when it starts. These only have to differ.
 		member.Peer = etcdhost.Peer{Name: "restored-" + host.Name, URLs: settings.URLs(etcdhost.PeerURLs)}

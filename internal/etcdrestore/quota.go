@@ -36,6 +36,16 @@ func (r *Request) quota() int64 {
 	return smallest
 }
 
+func isTight(size, quota int64) bool { return size > quota-quota/5 }
+
+// room returns how much of a member's disk the staging takes. Defragmenting makes a further copy of the live data.
+func (r *Request) room() int64 {
+	if isTight(r.Snapshot.Size, r.quota()) {
+		return r.Snapshot.Size + min(r.Snapshot.Size, 2*r.Snapshot.LiveBytes)
+	}
+	return r.Snapshot.Size
+}
+
 // checkFits leaves a twentieth of the quota for the API servers' first writes.
 func checkFits(size, quota int64) error {
 	if size <= quota-quota/20 {
@@ -58,15 +68,15 @@ func makeWritable(path string, quota int64) error {
 		return err
 	}
 	defer file.Close()
-	isTight := false
+	mustShrink := false
 	err = file.Update(func(tx *bbolt.Tx) error {
-		isTight = tx.Size() > quota-quota/5
+		mustShrink = isTight(tx.Size(), quota)
 		if tx.Bucket([]byte("alarm")) == nil {
 			return nil
 		}
 		return tx.DeleteBucket([]byte("alarm")) // etcd makes it again
 	})
-	if err != nil || !isTight {
+	if err != nil || !mustShrink {
 		return err
 	}
 	if err := dropHistory(file); err != nil {

@@ -40,7 +40,7 @@ func (r *Request) progress(members []Step) progress {
 			}
 		}
 		runsAnother := func(other etcdhost.Host) bool { return other.Status != nil && !earlier.hasRestored(other) }
-		if !journal.Finished && (earlier.view != nil || journal.InitialCluster == initialCluster) {
+		if !journal.Finished && (earlier.view != nil || journal.InitialCluster == initialCluster && r.isIntact(earlier)) {
 			return earlier
 		} else if earlier.isDone = earlier.view != nil && !slices.ContainsFunc(r.Members, runsAnother); earlier.isDone {
 			done = &earlier
@@ -57,6 +57,18 @@ func (r *Request) progress(members []Step) progress {
 		}
 	}
 	return progress{Intent: Intent{r.Snapshot.Checksum, initialCluster, r.FreshToken, passed + revisionBump}}
+}
+
+// isIntact is false when a member has lost its part of a restore that may have run. Every member is staged before the
+// first swap, and a second start under its old ID would not know what it has voted for and acknowledged.
+func (r *Request) isIntact(p progress) bool {
+	hasLost := func(host etcdhost.Host) bool { return !p.hasRestored(host) && !r.isStaged(host, p) }
+	return !slices.ContainsFunc(r.Members, p.hasRestored) || !slices.ContainsFunc(r.Members, hasLost)
+}
+
+func (r *Request) isStaged(host etcdhost.Host, p progress) bool {
+	survey := r.Surveys[host.Name]
+	return survey.IsStaged && survey.Journal.Intent == p.Intent
 }
 
 // revisionBump is what etcd's manual advises for Kubernetes: more than a week of 1,500 writes a second.

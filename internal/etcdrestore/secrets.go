@@ -88,16 +88,17 @@ func providersOfSecrets(path string) (providers []provider, err error) {
 			return nil, fmt.Errorf("its API server would not start again, as %s is no EncryptionConfiguration", path)
 		}
 	}
-	coversSecrets := func(resource string) bool { return slices.Contains([]string{"secrets", "*.", "*.*"}, resource) }
-	for _, entry := range config.Resources {
-		if slices.ContainsFunc(entry.Resources, coversSecrets) {
-			providers = append(providers, entry.Providers...)
+	for _, resource := range []string{"secrets", "*.", "*.*"} { // the API server takes only the narrowest
+		for _, entry := range config.Resources {
+			if slices.Contains(entry.Resources, resource) {
+				providers = append(providers, entry.Providers...)
+			}
+		}
+		if providers != nil {
+			return providers, nil
 		}
 	}
-	if providers == nil {
-		return []provider{{identity: {}}}, nil
-	}
-	return providers, nil
+	return []provider{{identity: {}}}, nil
 }
 
 func (s SecretSample) isOpenedBy(candidate provider) bool {

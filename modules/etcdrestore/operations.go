@@ -67,6 +67,7 @@ type wishes struct {
 	Confirm        bool     `arg:"etcd_restore_confirm"`
 	Again          bool     `arg:"etcd_restore_again"`
 	Off            []string `arg:"etcd_restore_off"`
+	Unrelated      []string `arg:"etcd_restore_unrelated"`
 	AcceptsForeign bool     `arg:"etcd_restore_accept_foreign"`
 	SaveSurvivor   bool     `arg:"etcd_restore_save_survivor" default:"true"`
 }

@@ -115,7 +115,7 @@ func (r *planRequest) request() (*etcdrestore.Request, string, error) {
 	request := &etcdrestore.Request{
 		ControlPlane: r.Inventory.ControlPlane, Surveys: map[string]etcdrestore.Survey{},
 		SaveSurvivor: r.Job.SaveSurvivor, Again: r.Job.Again, FreshToken: "keelson-" + rand.Text(),
-		Off: r.Job.Off, AcceptsForeign: r.Job.AcceptsForeign,
+		Off: r.Job.Off, Unrelated: r.Job.Unrelated, AcceptsForeign: r.Job.AcceptsForeign,
 	}
 	entries, err := survey.Complete(slices.Concat(r.Inventory.Etcd, r.Inventory.ControlPlane), r.Findings)
 	if err != nil {

@@ -140,6 +140,20 @@ func TestARestoredClusterThatHasOtherMembersByNowIsNotRestoredAgain(t *testing.T
 	}
 }
 
+func TestAnUnfinishedRestoreThatHasLostAMemberAndItsQuorumBeginsAnew(t *testing.T) {
+	r := newRole(t)
+	killLate(r)
+	r.Etcd.Hosts["e2"].LoseDisk()
+	r.Begin(nil)
+	roletest.ExpectWords(t, "put the restored data in place on e1", r.Once("plan", nil).Strings("steps")...)
+}
+
+func TestOldDataThatCannotBeSavedIsNamed(t *testing.T) {
+	r := newRole(t)
+	run(r)
+	roletest.ExpectWords(t, "The old data of e1 is only renamed", r.Warnings...)
+}
+
 func TestAPlanThatAnotherRestoreHasOvertakenStops(t *testing.T) {
 	r := newRole(t)
 	r.Begin(nil)

@@ -51,8 +51,12 @@ func runStep(run *operation.Run, r *stepRequest) (operation.Reply, error) {
 		return reply, fmt.Errorf("%w. %s", err, unconfirmed)
 	case unconfirmed != "" && r.Given.Number == len(r.Program.Steps):
 		return steps.Done(run, role, errors.New(unconfirmed))
-	case err == nil && current.Action == etcdrestore.Stop:
-		run.Send(run.Host, stoppedAt{machine.StoppedRevision(ctx)})
+	case err == nil && current.Action == etcdrestore.Stop && current.SavesOld && current.OldClusterID != 0:
+		revision, unread := machine.StoppedRevision(ctx)
+		if run.Send(run.Host, stoppedAt{revision}); unread != nil {
+			run.Warnf("The old data of %s is only renamed, so a snapshot of the old data may lack its last writes, or be "+
+				"missing: %v", run.Host, unread)
+		}
 	}
 	return reply, err
 }

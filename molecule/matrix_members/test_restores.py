@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from guides import blocks
-from lab import ROOT
+from lab import ROOT, wait_until
 from membership import BACKUPS, DATA, ENV_FILE, MEMBERS, RESTORE, program
 
 FORGET_PEERS = f"sed -i /^ETCD_INITIAL_CLUSTER=/d {ENV_FILE}"
@@ -61,6 +61,33 @@ def test_a_silent_peer_needs_the_users_word_and_a_live_one_takes_none(lab, found
         assert flag == f"etcd_restore_off={lab['e3'].address}"
         members.play(RESTORE, "-e", flag, **restoring(snapshot))
     members.assert_match()
+    again = restoring(snapshot, etcd_restore_again=True, etcd_restore_off="e3")
+    assert "they run" in members.refusal(RESTORE, **again)
+    members.play(RESTORE, **again, etcd_restore_unrelated=lab["e3"].address)
+
+
+def test_a_peer_that_has_come_back_keeps_a_restore_from_finishing(lab, found):
+    members = found("e1", "e2")
+    _, snapshot = members.snapshot()
+    members.etcd.stop(lab["e2"])
+    members.names = ["e1"]
+    running = members.start(RESTORE, **restoring(snapshot))
+    running.wait_for(": put the restored data in place on e1)")
+    running.kill()
+    lab["e2"].run("systemctl start --no-block etcd")
+    wait_until(lambda: ":2380" in lab["e2"].run("ss -ltn").stdout, "the old member to listen")
+    assert "they run" in members.refusal(RESTORE, **restoring(snapshot))
+
+
+def test_an_unfinished_restore_that_has_lost_its_quorum_begins_anew(lab, found):
+    members = found("e1", "e2")
+    _, snapshot = members.snapshot()
+    kill_late(members, restoring(snapshot))
+    members.ctl("put", "late", "write")
+    lab["e2"].run(f"systemctl stop etcd; rm -r {DATA}")
+    members.play(RESTORE, **restoring(snapshot))
+    members.assert_match()
+    assert [members.ctl("get", "late", through=name) for name in members.names] == ["", ""]
 
 
 @pytest.mark.parametrize("version", ["3.5", "3.6"])

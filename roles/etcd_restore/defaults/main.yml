@@ -4,6 +4,7 @@ etcd_restore_snapshot: ""
 etcd_restore_confirm: false
 etcd_restore_again: false
 etcd_restore_off: []
+etcd_restore_unrelated: []
 etcd_restore_accept_foreign: false
 etcd_restore_save_survivor: true
 etcd_restore_snapshot_dir: "{{ etcd_snapshot_dir | default(etcd_backup_prefix | default('/var/backups') ~ '/etcd') }}"

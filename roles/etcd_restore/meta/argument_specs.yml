@@ -23,6 +23,11 @@ argument_specs:
         type: list
         elements: str
         default: []
+      etcd_restore_unrelated:
+        description: The addresses of former members at which another cluster's etcd runs, which no client of this cluster uses.
+        type: list
+        elements: str
+        default: []
       etcd_restore_accept_foreign:
         description: Whether to restore a snapshot that seems to be another cluster's, or whose Secrets the API servers cannot read.
         type: bool
