@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,7 +17,7 @@ import (
 	"keelson/internal/operation"
 )
 
-var update = flag.Bool("update", false, "rewrite plugins/modules from the Go declarations")
+var update = flag.Bool("update", false, "rewrite the files that are generated from the Go declarations")
 
 // TestGeneratedModulePages keeps what ansible-doc shows equal to the declarations.
 func TestGeneratedModulePages(t *testing.T) {
@@ -38,17 +39,59 @@ RETURN = r"""
 	}
 }
 
+// TestGeneratedRoleFiles keeps each role's defaults and argument specs equal to the declarations.
+func TestGeneratedRoleFiles(t *testing.T) {
+	const header = "---\n# Generated from the Go declarations by `make docs`.\n# yamllint disable rule:line-length\n"
+	for _, role := range roles() {
+		defaults := role.Defaults()
+		for name, value := range defaults {
+			if text, _ := value.(string); strings.Contains(text, "{{") { // so that Jinja's own quotes stay single
+				defaults[name] = &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: text}
+			}
+		}
+		checkGenerated(t, "../roles/"+role.Name+"/defaults/main.yml", header+toYAML(t, defaults))
+		checkGenerated(t, "../roles/"+role.Name+"/meta/argument_specs.yml", header+toYAML(t, role.ArgumentSpecs()))
+	}
+}
+
+func variableNames(role operation.Role) (names []string) {
+	for _, variable := range role.Variables() {
+		names = append(names, variable.Name)
+	}
+	return names
+}
+
+func TestEveryVariableThatIsReadIsDescribed(t *testing.T) {
+	for _, role := range roles() {
+		described := variableNames(role)
+		for _, private := range role.Operations {
+			for _, field := range private.Declaration().Fields {
+				for _, name := range field.Values {
+					if strings.HasPrefix(name, role.Name+"_") && !slices.Contains(described, name) {
+						t.Errorf("%s reads %s, which has no tag doc in its role", private.Name, name)
+					}
+				}
+			}
+		}
+	}
+}
+
 // TestGeneratedDeclarations keeps what the plugins fetch equal to what the Go code reads.
 func TestGeneratedDeclarations(t *testing.T) {
 	declared := map[string]operation.Declaration{}
 	for _, private := range operations() {
 		declared[private.Name] = private.Declaration()
 	}
+	variables := map[string][]string{}
+	for _, role := range roles() {
+		variables[role.Name] = variableNames(role)
+	}
 	text, err := json.MarshalIndent(map[string]any{
 		"comment":            "Generated from the Go declarations by `make docs`.",
 		"endpoint_variables": jsonNames[endpoints.Variables](),
 		"endpoint_facts":     jsonNames[endpoints.Facts](),
 		"operations":         declared,
+		"role_variables":     variables,
 	}, "", " ")
 	if err != nil {
 		t.Fatal(err)

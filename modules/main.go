@@ -35,22 +35,29 @@ func modules() []*ansible.Module {
 	}
 }
 
+func roles() []operation.Role {
+	return []operation.Role{
+		clusterstatus.Role,
+		endpointfacts.Role,
+		etcdcerts.Role,
+		etcdmembers.Role,
+		etcdrestore.Role,
+		etcdsnapshot.Role,
+		kubeadmcerts.Role,
+		kubeadmendpoints.Role,
+		kubeadmjoin.Role,
+		kubeadmleave.Role,
+		nodebootstrap.Role,
+	}
+}
+
 // operations are the private steps of the roles.
 func operations() []*operation.Operation {
-	return slices.Concat(
-		clusterstatus.Operations,
-		endpointfacts.Operations,
-		etcdcerts.Operations,
-		etcdmembers.Operations,
-		etcdrestore.Operations,
-		etcdsnapshot.Operations,
-		hold.Operations,
-		nodebootstrap.Operations,
-		kubeadmcerts.Operations,
-		kubeadmjoin.Operations,
-		kubeadmendpoints.Operations,
-		kubeadmleave.Operations,
-	)
+	all := slices.Clone(hold.Operations)
+	for _, role := range roles() {
+		all = append(all, role.Operations...)
+	}
+	return all
 }
 
 func main() {

@@ -37,7 +37,8 @@ type field struct {
 
 	HasSecret bool `json:"has_secret,omitempty"` // among the variables, so the plugin files none of their values
 
-	required bool // a message without which the operation does not run
+	settings reflect.Type // the struct that has the variables
+	required bool         // a message without which the operation does not run
 }
 
 func fieldsOf(request reflect.Type) []field {
@@ -59,7 +60,7 @@ func fieldsOf(request reflect.Type) []field {
 			f.Topic, f.required = topicOf(content), content == declared.Type
 		case fromVariables, fromKnownVariables:
 			f.Values, f.Presences = variablesOf(content)
-			f.HasSecret = ansible.HasSecret(content)
+			f.settings, f.HasSecret = content, ansible.HasSecret(content)
 		case fromTask, fromInventory, fromEndpoints, fromKnown, fromFactsUsed:
 		default:
 			panic(fmt.Sprintf("%s.%s comes from %q, which is no source", request, f.Name, f.From))

@@ -17,7 +17,7 @@ type reportRequest struct {
 		Warn bool `arg:"warn"` // the findings are warnings, and the role does not fail for them
 	} `from:"task"`
 	Own struct {
-		File string `arg:"cluster_status_json_file"`
+		File string `arg:"cluster_status_json_file" doc:"A file on the controller that gets the whole report, with every certificate's dates. When empty, none is written."`
 	} `from:"variables" of:"target"`
 	Survey status.Survey          `from:"mail"`
 	Hosts  map[string]status.Host `from:"all mail"`

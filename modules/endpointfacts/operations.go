@@ -75,7 +75,7 @@ type BatchRequest struct {
 
 // Settings are the role's variables.
 type Settings struct {
-	Rules string `arg:"endpoint_facts_rules" default:"auto" choices:"auto,current,legacy"`
+	Rules string `arg:"endpoint_facts_rules" default:"auto" choices:"auto,current,legacy" doc:"Which of kubespray's rules give the endpoints, those of today or those of 2016. C(auto) means C(legacy) for an inventory that has C(kube-master) and no C(kube_control_plane)."`
 }
 
 // known works out the facts of each host that need not be asked, and is not in error.

@@ -63,7 +63,7 @@ type prepareRequest struct {
 	Members   map[string]memberSettings `from:"variables" of:"etcd"`
 	Hosts     map[string]hostSettings   `from:"variables" of:"etcd,batch"`
 	Workers   map[string]struct {
-		IsClient bool `arg:"etcd_certs_client"`
+		IsClient bool `arg:"etcd_certs_client" role:"{{ calico_datastore | default('kdd') == 'etcd' if kube_network_plugin | default('calico') == 'calico' else kube_network_plugin in ['flannel', 'cilium'] or cilium_deploy_additionally | default(false) | bool }}" for:"main" doc:"Whether a worker talks to etcd, and so needs a pair. By default this follows C(kube_network_plugin)."`
 	} `from:"variables" of:"cluster"`
 }
 

@@ -18,14 +18,14 @@ import (
 
 // restartSettings are a host's variables for a rotation.
 type restartSettings struct {
-	Command       string `arg:"etcd_certs_restart_command"`
-	EventsCommand string `arg:"etcd_certs_events_restart_command"`
-	ClientCommand string `arg:"etcd_certs_client_restart_command"`
-	Timeout       int    `arg:"etcd_certs_restart_timeout" default:"120"`
+	Command       string `arg:"etcd_certs_restart_command" role:"systemctl restart etcd" for:"rotate" doc:"The shell command that restarts etcd on a member."`
+	EventsCommand string `arg:"etcd_certs_events_restart_command" role:"systemctl restart etcd-events" for:"rotate" doc:"The shell command that restarts etcd-events on a member."`
+	ClientCommand string `arg:"etcd_certs_client_restart_command" for:"rotate" doc:"The shell command that restarts a host's etcd clients, and returns when they serve. When empty, a host that has kube-apiserver's manifest gets that static pod restarted."`
+	Timeout       int    `arg:"etcd_certs_restart_timeout" default:"120" for:"rotate" doc:"Seconds to wait for a restart command, and then for the member to be healthy or the API server to be ready."`
 
-	HasEvents      bool   `arg:"etcd_certs_events_cluster"`
-	HTTPPort       int    `arg:"etcd_certs_http_port"`
-	EventsHTTPPort int    `arg:"etcd_certs_events_http_port"`
+	HasEvents      bool   `arg:"etcd_certs_events_cluster" role:"{{ etcd_events_cluster_enabled | default(false) }}" for:"rotate" doc:"Whether the members also run etcd-events, which is then checked and restarted too. By default C(etcd_events_cluster_enabled)."`
+	HTTPPort       int    `arg:"etcd_certs_http_port" for:"rotate" doc:"The port of etcd's C(--listen-client-http-urls), if it has that flag. With 0, the client port serves HTTP."`
+	EventsHTTPPort int    `arg:"etcd_certs_events_http_port" for:"rotate" doc:"The port of C(--listen-client-http-urls) for etcd-events, if it has that flag."`
 	HoldDir        string `arg:"keelson_hold_dir"`
 }
 

@@ -14,21 +14,22 @@ import (
 type hostSettings struct {
 	groupSettings
 
-	Dir       string        `arg:"etcd_certs_dir" default:"/etc/ssl/etcd/ssl"`
-	Owner     string        `arg:"etcd_certs_owner"`
-	Group     string        `arg:"etcd_certs_group"`
-	DirMode   safefile.Mode `arg:"etcd_certs_dir_mode"`
-	Mode      safefile.Mode `arg:"etcd_certs_mode"`
+	Dir   string `arg:"etcd_certs_dir" default:"/etc/ssl/etcd/ssl" role:"{{ etcd_cert_dir | default(etcd_config_dir | default('/etc/ssl/etcd') ~ '/ssl') }}" doc:"The certificate directory. By default C(etcd_cert_dir), else C(/etc/ssl/etcd/ssl)."`
+	Owner string `arg:"etcd_certs_owner" role:"{{ etcd_owner | default('') }}" for:"main" doc:"The owner of the certificate directory and its files. By default C(etcd_owner), else what is there is kept."`
+	Group string `arg:"etcd_certs_group" role:"{{ etcd_cert_group | default('') }}" for:"main" doc:"The group of the certificate directory and its files. By default C(etcd_cert_group), else what is there is kept."`
+	// YAML reads an unquoted 0700 as a number, which a plain template would turn into the text "448".
+	DirMode   safefile.Mode `arg:"etcd_certs_dir_mode" role:"{{ '%04o' % etcd_cert_dir_mode if etcd_cert_dir_mode | default('') is number else etcd_cert_dir_mode | default('') }}" for:"main" doc:"The mode of the certificate directory. By default C(etcd_cert_dir_mode), else it is kept, and a new one gets 0700."`
+	Mode      safefile.Mode `arg:"etcd_certs_mode" role:"{{ '%04o' % etcd_cert_dir_mode if etcd_cert_dir_mode | default('') is number else etcd_cert_dir_mode | default('') }}" for:"main" doc:"The mode of the certificates and keys. By default C(etcd_cert_dir_mode), else it is kept, and new files follow the directory. A key gets no access for others unless you set this variable to give it."`
 	ModeIsSet bool          `arg:"etcd_certs_mode is set"`
-	Followers []string      `arg:"etcd_certs_link_dirs"`
-	Force     bool          `arg:"etcd_certs_force"`
+	Followers []string      `arg:"etcd_certs_link_dirs" role:"{{ [calico_cert_dir | default('/etc/calico/certs'), cilium_cert_dir | default('/etc/cilium/certs')] }}" for:"main" doc:"Directories whose hard links to the host's pair follow a renewal. By default C(calico_cert_dir) and C(cilium_cert_dir)."`
+	Force     bool          `arg:"etcd_certs_force" for:"main" doc:"Replace the certificates and keys of the hosts in the play. C(force_etcd_cert_refresh) is not inherited."`
 
-	CAFile       string `arg:"etcd_certs_ca_file"`
-	CAKeyFile    string `arg:"etcd_certs_ca_key_file"`
-	NewCAFile    string `arg:"etcd_certs_new_ca_file"`
-	NewCAKeyFile string `arg:"etcd_certs_new_ca_key_file"`
-	Manifest     string `arg:"etcd_certs_apiserver_manifest"`
-	EnvFile      string `arg:"etcd_members_env_file" default:"/etc/etcd.env"`
+	CAFile       string `arg:"etcd_certs_ca_file" for:"main" doc:"Your own CA's certificate or chain, in PEM or DER, as a path on any member."`
+	CAKeyFile    string `arg:"etcd_certs_ca_key_file" for:"main" doc:"The key of the CA in C(etcd_certs_ca_file), as a path on any member."`
+	NewCAFile    string `arg:"etcd_certs_new_ca_file" for:"rotate" doc:"The new CA's certificate or chain, as a path on any member. When empty, a CA is made, but never in place of your own."`
+	NewCAKeyFile string `arg:"etcd_certs_new_ca_key_file" for:"rotate" doc:"The key of the CA in C(etcd_certs_new_ca_file), as a path on any member."`
+	Manifest     string `arg:"etcd_certs_apiserver_manifest" role:"{{ kube_manifest_dir | default(kube_config_dir | default('/etc/kubernetes') ~ '/manifests') }}/kube-apiserver.yaml" for:"main,rotate" doc:"kube-apiserver's manifest, which shows that a host runs it and which pair it reads."`
+	EnvFile      string `arg:"etcd_members_env_file" default:"/etc/etcd.env" doc:"etcd's environment file, under a start command of your own. Otherwise systemd is asked. A missing one is made from a healthy member's."`
 
 	ChangedEarlier bool `arg:"etcd_secret_changed"`
 	Unannounced    bool `arg:"__etcd_certs_unannounced"` // it was changed from another batch, and has not been told

@@ -9,8 +9,8 @@ import (
 )
 
 type snapshotSettings struct {
-	IsWanted bool         `arg:"etcd_certs_snapshot"`
-	Dir      ansible.Path `arg:"etcd_certs_snapshot_dir" default:"/var/backups/etcd"`
+	IsWanted bool         `arg:"etcd_certs_snapshot" role:"true" for:"rotate" doc:"Whether to take a snapshot of etcd before a rotation begins. If that fails, the rotation warns and goes on."`
+	Dir      ansible.Path `arg:"etcd_certs_snapshot_dir" default:"/var/backups/etcd" role:"{{ etcd_snapshot_dir | default(etcd_backup_prefix | default('/var/backups') ~ '/etcd') }}" for:"rotate" doc:"The directory for the snapshot before a rotation, on the first member. By default C(etcd_snapshot_dir), else C(/var/backups/etcd)."`
 }
 
 // takeSnapshot only warns when it fails, since a rotation touches no data and may be urgent.

@@ -9,12 +9,12 @@ import (
 // Units are the variables that say how a host runs its members. The status reads them too.
 type Units struct {
 	EnvFile      ansible.Path `arg:"etcd_members_env_file" default:"/etc/etcd.env"`
-	StartCommand string       `arg:"etcd_members_start_command" default:"systemctl start etcd"`
-	StopCommand  string       `arg:"etcd_members_stop_command" default:"systemctl stop etcd"`
+	StartCommand string       `arg:"etcd_members_start_command" default:"systemctl start etcd" doc:"The shell command that starts etcd. With any but the default, the role does not check, enable or disable a unit."`
+	StopCommand  string       `arg:"etcd_members_stop_command" default:"systemctl stop etcd" doc:"The shell command that stops etcd."`
 
-	EventsEnvFile      ansible.Path `arg:"etcd_members_events_env_file" default:"/etc/etcd-events.env"`
-	EventsStartCommand string       `arg:"etcd_members_events_start_command" default:"systemctl start etcd-events"`
-	EventsStopCommand  string       `arg:"etcd_members_events_stop_command" default:"systemctl stop etcd-events"`
+	EventsEnvFile      ansible.Path `arg:"etcd_members_events_env_file" default:"/etc/etcd-events.env" doc:"The environment file that the unit of etcd-events reads."`
+	EventsStartCommand string       `arg:"etcd_members_events_start_command" default:"systemctl start etcd-events" doc:"The shell command that starts etcd-events."`
+	EventsStopCommand  string       `arg:"etcd_members_events_stop_command" default:"systemctl stop etcd-events" doc:"The shell command that stops etcd-events."`
 }
 
 // Named returns the unit etcd, or etcd-events.

@@ -15,9 +15,9 @@ type hostSettings struct {
 	hold.Settings
 
 	etcdhosts.Units
-	Timeout     int          `arg:"etcd_members_timeout" default:"300"`
-	SnapshotDir ansible.Path `arg:"etcd_members_snapshot_dir" default:"/var/backups/etcd"`
-	ManifestDir string       `arg:"etcd_members_manifest_dir" default:"/etc/kubernetes/manifests"`
+	Timeout     int          `arg:"etcd_members_timeout" default:"300" doc:"Seconds to wait for each stop, for etcd to accept each change, and for a new member to catch up."`
+	SnapshotDir ansible.Path `arg:"etcd_members_snapshot_dir" default:"/var/backups/etcd" role:"{{ etcd_snapshot_dir | default(etcd_backup_prefix | default('/var/backups') ~ '/etcd') }}" doc:"The directory for the snapshot before the first change. By default C(etcd_snapshot_dir), else C(/var/backups/etcd)."`
+	ManifestDir string       `arg:"etcd_members_manifest_dir" default:"/etc/kubernetes/manifests" role:"{{ kube_manifest_dir | default(kube_config_dir | default('/etc/kubernetes') ~ '/manifests') }}" doc:"The directory of the static pods' manifests. By default C(kube_manifest_dir), else C(/etc/kubernetes/manifests)."`
 }
 
 func (s hostSettings) unit(name string) etcdhost.Unit {
@@ -30,8 +30,8 @@ func (s hostSettings) unit(name string) etcdhost.Unit {
 
 // clusterSettings are read from the host that runs the role's single tasks.
 type clusterSettings struct {
-	Remove    []string `arg:"etcd_members_remove"`
-	Replace   []string `arg:"etcd_members_replace"`
-	HasEvents bool     `arg:"etcd_members_events_cluster"`
-	Snapshot  bool     `arg:"etcd_members_snapshot" default:"true"`
+	Remove    []string `arg:"etcd_members_remove" doc:"The members to remove, each by its host's name, its own name, its address or its ID. Take the host out of the etcd group first."`
+	Replace   []string `arg:"etcd_members_replace" doc:"The hosts of the etcd group whose members are to get the others' data in place of their own, which is set aside. A member that is seen to serve the same data is left alone."`
+	HasEvents bool     `arg:"etcd_members_events_cluster" role:"{{ etcd_events_cluster_enabled | default(false) }}" doc:"Whether the hosts also run etcd-events, which is then converged too. By default C(etcd_events_cluster_enabled)."`
+	Snapshot  bool     `arg:"etcd_members_snapshot" default:"true" doc:"Whether to take a snapshot before the first change. If that snapshot fails, nothing is changed."`
 }

@@ -47,12 +47,12 @@ func (r role) operations() []*operation.Operation {
 // settings are one host's variables, and a message for that host.
 type settings struct {
 	hold.Settings
-	BinDir     string   `arg:"kubeadm_certs_bin_dir" default:"/usr/local/bin"`
-	RenewDays  int      `arg:"kubeadm_certs_renew_days" default:"30"`
-	Validity   string   `arg:"kubeadm_certs_validity"`
-	Names      []string `arg:"kubeadm_certs_apiserver_names"`
-	ExternalCA bool     `arg:"kubeadm_certs_external_ca"`
-	Timeout    int      `arg:"kubeadm_certs_restart_timeout" default:"240"`
+	BinDir     string   `arg:"kubeadm_certs_bin_dir" default:"/usr/local/bin" role:"{{ kubeadm_join_bin_dir | default(bin_dir | default('/usr/local/bin')) }}" doc:"The folder that holds kubeadm. By default C(kubeadm_join_bin_dir), else C(bin_dir), else the first of C(/usr/local/bin), C(/usr/bin) and C(/opt/bin) that does."`
+	RenewDays  int      `arg:"kubeadm_certs_renew_days" default:"30" doc:"A certificate that ends within this many days is renewed."`
+	Validity   string   `arg:"kubeadm_certs_validity" role:"{{ kube_cert_validity_period | default('') }}" doc:"How long a new certificate lasts, in hours, such as C(8760h). It needs kubeadm 1.31. By default C(kube_cert_validity_period), else what the ConfigMap C(kubeadm-config) says, else a year."`
+	Names      []string `arg:"kubeadm_certs_apiserver_names" role:"{{ [supplementary_addresses_in_ssl_keys | default([]), kube_vip_address | default('')] | flatten | select | list }}" doc:"The names and addresses that an API server's certificate must cover, beside its host's addresses and the load balancer's. By default C(supplementary_addresses_in_ssl_keys) and C(kube_vip_address)."`
+	ExternalCA bool     `arg:"kubeadm_certs_external_ca" role:"{{ kube_external_ca_mode | default(false) }}" doc:"Whether another CA issues the certificates, so that the role only reports. By default C(kube_external_ca_mode). A host that lacks the CA's key is treated so in any case."`
+	Timeout    int      `arg:"kubeadm_certs_restart_timeout" default:"240" doc:"Seconds to wait for each restarted pod to be healthy, and before that for the other API servers to be ready."`
 	surveying.Folders
 	kubespraysSettings
 }

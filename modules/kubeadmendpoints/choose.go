@@ -21,7 +21,7 @@ type chooseRequest struct {
 	Findings  map[string]finding        `from:"all mail"`
 	Addresses map[string]endpoints.Host `from:"endpoints" of:"etcd,control_plane"`
 	Nodes     map[string]struct {
-		Name string `arg:"kubeadm_endpoints_node_name"`
+		Name string `arg:"kubeadm_endpoints_node_name" role:"{{ kubeadm_join_node_name | default(kube_override_hostname | default('')) }}" doc:"The name of a control-plane host's Node. Defaults to C(kubeadm_join_node_name), C(kube_override_hostname), or the inventory name."`
 	} `from:"variables" of:"control_plane"`
 }
 

@@ -61,8 +61,8 @@ type beginRequest struct {
 	Inventory operation.Inventory `from:"inventory"`
 	Own       struct {
 		Leaving  Leaving       `arg:"__kubeadm_endpoints_leaving"`
-		Departed []string      `arg:"kubeadm_endpoints_departed"`
-		Timeout  ansible.Limit `arg:"kubeadm_endpoints_timeout" default:"180s"`
+		Departed []string      `arg:"kubeadm_endpoints_departed" doc:"Addresses or DNS names of control-plane hosts that have left. It is needed only for a host whose Node was deleted by something other than C(kubeadm_leave), since its address then looks like a load balancer's."`
+		Timeout  ansible.Limit `arg:"kubeadm_endpoints_timeout" default:"180s" doc:"How long to wait for each API server, in seconds or as text such as C(3m)."`
 	} `from:"variables" of:"target"`
 }
 

@@ -212,7 +212,7 @@ type planRequest struct {
 	Proxies    map[string]hasProxy   `from:"all mail"`
 	Own        struct {
 		serverSettings
-		TokenTTL ansible.Duration `arg:"kubeadm_join_token_ttl" default:"1h"`
+		TokenTTL ansible.Duration `arg:"kubeadm_join_token_ttl" default:"1h" doc:"How long the run's bootstrap token lasts, should the run die before revoking it. Give seconds, or text such as C(1h)."`
 	} `from:"variables" of:"target"`
 	// Under "serial" each batch is a run of the role, and only what a task registered outlives one.
 	Earlier map[string]struct {

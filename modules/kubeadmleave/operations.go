@@ -57,13 +57,13 @@ func (m machines) operations() []*operation.Operation {
 type beginRequest struct {
 	Inventory operation.Inventory `from:"inventory"`
 	Own       struct {
-		Hosts        []string      `arg:"kubeadm_leave_hosts"`
-		Dead         bool          `arg:"kubeadm_leave_dead"`
-		BarePods     bool          `arg:"kubeadm_leave_delete_bare_pods"`
-		EmptyDirs    bool          `arg:"kubeadm_leave_delete_emptydir_data"`
-		DrainTimeout ansible.Limit `arg:"kubeadm_leave_drain_timeout" default:"360s"`
-		DrainGrace   int           `arg:"kubeadm_leave_drain_grace_period" default:"-1"`
-		APITimeout   ansible.Limit `arg:"kubeadm_leave_api_timeout" default:"60s"`
+		Hosts        []string      `arg:"kubeadm_leave_hosts" role:"{{ node | default([]) }}" doc:"The hosts to remove, as a list or joined by commas. Give a host's inventory name, or its Node's name when the inventory no longer has it. Patterns are refused. Defaults to C(node)."`
+		Dead         bool          `arg:"kubeadm_leave_dead" role:"{{ allow_ungraceful_removal | default(false) }}" doc:"Your word that those of the named hosts that do not answer are off. A host whose kubelet or stacked etcd member is still at work is refused all the same. Defaults to C(allow_ungraceful_removal), or false."`
+		BarePods     bool          `arg:"kubeadm_leave_delete_bare_pods" doc:"Whether a drain may delete pods that no controller would make again."`
+		EmptyDirs    bool          `arg:"kubeadm_leave_delete_emptydir_data" doc:"Whether a drain may evict pods that have an C(emptyDir) volume, whose data is then lost."`
+		DrainTimeout ansible.Limit `arg:"kubeadm_leave_drain_timeout" default:"360s" role:"{{ drain_timeout | default('360s') }}" doc:"How long to wait for each Node's pods to go, in seconds or as text such as C(6m). Defaults to C(drain_timeout), or 360 seconds."`
+		DrainGrace   int           `arg:"kubeadm_leave_drain_grace_period" default:"-1" role:"{{ drain_grace_period | default(-1) }}" doc:"The seconds that an evicted pod gets to stop, or -1 for each pod's own setting. Defaults to C(drain_grace_period), or -1."`
+		APITimeout   ansible.Limit `arg:"kubeadm_leave_api_timeout" default:"60s" doc:"How long to wait for an API server, or for etcd to allow a removal, in seconds or as text such as C(1m)."`
 		ResetNodes   *bool         `arg:"reset_nodes"`
 		HasRetries   bool          `arg:"drain_retries is set"`
 		HasDelay     bool          `arg:"drain_retry_delay_seconds is set"`
@@ -134,7 +134,7 @@ type inspectRequest struct {
 	surveying.Addressed
 	surveying.Placed
 	Own struct {
-		NodeName         string  `arg:"kubeadm_leave_node_name"`
+		NodeName         string  `arg:"kubeadm_leave_node_name" role:"{{ kubeadm_join_node_name | default(kube_override_hostname | default('')) }}" doc:"The name of a host's Node. Defaults to C(kubeadm_join_node_name), C(kube_override_hostname), or the inventory name. When C(kube_override_hostname) is empty, it is the name in the certificate of the host's kubelet."`
 		OverrideHostname *string `arg:"kube_override_hostname"`
 	} `from:"variables" of:"target"`
 }

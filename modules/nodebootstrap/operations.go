@@ -19,12 +19,12 @@ var migrate = operation.Define(
 
 type request struct {
 	Own struct {
-		Group        string       `arg:"node_bootstrap_group_name"`
-		ConfigBase   ansible.Path `arg:"node_bootstrap_config_base,required"`
-		Sysconfig    ansible.Path `arg:"node_bootstrap_sysconfig,required"`
-		RegistryDir  ansible.Path `arg:"node_bootstrap_registry_certs_dir,required"`
-		MastersGroup string       `arg:"node_bootstrap_masters_group"`
-		Again        bool         `arg:"node_bootstrap_again"`
+		Group        string       `arg:"node_bootstrap_group_name" role:"{{ openshift_node_group_name | default('') }}" doc:"The node's configuration group. The default is C(openshift_node_group_name); one of them is required."`
+		ConfigBase   ansible.Path `arg:"node_bootstrap_config_base,required" role:"{{ openshift.common.config_base | default('/etc/origin') }}" doc:"The directory that holds C(node) and C(master). The default is C(openshift.common.config_base), or else C(/etc/origin)."`
+		Sysconfig    ansible.Path `arg:"node_bootstrap_sysconfig,required" role:"/etc/sysconfig/{{ node_bootstrap_service_type }}-node" doc:"The node service's environment file, which must exist. The default is C(/etc/sysconfig/TYPE-node)."`
+		RegistryDir  ansible.Path `arg:"node_bootstrap_registry_certs_dir,required" role:"/etc/docker/certs.d/docker-registry.default.svc:5000" doc:"The registry's certificate directory, which gets a link to the node's C(client-ca.crt)."`
+		MastersGroup string       `arg:"node_bootstrap_masters_group" role:"oo_masters_to_config" doc:"The group whose hosts bootstrap with C(master/admin.kubeconfig)."`
+		Again        bool         `arg:"node_bootstrap_again" doc:"Migrate a node that bootstraps already, and remove the credentials that it has obtained. Set it for one run."`
 		Groups       []string     `arg:"group_names"`
 	} `from:"variables" of:"target"`
 }

@@ -14,8 +14,8 @@ import (
 
 // Settings are a Node's labels and taints. The role's own names win over kubespray's.
 type Settings struct {
-	OwnLabels json.RawMessage `arg:"kubeadm_join_node_labels"`
-	OwnTaints json.RawMessage `arg:"kubeadm_join_node_taints"`
+	OwnLabels json.RawMessage `arg:"kubeadm_join_node_labels" doc:"Labels that the Node gets and keeps. When not set, C(node_labels). No other label is removed."`
+	OwnTaints json.RawMessage `arg:"kubeadm_join_node_taints" doc:"Taints that the Node gets and keeps, each as C(KEY=VALUE:EFFECT). When not set, C(node_taints). No other taint is removed."`
 	Labels    json.RawMessage `arg:"node_labels"`
 	Taints    json.RawMessage `arg:"node_taints"`
 }
@@ -91,7 +91,7 @@ func Taints(given []Taint) []kube.Taint {
 
 // Registration replaces the taints that go with a host's part in the cluster.
 type Registration struct {
-	JoinTaints *[]Taint `arg:"kubeadm_join_taints"`
+	JoinTaints *[]Taint `arg:"kubeadm_join_taints" doc:"The taints with which the Node registers. When not set, a control-plane host or a host of C(calico_rr) is tainted unless it is also in C(kube_node)."`
 }
 
 // TaintsOfPart returns the taints that go with a host's part in the cluster.

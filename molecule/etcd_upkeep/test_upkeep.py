@@ -47,6 +47,12 @@ def test_a_run_with_nothing_to_do_is_one_session_a_member(lab, members):
     members.names.reverse()
 
 
+def test_a_mistyped_variable_gets_a_warning_and_kubesprays_own_gets_none(members):
+    variables = {"etcd_snapshot_fetchdir": "/x", "etcd_snapshot_count": 1, "etcd_snapshot_result": {"changed": True}}
+    [warning] = members.play(SNAPSHOT, "--check", **variables).warnings
+    assert "etcd_snapshot_fetchdir, so it has no effect. The nearest name is etcd_snapshot_fetch_dir" in warning
+
+
 def test_a_wiped_first_member_is_replaced(members):
     before = members.ids()
     members.lose_disk("e1")

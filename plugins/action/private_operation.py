@@ -19,9 +19,12 @@ from ..plugin_utils.fact_use import may_use_facts
 from ..plugin_utils.groups import group_variables
 from ..plugin_utils.host_variables import Inventory
 from ..plugin_utils.mailbox import Mailbox
+from ..plugin_utils.unknown_variables import warnings_of_unknown
 
 # Ansible imports this file before it forks, so no task has to read these again.
 OPERATIONS = binaries.declarations()["operations"]
+# These roles have no operation that begins them.
+ROLES_OWN_TASK = ("endpoint_facts.publish_all", "node_bootstrap.migrate")
 
 
 class ActionModule(BinaryAction):
@@ -50,6 +53,9 @@ class ActionModule(BinaryAction):
             endpoint_inputs.publish(self.inventory, facts)
         if operation["order"] == "begins":
             reply["warnings"] = reply.get("warnings", []) + self._unloaded_connection_settings()
+        if operation["order"] == "begins" or name in ROLES_OWN_TASK:
+            unknown = warnings_of_unknown(name.partition(".")[0], self.inventory.host(self.target))
+            reply["warnings"] = reply.get("warnings", []) + unknown
         result = reply.pop("result", None) or {}
         return {**reply, **result}
 

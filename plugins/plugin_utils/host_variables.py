@@ -58,8 +58,7 @@ class HostVariables:
             return self._evaluate(name)
         # Our defaults inherit through `| default()`, which would take a mistake in the inventory for "not set".
         # So what they inherit is evaluated first. Hosts that inherit the same get the same, with no more Jinja.
-        text = " ".join(template) if isinstance(template, list) else str(template)
-        inherited = {source: self.value(source) for source in names_in(text) if source in self.raw}
+        inherited = {source: self.value(source) for source in names_in(str(template)) if source in self.raw}
         key = json.dumps([name, inherited])
         if key not in self._defaults.values:
             self._defaults.values[key] = self._evaluate(name)

@@ -1,0 +1,21 @@
+package etcdmembers
+
+import "keelson/internal/operation"
+
+// Role is keelson.kube.etcd_members.
+var Role = operation.Role{
+	Name:       "etcd_members",
+	Operations: Operations,
+	EntryPoints: []operation.EntryPoint{{
+		Name:    "main",
+		Summary: "Make an external etcd's members match the inventory",
+		Description: []string{
+			"Adds the hosts of the etcd group that are no members, replaces members that have lost their data, and " +
+				"follows changed addresses.",
+			"Removes a member only when C(etcd_members_remove) lists it. With stacked etcd it only reports.",
+		},
+	}},
+	ForTasks: struct {
+		UpdateEndpoints bool `arg:"etcd_members_update_endpoints" default:"true" doc:"Whether to run keelson.kube.kubeadm_endpoints after an addition and before a removal."`
+	}{},
+}
