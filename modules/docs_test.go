@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"gopkg.in/yaml.v3"
 
-	"keelson/internal/endpoints"
-	"keelson/internal/operation"
+	"keelson/internal/engine/endpoints"
+	"keelson/internal/engine/operation"
 )
 
 var update = flag.Bool("update", false, "rewrite the files that are generated from the Go declarations")

@@ -5,8 +5,8 @@ import (
 	"os"
 	"slices"
 
-	"keelson/internal/ansible"
-	"keelson/internal/operation"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/operation"
 	"keelson/modules/clusterstatus"
 	"keelson/modules/endpointfacts"
 	"keelson/modules/etcdcerts"

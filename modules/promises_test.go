@@ -11,7 +11,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"keelson/internal/ansible"
+	"keelson/internal/base/ansible"
 )
 
 // TestEveryReleasedNameIsStillThere holds the promise that a playbook or script keeps working in later releases.

@@ -14,7 +14,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"keelson/internal/parallel"
+	"keelson/internal/base/parallel"
 )
 
 func main() {

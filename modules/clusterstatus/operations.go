@@ -1,4 +1,4 @@
-// Package clusterstatus has the operations of the role cluster_status. The work is in internal/status.
+// Package clusterstatus has the operations of the role cluster_status. The work is in internal/job/status.
 package clusterstatus
 
 import (
@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/kubeadm/certs"
-	"keelson/internal/match"
-	"keelson/internal/operation"
-	"keelson/internal/status"
+	"keelson/internal/engine/match"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/kubecerts"
+	"keelson/internal/job/status"
 	"keelson/modules/etcdhosts"
 	"keelson/modules/nodemarks"
 	"keelson/modules/surveying"
@@ -22,7 +22,7 @@ import (
 var Operations = []*operation.Operation{prepare, inspectOn(thisMachine), report}
 
 func thisMachine() status.Machine {
-	return status.Machine{Host: certs.ThisHost(""), KubeletPort: "10250"}
+	return status.Machine{Host: kubecerts.ThisHost(""), KubeletPort: "10250"}
 }
 
 var prepare = operation.Define(
@@ -70,9 +70,9 @@ func runPrepare(run *operation.Run, r *prepareRequest) (prepareReply, error) {
 	case len(inventory.ControlPlane) == 0:
 		return prepareReply{}, errors.New("the control-plane group is empty: put a host in kube_control_plane, " +
 			"or name your group in keelson_control_plane_group")
-	case r.Own.WarnDays < 0 || r.Own.WarnDays > certs.MostDays:
+	case r.Own.WarnDays < 0 || r.Own.WarnDays > kubecerts.MostDays:
 		return prepareReply{}, fmt.Errorf("cluster_status_warn_days is %d: give a number from 0 to %d",
-			r.Own.WarnDays, certs.MostDays)
+			r.Own.WarnDays, kubecerts.MostDays)
 	case percent < 1 || percent > 100:
 		return prepareReply{}, fmt.Errorf("cluster_status_warn_quota_percent is %d: give a number from 1 to 100", percent)
 	}

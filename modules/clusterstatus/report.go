@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"keelson/internal/operation"
-	"keelson/internal/status"
-	"keelson/internal/survey"
+	"keelson/internal/engine/operation"
+	"keelson/internal/engine/survey"
+	"keelson/internal/job/status"
 )
 
 var report = operation.Define(operation.Spec{Name: "cluster_status.report", Place: operation.OnController}, runReport)

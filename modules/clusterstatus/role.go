@@ -1,6 +1,6 @@
 package clusterstatus
 
-import "keelson/internal/operation"
+import "keelson/internal/engine/operation"
 
 // Role is keelson.kube.cluster_status.
 var Role = operation.Role{

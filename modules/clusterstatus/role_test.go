@@ -9,11 +9,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"keelson/internal/kube"
-	"keelson/internal/kubeadm/certs/certstest"
-	"keelson/internal/operation"
-	"keelson/internal/operation/operationtest"
-	"keelson/internal/status"
+	"keelson/internal/engine/operation"
+	"keelson/internal/fake/certstest"
+	"keelson/internal/fake/operationtest"
+	"keelson/internal/job/status"
+	"keelson/internal/system/kube"
 )
 
 type object = operationtest.Object

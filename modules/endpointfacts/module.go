@@ -4,8 +4,8 @@ package endpointfacts
 import (
 	"errors"
 
-	"keelson/internal/ansible"
-	"keelson/internal/endpoints"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/endpoints"
 )
 
 // Module computes one host's endpoint facts.

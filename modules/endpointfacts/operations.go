@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"keelson/internal/endpoints"
-	"keelson/internal/operation"
-	"keelson/internal/table"
+	"keelson/internal/base/table"
+	"keelson/internal/engine/endpoints"
+	"keelson/internal/engine/operation"
 )
 
 // Operations are in the order in which the role runs them. The last serves the module's plugin.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"keelson/internal/operation"
-	"keelson/internal/operation/operationtest"
+	"keelson/internal/engine/operation"
+	"keelson/internal/fake/operationtest"
 )
 
 func newPlay(t *testing.T) *operationtest.Play {

@@ -1,6 +1,6 @@
 package endpointfacts
 
-import "keelson/internal/operation"
+import "keelson/internal/engine/operation"
 
 // Role is keelson.kube.endpoint_facts.
 var Role = operation.Role{

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 
-	"keelson/internal/ansible"
-	"keelson/internal/etcdcerts"
-	"keelson/internal/safefile"
+	"keelson/internal/base/ansible"
+	"keelson/internal/base/safefile"
+	"keelson/internal/job/etcdcerts"
 )
 
 type args struct {

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"maps"
 
-	"keelson/internal/etcdcerts"
-	"keelson/internal/operation"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/etcdcerts"
 )
 
 // collection is a message: which keys a host is to send to the issuer.

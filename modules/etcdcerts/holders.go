@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"keelson/internal/endpoints"
-	"keelson/internal/etcdcerts"
-	"keelson/internal/operation"
-	"keelson/internal/process"
+	"keelson/internal/base/process"
+	"keelson/internal/engine/endpoints"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/etcdcerts"
 )
 
 // watch is a rotation's message for everyone, which each host then keeps for itself: how to find etcd's clients.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"keelson/internal/seal"
+	"keelson/internal/base/seal"
 )
 
 // connectedProcess starts a process that holds a connection to a member, and has some variables.

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"os"
 
-	"keelson/internal/ansible"
-	"keelson/internal/endpoints"
-	"keelson/internal/etcdcerts"
-	"keelson/internal/etcdhost"
-	"keelson/internal/operation"
-	"keelson/internal/staticpod"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/endpoints"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/etcdcerts"
+	"keelson/internal/system/etcdhost"
+	"keelson/internal/system/staticpod"
 )
 
 // finding is a message from each host that was to be inspected.

@@ -7,8 +7,8 @@ import (
 	"errors"
 	"time"
 
-	"keelson/internal/ansible"
-	"keelson/internal/etcdcerts"
+	"keelson/internal/base/ansible"
+	"keelson/internal/job/etcdcerts"
 )
 
 // Module makes a certificate directory right.

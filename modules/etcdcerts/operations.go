@@ -1,7 +1,7 @@
 package etcdcerts
 
 import (
-	"keelson/internal/operation"
+	"keelson/internal/engine/operation"
 	"keelson/modules/steps"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/ansible"
-	"keelson/internal/etcdcerts"
-	"keelson/internal/operation"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/etcdcerts"
 )
 
 var plan = operation.Define(operation.Spec{Name: "etcd_certs.plan", Place: operation.OnController}, runPlan)

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/ansible"
-	"keelson/internal/etcdcerts"
-	"keelson/internal/pki"
-	"keelson/internal/safefile"
+	"keelson/internal/base/ansible"
+	"keelson/internal/base/pki"
+	"keelson/internal/base/safefile"
+	"keelson/internal/job/etcdcerts"
 )
 
 // rolePrefix turns the name of a module's argument into that of the role's variable.
@@ -25,7 +25,7 @@ type policy struct {
 	CADays    int      `arg:"etcd_certs_ca_days" default:"36500" role:"{{ certificates_duration | default(36500) }}" for:"main,rotate" doc:"How many days a new CA lasts. By default C(certificates_duration), else 36500."`
 	RenewDays *int     `arg:"etcd_certs_renew_days" for:"main" doc:"Renew a certificate this many days before it expires. By default 30, or a third of the lifetime if that is less."`
 	WarnDays  int      `arg:"etcd_certs_warn_days" default:"30" for:"report" doc:"Fail when a certificate expires within this many days."`
-	CreateCA  bool     `arg:"etcd_certs_create_ca" default:"true" for:"main" doc:"Allow making a CA, when every host answers and none has a trace of one. By default true, but under AWX a cluster's first CA is made only if you set this, since a job slice can look like a new cluster."`
+	CreateCA  bool     `arg:"etcd_certs_create_ca" default:"true" role:"-" for:"main" doc:"Allow making a CA, when every host answers and none has a trace of one. By default true, but under AWX a cluster's first CA is made only if you set this, since a job slice can look like a new cluster."`
 	Prune     bool     `arg:"etcd_certs_prune" for:"main" doc:"Remove the pairs that this CA issued for hosts that have left the inventory. This does not revoke them."`
 }
 

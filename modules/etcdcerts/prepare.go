@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"keelson/internal/etcdcerts"
-	"keelson/internal/operation"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/etcdcerts"
 )
 
 // jobKind is the role's entry point.

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/ansible"
-	"keelson/internal/etcdcerts"
-	"keelson/internal/operation"
-	"keelson/internal/table"
+	"keelson/internal/base/ansible"
+	"keelson/internal/base/table"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/etcdcerts"
 )
 
 var report = operation.Define(operation.Spec{Name: "etcd_certs.report", Place: operation.OnController}, runReport)

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"time"
 
-	"keelson/internal/clock"
-	"keelson/internal/etcd"
-	"keelson/internal/etcd/rolling"
-	"keelson/internal/operation"
-	"keelson/internal/process"
-	"keelson/internal/staticpod"
+	"keelson/internal/base/clock"
+	"keelson/internal/base/process"
+	"keelson/internal/engine/operation"
+	"keelson/internal/system/etcd"
+	"keelson/internal/system/etcd/rolling"
+	"keelson/internal/system/staticpod"
 )
 
 // memberRestart is a message for each member.

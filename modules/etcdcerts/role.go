@@ -1,6 +1,6 @@
 package etcdcerts
 
-import "keelson/internal/operation"
+import "keelson/internal/engine/operation"
 
 // Role is keelson.kube.etcd_certs.
 var Role = operation.Role{

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"keelson/internal/operation"
-	"keelson/internal/operation/operationtest"
+	"keelson/internal/engine/operation"
+	"keelson/internal/fake/operationtest"
 )
 
 type object = operationtest.Object

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/ansible"
-	"keelson/internal/endpoints"
-	"keelson/internal/etcd/rolling"
-	"keelson/internal/etcdcerts"
-	"keelson/internal/hold"
-	"keelson/internal/operation"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/endpoints"
+	"keelson/internal/engine/hold"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/etcdcerts"
+	"keelson/internal/system/etcd/rolling"
 )
 
 // restartSettings are a host's variables for a rotation.

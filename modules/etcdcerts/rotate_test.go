@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"keelson/internal/etcd"
-	"keelson/internal/etcd/etcdtest"
-	"keelson/internal/etcdsnapshot"
-	"keelson/internal/hold"
-	"keelson/internal/operation/operationtest"
+	"keelson/internal/engine/hold"
+	"keelson/internal/fake/etcdtest"
+	"keelson/internal/fake/operationtest"
+	"keelson/internal/job/etcdsnapshot"
+	"keelson/internal/system/etcd"
 )
 
 // liveRole is a converged role whose members run a fake etcd. A restart command notes its name in the file "log".

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/etcdcerts"
-	"keelson/internal/seal"
+	"keelson/internal/base/seal"
+	"keelson/internal/job/etcdcerts"
 )
 
 // What is sealed for one purpose cannot be opened for another.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strconv"
 
-	"keelson/internal/ansible"
-	"keelson/internal/etcdcerts"
-	"keelson/internal/safefile"
+	"keelson/internal/base/ansible"
+	"keelson/internal/base/safefile"
+	"keelson/internal/job/etcdcerts"
 )
 
 // hostSettings are the variables of a host that may be inspected. A path is expanded on that host.
@@ -29,7 +29,7 @@ type hostSettings struct {
 	NewCAFile    string `arg:"etcd_certs_new_ca_file" for:"rotate" doc:"The new CA's certificate or chain, as a path on any member. When empty, a CA is made, but never in place of your own."`
 	NewCAKeyFile string `arg:"etcd_certs_new_ca_key_file" for:"rotate" doc:"The key of the CA in C(etcd_certs_new_ca_file), as a path on any member."`
 	Manifest     string `arg:"etcd_certs_apiserver_manifest" role:"{{ kube_manifest_dir | default(kube_config_dir | default('/etc/kubernetes') ~ '/manifests') }}/kube-apiserver.yaml" for:"main,rotate" doc:"kube-apiserver's manifest, which shows that a host runs it and which pair it reads."`
-	EnvFile      string `arg:"etcd_members_env_file" default:"/etc/etcd.env" doc:"etcd's environment file, under a start command of your own. Otherwise systemd is asked. A missing one is made from a healthy member's."`
+	EnvFile      string `arg:"etcd_members_env_file" default:"/etc/etcd.env"`
 
 	ChangedEarlier bool `arg:"etcd_secret_changed"`
 	Unannounced    bool `arg:"__etcd_certs_unannounced"` // it was changed from another batch, and has not been told

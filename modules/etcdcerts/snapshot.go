@@ -3,9 +3,9 @@ package etcdcerts
 import (
 	"context"
 
-	"keelson/internal/ansible"
-	"keelson/internal/etcdsnapshot"
-	"keelson/internal/operation"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/etcdsnapshot"
 )
 
 type snapshotSettings struct {

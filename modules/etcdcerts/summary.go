@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/etcdcerts"
-	"keelson/internal/operation"
-	"keelson/internal/table"
+	"keelson/internal/base/table"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/etcdcerts"
 )
 
 // overview is a message for everyone: what a summary needs of the latest plan.

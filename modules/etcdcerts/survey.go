@@ -7,9 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"keelson/internal/endpoints"
-	"keelson/internal/etcdcerts"
-	"keelson/internal/operation"
+	"keelson/internal/engine/endpoints"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/etcdcerts"
 )
 
 // survey is the inventory with every finding. A plan and a report are both made from it.

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 
-	"keelson/internal/etcdsnapshot"
-	"keelson/internal/operation"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/etcdsnapshot"
 	"keelson/modules/steps"
 )
 

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"path/filepath"
 
-	"keelson/internal/ansible"
-	"keelson/internal/etcdhost"
-	"keelson/internal/operation"
-	"keelson/internal/survey"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/operation"
+	"keelson/internal/engine/survey"
+	"keelson/internal/system/etcdhost"
 	"keelson/modules/surveying"
 )
 

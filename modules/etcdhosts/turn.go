@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/etcdhost"
-	"keelson/internal/operation"
+	"keelson/internal/engine/operation"
+	"keelson/internal/system/etcdhost"
 	"keelson/modules/hold"
 	"keelson/modules/steps"
 )

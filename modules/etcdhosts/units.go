@@ -1,14 +1,14 @@
 package etcdhosts
 
 import (
-	"keelson/internal/ansible"
-	"keelson/internal/etcdhost"
-	"keelson/internal/survey"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/survey"
+	"keelson/internal/system/etcdhost"
 )
 
 // Units are the variables that say how a host runs its members. The status reads them too.
 type Units struct {
-	EnvFile      ansible.Path `arg:"etcd_members_env_file" default:"/etc/etcd.env"`
+	EnvFile      ansible.Path `arg:"etcd_members_env_file" default:"/etc/etcd.env" doc:"etcd's environment file, under a start command of your own. Otherwise systemd is asked. A missing one is made from a healthy member's."`
 	StartCommand string       `arg:"etcd_members_start_command" default:"systemctl start etcd" doc:"The shell command that starts etcd. With any but the default, the role does not check, enable or disable a unit."`
 	StopCommand  string       `arg:"etcd_members_stop_command" default:"systemctl stop etcd" doc:"The shell command that stops etcd."`
 

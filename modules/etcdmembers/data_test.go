@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"keelson/internal/etcd"
-	"keelson/internal/etcd/etcdtest"
-	"keelson/internal/etcdhost/hosttest"
-	"keelson/modules/etcdhosts/roletest"
+	"keelson/internal/fake/etcdtest"
+	"keelson/internal/fake/hosttest"
+	"keelson/internal/fake/roletest"
+	"keelson/internal/system/etcd"
 )
 
 // differ gives the members at these places other data than the rest have, and than a new member gets.

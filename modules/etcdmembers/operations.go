@@ -6,11 +6,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"keelson/internal/ansible"
-	"keelson/internal/etcdhost"
-	"keelson/internal/etcdmembers"
-	"keelson/internal/operation"
-	"keelson/internal/survey"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/operation"
+	"keelson/internal/engine/survey"
+	"keelson/internal/job/etcdmembers"
+	"keelson/internal/system/etcdhost"
 	"keelson/modules/etcdhosts"
 	"keelson/modules/steps"
 )

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/etcdhost"
-	"keelson/internal/etcdmembers"
-	"keelson/internal/operation"
-	"keelson/internal/program"
-	"keelson/internal/survey"
+	"keelson/internal/engine/operation"
+	"keelson/internal/engine/survey"
+	"keelson/internal/job/etcdmembers"
+	"keelson/internal/system/etcdhost"
+	"keelson/internal/system/program"
 	"keelson/modules/etcdhosts"
 	"keelson/modules/steps"
 )

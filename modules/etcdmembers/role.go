@@ -1,6 +1,6 @@
 package etcdmembers
 
-import "keelson/internal/operation"
+import "keelson/internal/engine/operation"
 
 // Role is keelson.kube.etcd_members.
 var Role = operation.Role{

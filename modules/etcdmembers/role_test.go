@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"keelson/internal/etcd"
-	"keelson/internal/etcdhost/hosttest"
-	"keelson/internal/operation/operationtest"
-	"keelson/modules/etcdhosts/roletest"
+	"keelson/internal/fake/hosttest"
+	"keelson/internal/fake/operationtest"
+	"keelson/internal/fake/roletest"
+	"keelson/internal/system/etcd"
 )
 
 func newRole(t *testing.T, members ...string) *roletest.Role {

@@ -3,9 +3,9 @@ package etcdmembers
 import (
 	"time"
 
-	"keelson/internal/ansible"
-	"keelson/internal/etcdhost"
-	"keelson/internal/survey"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/survey"
+	"keelson/internal/system/etcdhost"
 	"keelson/modules/etcdhosts"
 	"keelson/modules/hold"
 )

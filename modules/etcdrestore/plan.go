@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/etcdrestore"
-	"keelson/internal/operation"
-	"keelson/internal/survey"
+	"keelson/internal/engine/operation"
+	"keelson/internal/engine/survey"
+	"keelson/internal/job/etcdrestore"
 	"keelson/modules/etcdhosts"
 	"keelson/modules/nodemarks"
 	"keelson/modules/steps"

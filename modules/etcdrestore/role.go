@@ -1,6 +1,6 @@
 package etcdrestore
 
-import "keelson/internal/operation"
+import "keelson/internal/engine/operation"
 
 // Role is keelson.kube.etcd_restore.
 var Role = operation.Role{

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"testing"
 
-	"keelson/internal/etcd"
-	"keelson/internal/etcdhost"
-	"keelson/internal/etcdhost/hosttest"
-	"keelson/internal/etcdsnapshot"
-	envfile "keelson/internal/program"
-	"keelson/modules/etcdhosts/roletest"
+	"keelson/internal/fake/hosttest"
+	"keelson/internal/fake/roletest"
+	"keelson/internal/job/etcdsnapshot"
+	"keelson/internal/system/etcd"
+	"keelson/internal/system/etcdhost"
+	envfile "keelson/internal/system/program"
 )
 
 const restoredCluster = 0xbeef

@@ -7,9 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"keelson/internal/etcdhost"
-	"keelson/internal/etcdrestore"
-	"keelson/internal/operation"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/etcdrestore"
+	"keelson/internal/system/etcdhost"
 	"keelson/modules/etcdhosts"
 	"keelson/modules/steps"
 )

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"keelson/internal/etcd/etcdtest"
-	"keelson/modules/etcdhosts/roletest"
+	"keelson/internal/fake/etcdtest"
+	"keelson/internal/fake/roletest"
 )
 
 func TestMembersThatDifferGiveASuspectSnapshotOfTheFullOneAndPruneNothing(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/ansible"
-	"keelson/internal/etcdhost"
-	"keelson/internal/etcdsnapshot"
+	"keelson/internal/base/ansible"
+	"keelson/internal/job/etcdsnapshot"
+	"keelson/internal/system/etcdhost"
 )
 
 // Module saves a snapshot on the task's host.

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/ansible"
-	"keelson/internal/etcdhost"
-	"keelson/internal/etcdsnapshot"
-	"keelson/internal/operation"
-	"keelson/internal/survey"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/operation"
+	"keelson/internal/engine/survey"
+	"keelson/internal/job/etcdsnapshot"
+	"keelson/internal/system/etcdhost"
 	"keelson/modules/etcdhosts"
 	"keelson/modules/steps"
 )

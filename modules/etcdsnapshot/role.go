@@ -1,6 +1,6 @@
 package etcdsnapshot
 
-import "keelson/internal/operation"
+import "keelson/internal/engine/operation"
 
 // Role is keelson.kube.etcd_snapshot.
 var Role = operation.Role{

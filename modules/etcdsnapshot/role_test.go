@@ -13,12 +13,12 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"keelson/internal/etcd"
-	"keelson/internal/etcdhost/hosttest"
-	"keelson/internal/etcdsnapshot"
-	"keelson/internal/protobuf"
+	"keelson/internal/base/protobuf"
+	"keelson/internal/fake/hosttest"
+	"keelson/internal/fake/roletest"
+	"keelson/internal/job/etcdsnapshot"
+	"keelson/internal/system/etcd"
 	"keelson/modules/etcdhosts"
-	"keelson/modules/etcdhosts/roletest"
 )
 
 func newRole(t *testing.T) *roletest.Role {

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/ansible"
-	"keelson/internal/hold"
-	"keelson/internal/operation"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/hold"
+	"keelson/internal/engine/operation"
 )
 
 // Operations are in the order in which the role runs them.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"keelson/internal/operation"
-	"keelson/internal/operation/operationtest"
+	"keelson/internal/engine/operation"
+	"keelson/internal/fake/operationtest"
 )
 
 func newRun(t *testing.T, root, id string, members ...string) *operationtest.Play {

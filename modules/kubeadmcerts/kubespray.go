@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/kubeadm/certs"
-	"keelson/internal/operation"
-	"keelson/internal/pki"
+	"keelson/internal/base/pki"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/kubecerts"
 )
 
 // kubespraysSettings are those from which kubespray writes the ConfigMap, and the certificates, anew.
@@ -21,7 +21,7 @@ type kubespraysSettings struct {
 }
 
 // isKubesprays looks for files that kubespray writes on every control-plane host, and kubeadm on none.
-func isKubesprays(host certs.Host) bool {
+func isKubesprays(host kubecerts.Host) bool {
 	return slices.ContainsFunc([]string{"kubelet.env", "kubescheduler-config.yaml"}, func(name string) bool {
 		_, err := os.Stat(filepath.Join(host.Layout.KubernetesDir, name))
 		return err == nil
@@ -40,7 +40,7 @@ func (r *planRequest) warnOfKubespray(run *operation.Run, signers []string) {
 		known := slices.Concat(own.Supplementary, []string{own.VIP}, addresses.API, addresses.Balancer)
 		names = append(names, operation.Without(canonical(own.Names), canonical(known))...)
 		theirs, _ := time.ParseDuration(own.ValidityPeriod) // kubespray's default is a year
-		if own.Validity != "" && own.validity() != cmp.Or(theirs, certs.Year) {
+		if own.Validity != "" && own.validity() != cmp.Or(theirs, kubecerts.Year) {
 			validity = own.Validity
 		}
 	}

@@ -1,4 +1,4 @@
-// Package kubeadmcerts has the operations of the role kubeadm_certs. The work is in internal/kubeadm/certs.
+// Package kubeadmcerts has the operations of the role kubeadm_certs. The work is in internal/job/kubecerts.
 package kubeadmcerts
 
 import (
@@ -9,20 +9,20 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/kubeadm/certs"
-	"keelson/internal/operation"
-	"keelson/internal/pki"
-	"keelson/internal/survey"
+	"keelson/internal/base/pki"
+	"keelson/internal/engine/operation"
+	"keelson/internal/engine/survey"
+	"keelson/internal/job/kubecerts"
 	"keelson/modules/hold"
 	"keelson/modules/surveying"
 )
 
 // Operations are in the order in which the role runs them.
-var Operations = role{certs.ThisHost}.operations()
+var Operations = role{kubecerts.ThisHost}.operations()
 
 // role holds the way to the host, which tests replace.
 type role struct {
-	host func(binDir string) certs.Host
+	host func(binDir string) kubecerts.Host
 }
 
 func (r role) operations() []*operation.Operation {
@@ -67,8 +67,8 @@ func (s settings) validity() time.Duration {
 func (s *settings) check() error {
 	const longestTimeout = 24 * 60 * 60
 	switch {
-	case s.RenewDays < 0 || s.RenewDays > certs.MostDays:
-		return fmt.Errorf("kubeadm_certs_renew_days is %d: give a number from 0 to %d", s.RenewDays, certs.MostDays)
+	case s.RenewDays < 0 || s.RenewDays > kubecerts.MostDays:
+		return fmt.Errorf("kubeadm_certs_renew_days is %d: give a number from 0 to %d", s.RenewDays, kubecerts.MostDays)
 	case s.Timeout < 1 || s.Timeout > longestTimeout:
 		return fmt.Errorf("kubeadm_certs_restart_timeout is %d: give seconds, from 1 to %d", s.Timeout, longestTimeout)
 	case s.Validity != "" && s.validity() < time.Hour:
@@ -112,9 +112,9 @@ func prepare(run *operation.Run, r *prepareRequest) (prepareReply, error) {
 // finding is a message from each control-plane host.
 type finding struct {
 	survey.Host
-	State  *certs.State  // nil where the entry is not whole, and for a host that has not joined
-	Names  []string      // those that its API server's certificate must cover
-	Stored *certs.Stored // nil when its API server did not say
+	State  *kubecerts.State  // nil where the entry is not whole, and for a host that has not joined
+	Names  []string          // those that its API server's certificate must cover
+	Stored *kubecerts.Stored // nil when its API server did not say
 
 	IsKubesprays bool
 }
@@ -124,7 +124,7 @@ type inspectRequest struct {
 	Settings settings `from:"mail"`
 }
 
-func (r role) hostWith(s settings) certs.Host {
+func (r role) hostWith(s settings) kubecerts.Host {
 	host := r.host(s.BinDir)
 	host.Layout = surveying.Placed{Folders: s.Folders}.Layout(host.Layout)
 	return host

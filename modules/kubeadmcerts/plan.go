@@ -7,17 +7,17 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/kubeadm/certs"
-	"keelson/internal/operation"
-	"keelson/internal/staticpod"
-	"keelson/internal/survey"
+	"keelson/internal/engine/operation"
+	"keelson/internal/engine/survey"
+	"keelson/internal/job/kubecerts"
+	"keelson/internal/system/staticpod"
 )
 
 // work is a part of one host's plan.
 type work struct {
-	Renewals []certs.Renewal
+	Renewals []kubecerts.Renewal
 	Validity time.Duration
-	Restarts []certs.Restart
+	Restarts []kubecerts.Restart
 	Peers    staticpod.Peers
 }
 
@@ -34,7 +34,7 @@ type (
 
 // planned is a message for everyone: what the report compares the outcomes with.
 type planned struct {
-	Plans    map[string]certs.Plan
+	Plans    map[string]kubecerts.Plan
 	Problems map[string]string
 }
 
@@ -53,7 +53,7 @@ func plan(run *operation.Run, r *planRequest) (_ planReply, err error) {
 	if r.Findings, err = survey.Complete(r.Inventory.ControlPlane, r.Findings); err != nil {
 		return planReply{}, err
 	}
-	reply, all := planReply{Lines: []string{}}, planned{map[string]certs.Plan{}, map[string]string{}}
+	reply, all := planReply{Lines: []string{}}, planned{map[string]kubecerts.Plan{}, map[string]string{}}
 	var signers []string // the hosts whose API server's certificate is ours to make
 	for _, host := range r.Inventory.Batch {
 		found, isControlPlane := r.Findings[host]
@@ -66,8 +66,8 @@ func plan(run *operation.Run, r *planRequest) (_ planReply, err error) {
 			}
 			continue
 		}
-		policy := certs.Policy{Now: time.Now(), RenewDays: own.RenewDays, Names: found.Names, ExternalCA: own.ExternalCA}
-		hostPlan, err := certs.NewPlan(found.State, policy)
+		policy := kubecerts.Policy{Now: time.Now(), RenewDays: own.RenewDays, Names: found.Names, ExternalCA: own.ExternalCA}
+		hostPlan, err := kubecerts.NewPlan(found.State, policy)
 		if err != nil {
 			all.Problems[host] = err.Error()
 			continue
@@ -90,7 +90,7 @@ func plan(run *operation.Run, r *planRequest) (_ planReply, err error) {
 	return reply, nil
 }
 
-func describe(host string, plan certs.Plan) (lines []string) {
+func describe(host string, plan kubecerts.Plan) (lines []string) {
 	for _, renewal := range plan.Renewals {
 		lines = append(lines, fmt.Sprintf("%s: renew %s, which %s", host, renewal.File, renewal.Reason))
 	}
@@ -100,14 +100,14 @@ func describe(host string, plan certs.Plan) (lines []string) {
 	return lines
 }
 
-func (r *planRequest) warn(run *operation.Run, host string, plan certs.Plan) {
+func (r *planRequest) warn(run *operation.Run, host string, plan kubecerts.Plan) {
 	for _, warning := range plan.Warnings {
 		run.Warnf("%s: %s", host, warning)
 	}
 	if reason := r.Findings[host].NotReady; reason != "" && !plan.HasWork() {
 		run.Warnf("%s: its API server is not ready, and there is nothing to renew there (%s)", host, reason)
 	}
-	days := int(cmp.Or(r.validity(host), certs.Year).Hours() / 24)
+	days := int(cmp.Or(r.validity(host), kubecerts.Year).Hours() / 24)
 	if window := r.Settings[host].RenewDays; window >= days {
 		run.Warnf("kubeadm_certs_renew_days (%d) is not less than a certificate's life (%d days), "+
 			"so every run renews them all", window, days)
@@ -115,7 +115,7 @@ func (r *planRequest) warn(run *operation.Run, host string, plan certs.Plan) {
 }
 
 // stored returns the ConfigMap as the first host saw it that could, and that host.
-func (r *planRequest) stored(hosts []string) (*certs.Stored, string) {
+func (r *planRequest) stored(hosts []string) (*kubecerts.Stored, string) {
 	for _, host := range hosts {
 		if stored := r.Findings[host].Stored; stored != nil {
 			return stored, host
@@ -126,7 +126,7 @@ func (r *planRequest) stored(hosts []string) (*certs.Stored, string) {
 
 func (r *planRequest) validity(host string) time.Duration {
 	stored, _ := r.stored(r.Inventory.ControlPlane)
-	return cmp.Or(r.Settings[host].validity(), cmp.Or(stored, &certs.Stored{}).Validity)
+	return cmp.Or(r.Settings[host].validity(), cmp.Or(stored, &kubecerts.Stored{}).Validity)
 }
 
 // isDown counts a host with an expired certificate too, since it serves only those who were connected before.
@@ -135,7 +135,7 @@ func (r *planRequest) isDown(host string) bool {
 	return found.NotReady != "" || found.State.HasExpired(time.Now())
 }
 
-func (r *planRequest) order(run *operation.Run, host string, plan certs.Plan) {
+func (r *planRequest) order(run *operation.Run, host string, plan kubecerts.Plan) {
 	if !plan.HasWork() {
 		return
 	}

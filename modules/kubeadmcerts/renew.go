@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/clock"
-	"keelson/internal/kubeadm/certs"
-	"keelson/internal/operation"
+	"keelson/internal/base/clock"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/kubecerts"
 	"keelson/modules/steps"
 )
 
@@ -29,7 +29,7 @@ type step struct {
 }
 
 // change does one host's part under the hold. After a failure, no later step runs on any host.
-func (r role) change(run *operation.Run, s step, do func(certs.Host, *outcome) error) (operation.Reply, error) {
+func (r role) change(run *operation.Run, s step, do func(kubecerts.Host, *outcome) error) (operation.Reply, error) {
 	var done outcome
 	if s.Earlier != nil {
 		done = *s.Earlier
@@ -44,7 +44,7 @@ func (r role) change(run *operation.Run, s step, do func(certs.Host, *outcome) e
 		err = do(host, &done)
 	default:
 		// Each pod can wait for the other API servers, and then for itself.
-		limit := time.Duration(2*len(certs.Pods())) * s.Settings.limit()
+		limit := time.Duration(2*len(kubecerts.Pods())) * s.Settings.limit()
 		err = s.Settings.Store().Use(run.Controller.Run, limit, func() error { return do(host, &done) })
 	}
 	run.Send(run.Host, done)
@@ -61,9 +61,9 @@ type expiredRequest struct {
 
 // renewExpired runs on all such hosts before any is waited for, since one cannot come up without the others.
 func (r role) renewExpired(run *operation.Run, request *expiredRequest) (operation.Reply, error) {
-	return r.change(run, request.step, func(host certs.Host, done *outcome) error {
+	return r.change(run, request.step, func(host kubecerts.Host, done *outcome) error {
 		err := work(request.Work).renewFiles(run, host, done)
-		isEtcd := func(restart certs.Restart) bool { return restart.Pod == certs.Etcd }
+		isEtcd := func(restart kubecerts.Restart) bool { return restart.Pod == kubecerts.Etcd }
 		if err != nil || run.Check || !slices.ContainsFunc(request.Work.Restarts, isEtcd) {
 			return err
 		}
@@ -91,7 +91,7 @@ func (r role) renew(run *operation.Run, request *renewRequest) (operation.Reply,
 }
 
 func (r role) takeTurn(run *operation.Run, s step, w work) (operation.Reply, error) {
-	return r.change(run, s, func(host certs.Host, done *outcome) error {
+	return r.change(run, s, func(host kubecerts.Host, done *outcome) error {
 		if err := w.renewFiles(run, host, done); err != nil {
 			return err
 		}
@@ -99,11 +99,11 @@ func (r role) takeTurn(run *operation.Run, s step, w work) (operation.Reply, err
 	})
 }
 
-func (w work) renewFiles(run *operation.Run, host certs.Host, done *outcome) error {
+func (w work) renewFiles(run *operation.Run, host kubecerts.Host, done *outcome) error {
 	if len(w.Renewals) == 0 {
 		return nil
 	}
-	var renewed certs.Renewed
+	var renewed kubecerts.Renewed
 	var err error
 	if renewed.Count = len(w.Renewals); !run.Check {
 		renewed, err = host.Renew(context.Background(), w.Renewals, w.Validity)
@@ -120,14 +120,14 @@ func (w work) renewFiles(run *operation.Run, host certs.Host, done *outcome) err
 	return err
 }
 
-func (w work) restartPods(run *operation.Run, host certs.Host, limit time.Duration, done *outcome) error {
+func (w work) restartPods(run *operation.Run, host kubecerts.Host, limit time.Duration, done *outcome) error {
 	ctx := context.Background()
 	for _, restart := range w.Restarts {
 		var err error
 		if !run.Check {
 			err = host.Restart(ctx, restart.Pod, w.Peers, limit)
 		}
-		if _, isPutOff := errors.AsType[*certs.PutOffError](err); isPutOff {
+		if _, isPutOff := errors.AsType[*kubecerts.PutOffError](err); isPutOff {
 			run.Warnf("%s: %v", run.Host, err)
 		} else if err != nil {
 			return err
@@ -135,7 +135,7 @@ func (w work) restartPods(run *operation.Run, host certs.Host, limit time.Durati
 			done.Restarted = append(done.Restarted, restart.Pod)
 		}
 	}
-	if run.Check || !slices.Contains(done.Restarted, certs.Etcd) {
+	if run.Check || !slices.Contains(done.Restarted, kubecerts.Etcd) {
 		return nil
 	}
 	return clock.Await(ctx, host.Clock, limit, func() error {
@@ -152,7 +152,7 @@ type namesRequest struct {
 }
 
 func (r role) storeNames(run *operation.Run, request *namesRequest) (operation.Reply, error) {
-	return r.change(run, request.step, func(host certs.Host, done *outcome) (err error) {
+	return r.change(run, request.step, func(host kubecerts.Host, done *outcome) (err error) {
 		if done.Stored = request.Work.Lacking; !run.Check {
 			done.Stored, err = host.StoreNames(context.Background(), request.Work.Names)
 		}

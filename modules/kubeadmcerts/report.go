@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"keelson/internal/kubeadm/certs"
-	"keelson/internal/operation"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/kubecerts"
 )
 
 type reportRequest struct {
@@ -51,7 +51,7 @@ func report(run *operation.Run, r *reportRequest) (reportReply, error) {
 			clauses = append(clauses, "it needs more than this playbook does: see the warnings above")
 		}
 		if len(clauses) == 0 {
-			clauses = []string{"nothing is due; the soonest certificate ends on " + certs.Day(plan.Soonest)}
+			clauses = []string{"nothing is due; the soonest certificate ends on " + kubecerts.Day(plan.Soonest)}
 		}
 		reply.Lines = append(reply.Lines, host+": "+strings.Join(clauses, "; "))
 		if len(done.Renewed) > 0 {

@@ -1,6 +1,6 @@
 package kubeadmcerts
 
-import "keelson/internal/operation"
+import "keelson/internal/engine/operation"
 
 // Role is keelson.kube.kubeadm_certs.
 var Role = operation.Role{

@@ -13,12 +13,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"keelson/internal/kube"
-	"keelson/internal/kubeadm/certs"
-	"keelson/internal/kubeadm/certs/certstest"
-	"keelson/internal/operation"
-	"keelson/internal/operation/operationtest"
-	"keelson/internal/staticpod"
+	"keelson/internal/engine/operation"
+	"keelson/internal/fake/certstest"
+	"keelson/internal/fake/operationtest"
+	"keelson/internal/job/kubecerts"
+	"keelson/internal/system/kube"
+	"keelson/internal/system/staticpod"
 	"keelson/modules/hold"
 )
 
@@ -52,7 +52,7 @@ type transcript struct {
 
 func (c cluster) run() (seen transcript) {
 	c.Inventory.Play = c.Inventory.Batch
-	steps := role{func(name string) certs.Host { return c.hosts[name].Host }}.operations()
+	steps := role{func(name string) kubecerts.Host { return c.hosts[name].Host }}.operations()
 	call := func(op *operation.Operation, host string) operationtest.Result {
 		result := c.Run(op, host, nil)
 		seen.failures += result.Failure()
@@ -152,7 +152,7 @@ func TestOnlyWhatIsDueIsRenewedAndItsOldFilesAreKept(t *testing.T) {
 	expect(t, oldKey, host.Text(kept+host.Dir+"/etcd/peer.key"))
 	expect(t, serving, host.Text(host.Dir+"/apiserver.crt"))
 	expect(t, "# mine\r\n"+host.Text(host.Layout.AdminConf()), host.Text(host.AdminCopy()))
-	expect(t, []string{certs.Etcd, certs.Scheduler}, host.Restarted)
+	expect(t, []string{kubecerts.Etcd, kubecerts.Scheduler}, host.Restarted)
 }
 
 func TestAKubeconfigOfAnotherClusterInRootsHomeIsLeftAlone(t *testing.T) {
@@ -170,7 +170,7 @@ func TestEveryExpiredHostIsRenewedBeforeAnyIsWaitedFor(t *testing.T) {
 		c.hosts[name].IsDown.Store(true)
 		c.hosts[name].Issue("apiserver", -time.Hour)
 	}
-	c.hosts["cp3"].Crash(certs.Etcd)
+	c.hosts["cp3"].Crash(kubecerts.Etcd)
 	c.converge("renew_expired cp2", "renew_expired cp3", "revive cp2", "revive cp3", "renew cp1")
 }
 
@@ -179,7 +179,7 @@ func TestAMissingNameIsAddedToTheCertificateAndToCertSANs(t *testing.T) {
 	host := c.hosts["cp1"]
 	c.Variables["all"]["kubeadm_certs_apiserver_names"] = "API.example.test\n*.k8s.example.test"
 	c.converge("renew cp1", "store_names cp1")
-	certificate, _ := certs.ReadCertificate(host.Dir + "/apiserver.crt")
+	certificate, _ := kubecerts.ReadCertificate(host.Dir + "/apiserver.crt")
 	expect(t, []string{"*.k8s.example.test", "api.example.test"}, certificate.DNSNames)
 	expect(t, certstest.Address, certificate.IPAddresses[0].String())
 	stored, _ := host.ReadStored(t.Context())
@@ -209,15 +209,15 @@ func TestWhatKubesprayWouldUndoIsNamedWithItsVariable(t *testing.T) {
 
 func TestTheStatesThatAKillLeavesAreFinished(t *testing.T) {
 	for name, leave := range map[string]func(*certstest.Host){
-		"renewed, and not restarted": func(h *certstest.Host) { h.Issue("apiserver", certs.Year) },
-		"a client not restarted":     func(h *certstest.Host) { h.Issue("front-proxy-client", certs.Year) },
+		"renewed, and not restarted": func(h *certstest.Host) { h.Issue("apiserver", kubecerts.Year) },
+		"a client not restarted":     func(h *certstest.Host) { h.Issue("front-proxy-client", kubecerts.Year) },
 		"only the key written":       func(h *certstest.Host) { h.Write(h.Dir+"/apiserver.key", h.API.CA.KeyPEM) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t, false, "cp1")
 			leave(c.hosts["cp1"])
 			c.converge("renew cp1")
-			expect(t, []string{certs.APIServer}, c.hosts["cp1"].Restarted)
+			expect(t, []string{kubecerts.APIServer}, c.hosts["cp1"].Restarted)
 		})
 	}
 }
@@ -248,11 +248,11 @@ func TestAMemberIsNotRestartedWhileAnotherIsDown(t *testing.T) {
 	seen := c.run()
 	expectIn(t, seen.warnings, "would leave 1 of 3 voting members healthy")
 	expectIn(t, seen.summary, "not finished")
-	expect(t, []string{certs.Scheduler}, host.Restarted)
+	expect(t, []string{kubecerts.Scheduler}, host.Restarted)
 
 	host.Etcd.Restart(host.Etcd.Members()[2])
 	c.converge("renew cp1")
-	expect(t, []string{certs.Scheduler, certs.Etcd}, host.Restarted)
+	expect(t, []string{kubecerts.Scheduler, kubecerts.Etcd}, host.Restarted)
 }
 
 func TestAMemberUnderAnAlarmRestartsAndIsSeenToComeBack(t *testing.T) {
@@ -261,7 +261,7 @@ func TestAMemberUnderAnAlarmRestartsAndIsSeenToComeBack(t *testing.T) {
 	host.Issue("etcd-server", soon)
 	host.Etcd.Raise(host.Etcd.Members()[2], "NOSPACE")
 	c.converge("renew cp1")
-	expect(t, []string{certs.Etcd}, host.Restarted)
+	expect(t, []string{kubecerts.Etcd}, host.Restarted)
 }
 
 func TestTheLastAPIServerThatServesIsNotRestartedAlsoUnderLimit(t *testing.T) {
@@ -290,7 +290,7 @@ func TestAHostThatCannotBeRenewedFailsAndTheOthersGoOn(t *testing.T) {
 	c := newCluster(t, false, "cp1", "cp2", "cp3", "cp4")
 	c.Lost["cp1"] = true
 	c.hosts["cp2"].Write(c.hosts["cp2"].Dir+"/apiserver.crt", "")
-	_ = os.Remove(c.hosts["cp3"].Layout.Manifest(certs.APIServer))
+	_ = os.Remove(c.hosts["cp3"].Layout.Manifest(kubecerts.APIServer))
 	c.hosts["cp4"].Issue("admin.conf", soon)
 	seen := c.run()
 	expectIn(t, seen.failures, "no route to host", "apiserver.crt holds no certificate")
@@ -311,7 +311,7 @@ func TestANewCertificateLastsAsTheClusterSays(t *testing.T) {
 	host.API.Configuration += "certificateValidityPeriod: 2400h0m0s\n"
 	host.Issue("apiserver", soon)
 	c.converge("renew cp1")
-	certificate, _ := certs.ReadCertificate(host.Dir + "/apiserver.crt")
+	certificate, _ := kubecerts.ReadCertificate(host.Dir + "/apiserver.crt")
 	expect(t, 2400*time.Hour, time.Until(certificate.NotAfter).Round(time.Hour))
 }
 
@@ -330,13 +330,13 @@ func TestCertificatesAreFoundThroughTheFlagsThatNameThem(t *testing.T) {
 	c := newCluster(t, false, "cp1")
 	host := c.hosts["cp1"]
 	host.Write(host.Home+"/clients.pem", host.Text(host.Dir+"/ca.crt"))
-	host.Edit(host.Layout.Manifest(certs.APIServer), host.Dir+"/ca.crt", host.Home+"/clients.pem")
+	host.Edit(host.Layout.Manifest(kubecerts.APIServer), host.Dir+"/ca.crt", host.Home+"/clients.pem")
 	host.Issue("apiserver", 72*time.Hour)
 	expectIn(t, c.converge("renew cp1").summary, "renewed apiserver.crt")
 
 	host.Issue("apiserver", 72*time.Hour)
 	host.Write(host.Home+"/own.crt", host.Text(host.Dir+"/apiserver.crt"))
-	host.Edit(host.Layout.Manifest(certs.APIServer), host.Dir+"/apiserver.crt", host.Home+"/own.crt")
+	host.Edit(host.Layout.Manifest(kubecerts.APIServer), host.Dir+"/apiserver.crt", host.Home+"/own.crt")
 	c.Check = true
 	expectIn(t, c.run().warnings, "own.crt ends on", "which kube-apiserver names in --tls-cert-file")
 }
@@ -344,7 +344,7 @@ func TestCertificatesAreFoundThroughTheFlagsThatNameThem(t *testing.T) {
 func TestEtcdsPairGetsTheAddressAtWhichItServes(t *testing.T) {
 	c := newCluster(t, true, "cp1")
 	host := c.hosts["cp1"]
-	host.Edit(host.Layout.Manifest(certs.Etcd), `"]}]}`,
+	host.Edit(host.Layout.Manifest(kubecerts.Etcd), `"]}]}`,
 		`", "--initial-advertise-peer-urls", "https://10.0.0.1:2380"]}]}`)
 	expectIn(t, c.converge("renew cp1").plan, "etcd/peer.crt, which lacks 10.0.0.1")
 }
@@ -371,7 +371,7 @@ func TestAPodThatMountsARenewedFileRestarts(t *testing.T) {
 func TestNothingIsRenewedForAPodWithACopyOfItsManifest(t *testing.T) {
 	c := newCluster(t, false, "cp1")
 	host := c.hosts["cp1"]
-	host.Write(host.Layout.Manifest(certs.Scheduler)+"~", host.Text(host.Layout.Manifest(certs.Scheduler)))
+	host.Write(host.Layout.Manifest(kubecerts.Scheduler)+"~", host.Text(host.Layout.Manifest(kubecerts.Scheduler)))
 	host.Issue("scheduler.conf", 72*time.Hour)
 	seen := c.run()
 	expectIn(t, seen.failures, "kube-scheduler.yaml~")

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/endpoints"
-	"keelson/internal/kubeadm/repoint"
-	"keelson/internal/localproxy"
-	"keelson/internal/match"
-	"keelson/internal/operation"
-	"keelson/internal/survey"
+	"keelson/internal/engine/endpoints"
+	"keelson/internal/engine/match"
+	"keelson/internal/engine/operation"
+	"keelson/internal/engine/survey"
+	"keelson/internal/job/repoint"
+	"keelson/internal/system/localproxy"
 )
 
 type chooseRequest struct {

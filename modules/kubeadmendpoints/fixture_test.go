@@ -16,17 +16,17 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"keelson/internal/clock"
-	"keelson/internal/etcd"
-	"keelson/internal/hold"
-	"keelson/internal/kube"
-	"keelson/internal/kube/kubetest"
-	"keelson/internal/kubeadm/kubeadmtest"
-	"keelson/internal/kubeadm/repoint"
-	"keelson/internal/operation"
-	"keelson/internal/operation/operationtest"
-	"keelson/internal/retry"
-	"keelson/internal/survey"
+	"keelson/internal/base/retry"
+	"keelson/internal/engine/hold"
+	"keelson/internal/engine/operation"
+	"keelson/internal/engine/survey"
+	"keelson/internal/fake/clocktest"
+	"keelson/internal/fake/kubeadmtest"
+	"keelson/internal/fake/kubetest"
+	"keelson/internal/fake/operationtest"
+	"keelson/internal/job/repoint"
+	"keelson/internal/system/etcd"
+	"keelson/internal/system/kube"
 )
 
 type object = operationtest.Object
@@ -73,7 +73,7 @@ func urls(port int, separator string, hosts ...string) string {
 // host is also its own clock: while a caller sleeps, its kubelet starts the pods whose manifests have changed.
 type host struct {
 	*kubeadmtest.Host
-	*clock.Fake
+	*clocktest.Clock
 	machine  repoint.Machine
 	server   string
 	seen     map[string]string
@@ -94,7 +94,7 @@ func (h *host) Sleep(ctx context.Context, duration time.Duration) error {
 	if h.onSleep != nil {
 		h.onSleep()
 	}
-	return h.Fake.Sleep(ctx, duration)
+	return h.Clock.Sleep(ctx, duration)
 }
 
 func (h *host) manifest() string { return h.Read(h.Layout.Manifest("kube-apiserver")) }

@@ -3,8 +3,8 @@ package kubeadmendpoints
 import (
 	"fmt"
 
-	"keelson/internal/kubeadm/repoint"
-	"keelson/internal/operation"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/repoint"
 )
 
 // Obstacles are what this role would refuse a host for. A job that ends in this role asks before its first change.

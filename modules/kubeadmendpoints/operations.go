@@ -13,10 +13,10 @@ import (
 	"slices"
 	"time"
 
-	"keelson/internal/ansible"
-	"keelson/internal/kubeadm/repoint"
-	"keelson/internal/operation"
-	"keelson/internal/pki"
+	"keelson/internal/base/ansible"
+	"keelson/internal/base/pki"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/repoint"
 	"keelson/modules/surveying"
 )
 

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/ansible"
-	"keelson/internal/kubeadm/repoint"
-	"keelson/internal/localproxy"
-	"keelson/internal/operation"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/repoint"
+	"keelson/internal/system/localproxy"
 	"keelson/modules/surveying"
 )
 

@@ -3,7 +3,7 @@ package kubeadmendpoints
 import (
 	"testing"
 
-	"keelson/internal/kubeadm/kubeadmtest"
+	"keelson/internal/fake/kubeadmtest"
 )
 
 func nginxFor(hosts ...string) string {

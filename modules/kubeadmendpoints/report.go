@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/operation"
+	"keelson/internal/engine/operation"
 )
 
 type reportRequest struct {

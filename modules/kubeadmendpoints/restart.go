@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"keelson/internal/kubeadm/repoint"
-	"keelson/internal/operation"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/repoint"
 	"keelson/modules/hold"
 	"keelson/modules/surveying"
 )

@@ -1,6 +1,6 @@
 package kubeadmendpoints
 
-import "keelson/internal/operation"
+import "keelson/internal/engine/operation"
 
 // Role is keelson.kube.kubeadm_endpoints.
 var Role = operation.Role{

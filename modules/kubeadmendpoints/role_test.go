@@ -9,12 +9,12 @@ import (
 	"strings"
 	"testing"
 
-	"keelson/internal/etcd"
-	"keelson/internal/kube"
-	"keelson/internal/kube/kubetest"
-	"keelson/internal/kubeadm/repoint"
-	"keelson/internal/service"
-	"keelson/internal/staticpod"
+	"keelson/internal/fake/kubetest"
+	"keelson/internal/fake/servicetest"
+	"keelson/internal/job/repoint"
+	"keelson/internal/system/etcd"
+	"keelson/internal/system/kube"
+	"keelson/internal/system/staticpod"
 )
 
 var annotation = regexp.MustCompile(`, annotations: \{.*?\}`)
@@ -235,7 +235,7 @@ func TestAKubeletThatWasNotRestartedIsByTheNextRun(t *testing.T) {
 	r := depart(t)
 	w1 := r.hosts["w1"]
 	services := w1.machine.Services
-	w1.machine.Services = service.Fake{}
+	w1.machine.Services = servicetest.Manager{}
 	r.has(r.run(), "w1: cannot find the unit kubelet")
 	w1.machine.Services = services
 	r.converge("w1")

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"keelson/internal/kubeadm/pointers"
-	"keelson/internal/kubeadm/repoint"
-	"keelson/internal/operation"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/repoint"
+	"keelson/internal/system/kubeadm/pointers"
 	"keelson/modules/surveying"
 )
 

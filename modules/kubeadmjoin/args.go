@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/ansible"
-	"keelson/internal/kube"
-	"keelson/internal/kubeadm"
-	"keelson/internal/kubeadm/join"
+	"keelson/internal/base/ansible"
+	"keelson/internal/job/join"
+	"keelson/internal/system/kube"
+	"keelson/internal/system/kubeadm"
 	"keelson/modules/nodemarks"
 )
 

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"keelson/internal/operation"
+	"keelson/internal/engine/operation"
 	"keelson/modules/endpointfacts"
 )
 

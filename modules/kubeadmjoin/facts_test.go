@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"keelson/internal/kube"
+	"keelson/internal/system/kube"
 )
 
 func withAddress(address string) object { return object{"variables": object{"ip": address}} }

@@ -6,12 +6,12 @@ import (
 	"maps"
 	"slices"
 
-	"keelson/internal/ansible"
-	"keelson/internal/kube"
-	"keelson/internal/kubeadm"
-	"keelson/internal/kubeadm/carry"
-	"keelson/internal/operation"
-	"keelson/internal/staticpod"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/join/carry"
+	"keelson/internal/system/kube"
+	"keelson/internal/system/kubeadm"
+	"keelson/internal/system/staticpod"
 )
 
 const filesPurpose = "kubeadm join: files"

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/ansible"
-	"keelson/internal/kubeadm"
-	"keelson/internal/kubeadm/grant"
-	"keelson/internal/operation"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/join/grant"
+	"keelson/internal/system/kubeadm"
 )
 
 // The role runs grant, revoke and mark for each control-plane host in turn, until one has done the work.

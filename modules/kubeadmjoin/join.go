@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 
-	"keelson/internal/kube"
-	"keelson/internal/kubeadm/join"
-	"keelson/internal/operation"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/join"
+	"keelson/internal/system/kube"
 	"keelson/modules/nodemarks"
 )
 

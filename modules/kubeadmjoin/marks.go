@@ -5,10 +5,10 @@ import (
 	"errors"
 	"strings"
 
-	"keelson/internal/ansible"
-	"keelson/internal/kube"
-	"keelson/internal/kubeadm"
-	"keelson/internal/operation"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/operation"
+	"keelson/internal/system/kube"
+	"keelson/internal/system/kubeadm"
 	"keelson/modules/nodemarks"
 )
 

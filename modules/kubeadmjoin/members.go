@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 
-	"keelson/internal/ansible"
-	"keelson/internal/endpoints"
-	"keelson/internal/kubeadm"
-	"keelson/internal/kubeadm/repoint"
-	"keelson/internal/operation"
-	"keelson/internal/survey"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/endpoints"
+	"keelson/internal/engine/operation"
+	"keelson/internal/engine/survey"
+	"keelson/internal/job/repoint"
+	"keelson/internal/system/kubeadm"
 )
 
 type membersRequest struct {

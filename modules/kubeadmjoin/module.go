@@ -4,9 +4,9 @@ package kubeadmjoin
 import (
 	"context"
 
-	"keelson/internal/ansible"
-	"keelson/internal/kubeadm"
-	"keelson/internal/kubeadm/join"
+	"keelson/internal/base/ansible"
+	"keelson/internal/job/join"
+	"keelson/internal/system/kubeadm"
 )
 
 // machines returns the host that this runs on, given its inventory name if it has one. Tests give fakes.

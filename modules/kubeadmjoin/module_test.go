@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"keelson/internal/ansible"
-	"keelson/internal/kube"
-	"keelson/internal/kubeadm"
-	"keelson/internal/kubeadm/kubeadmtest"
+	"keelson/internal/base/ansible"
+	"keelson/internal/fake/kubeadmtest"
+	"keelson/internal/system/kube"
+	"keelson/internal/system/kubeadm"
 )
 
 func TestTheModulesArgumentsReachKubeadmAndItsTokenIsNotShown(t *testing.T) {

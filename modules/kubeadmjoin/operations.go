@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"slices"
 
-	"keelson/internal/ansible"
-	"keelson/internal/kubeadm"
-	"keelson/internal/kubeadm/carry"
-	"keelson/internal/kubeadm/join"
-	"keelson/internal/operation"
-	"keelson/internal/survey"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/operation"
+	"keelson/internal/engine/survey"
+	"keelson/internal/job/join"
+	"keelson/internal/job/join/carry"
+	"keelson/internal/system/kubeadm"
 	"keelson/modules/endpointfacts"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"keelson/internal/kubeadm"
-	"keelson/internal/kubeadm/kubeadmtest"
+	"keelson/internal/fake/kubeadmtest"
+	"keelson/internal/system/kubeadm"
 )
 
 func TestHostsJoinAndTheirCredentialsAreRevoked(t *testing.T) {

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"keelson/internal/ansible"
-	"keelson/internal/kube"
-	"keelson/internal/kubeadm"
-	"keelson/internal/kubeadm/join"
-	"keelson/internal/localproxy"
-	"keelson/internal/operation"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/join"
+	"keelson/internal/system/kube"
+	"keelson/internal/system/kubeadm"
+	"keelson/internal/system/localproxy"
 )
 
 // A worker that is to use a local proxy, and has none, gets one like a peer's before it joins.

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"keelson/internal/kube"
-	"keelson/internal/kubeadm/kubeadmtest"
-	"keelson/internal/retry"
+	"keelson/internal/base/retry"
+	"keelson/internal/fake/kubeadmtest"
+	"keelson/internal/system/kube"
 )
 
 const (

@@ -1,6 +1,6 @@
 package kubeadmjoin
 
-import "keelson/internal/operation"
+import "keelson/internal/engine/operation"
 
 // Role is keelson.kube.kubeadm_join.
 var Role = operation.Role{

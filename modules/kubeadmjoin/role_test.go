@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"keelson/internal/kubeadm"
-	"keelson/internal/kubeadm/kubeadmtest"
-	"keelson/internal/operation"
-	"keelson/internal/operation/operationtest"
+	"keelson/internal/engine/operation"
+	"keelson/internal/fake/kubeadmtest"
+	"keelson/internal/fake/operationtest"
+	"keelson/internal/system/kubeadm"
 	"keelson/modules/hold"
 )
 

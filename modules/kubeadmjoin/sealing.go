@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"keelson/internal/kubeadm"
-	"keelson/internal/operation"
-	"keelson/internal/seal"
+	"keelson/internal/base/seal"
+	"keelson/internal/engine/operation"
+	"keelson/internal/system/kubeadm"
 )
 
 // sealKeyOf returns the key that others seal to. A check makes none.

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/ansible"
-	"keelson/internal/endpoints"
-	"keelson/internal/kubeadm"
-	"keelson/internal/kubeadm/join"
-	"keelson/internal/operation"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/endpoints"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/join"
+	"keelson/internal/system/kubeadm"
 	"keelson/modules/hold"
 	"keelson/modules/nodemarks"
 )

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"keelson/internal/kube"
-	"keelson/internal/operation"
+	"keelson/internal/engine/operation"
+	"keelson/internal/system/kube"
 )
 
 func TestTheServersAreTheDiscoveryAddressTheHostsAndTheEndpoint(t *testing.T) {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/kubeadm/join"
-	"keelson/internal/operation"
-	"keelson/internal/table"
+	"keelson/internal/base/table"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/join"
 )
 
 // joined is a message: the host has joined, or under --check that it would.

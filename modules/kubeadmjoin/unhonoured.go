@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/operation"
+	"keelson/internal/engine/operation"
 )
 
 // unhonouredSettings are kubespray's variables that bear on a join, and that the role does not act on.

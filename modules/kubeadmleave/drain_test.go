@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"keelson/internal/kube"
+	"keelson/internal/system/kube"
 )
 
 func TestAPodThatToleratesEveryTaintIsEvictedOnce(t *testing.T) {

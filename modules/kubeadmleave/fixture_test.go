@@ -14,16 +14,16 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"keelson/internal/etcd"
-	"keelson/internal/hold"
-	"keelson/internal/kube"
-	"keelson/internal/kube/kubetest"
-	"keelson/internal/kubeadm/kubeadmtest"
-	"keelson/internal/kubeadm/leave"
-	"keelson/internal/kubeadm/repoint"
-	"keelson/internal/operation"
-	"keelson/internal/operation/operationtest"
-	"keelson/internal/survey"
+	"keelson/internal/engine/hold"
+	"keelson/internal/engine/operation"
+	"keelson/internal/engine/survey"
+	"keelson/internal/fake/kubeadmtest"
+	"keelson/internal/fake/kubetest"
+	"keelson/internal/fake/operationtest"
+	"keelson/internal/job/leave"
+	"keelson/internal/job/repoint"
+	"keelson/internal/system/etcd"
+	"keelson/internal/system/kube"
 )
 
 type object = operationtest.Object

@@ -13,12 +13,12 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/ansible"
-	"keelson/internal/kube"
-	"keelson/internal/kubeadm/leave"
-	"keelson/internal/match"
-	"keelson/internal/operation"
-	"keelson/internal/survey"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/match"
+	"keelson/internal/engine/operation"
+	"keelson/internal/engine/survey"
+	"keelson/internal/job/leave"
+	"keelson/internal/system/kube"
 	"keelson/modules/kubeadmendpoints"
 	"keelson/modules/surveying"
 )

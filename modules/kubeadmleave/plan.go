@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/kubeadm/leave"
-	"keelson/internal/match"
-	"keelson/internal/operation"
-	"keelson/internal/survey"
+	"keelson/internal/engine/match"
+	"keelson/internal/engine/operation"
+	"keelson/internal/engine/survey"
+	"keelson/internal/job/leave"
 	"keelson/modules/kubeadmendpoints"
 	"keelson/modules/surveying"
 )

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/kubeadm/leave"
-	"keelson/internal/match"
-	"keelson/internal/operation"
+	"keelson/internal/engine/match"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/leave"
 )
 
 type reportRequest struct {

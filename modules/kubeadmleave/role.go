@@ -1,6 +1,6 @@
 package kubeadmleave
 
-import "keelson/internal/operation"
+import "keelson/internal/engine/operation"
 
 // Role is keelson.kube.kubeadm_leave.
 var Role = operation.Role{

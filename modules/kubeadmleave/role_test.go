@@ -5,11 +5,11 @@ import (
 	"strings"
 	"testing"
 
-	"keelson/internal/etcd/etcdtest"
-	"keelson/internal/kube"
-	"keelson/internal/kube/kubetest"
-	"keelson/internal/kubeadm/kubeadmtest"
-	"keelson/internal/kubeadm/leave"
+	"keelson/internal/fake/etcdtest"
+	"keelson/internal/fake/kubeadmtest"
+	"keelson/internal/fake/kubetest"
+	"keelson/internal/job/leave"
+	"keelson/internal/system/kube"
 )
 
 func TestALiveControlPlaneHostLeavesWithItsDataAndWithoutTheKeys(t *testing.T) {

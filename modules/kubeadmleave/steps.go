@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/ansible"
-	"keelson/internal/kubeadm/leave"
-	"keelson/internal/operation"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/leave"
 	"keelson/modules/hold"
 	"keelson/modules/surveying"
 )

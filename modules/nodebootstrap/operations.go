@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"keelson/internal/ansible"
-	"keelson/internal/nodebootstrap"
-	"keelson/internal/operation"
-	"keelson/internal/safefile"
+	"keelson/internal/base/ansible"
+	"keelson/internal/base/safefile"
+	"keelson/internal/engine/operation"
+	"keelson/internal/job/nodebootstrap"
 )
 
 // Operations are those of the role.

@@ -1,6 +1,6 @@
 package nodebootstrap
 
-import "keelson/internal/operation"
+import "keelson/internal/engine/operation"
 
 // Role is keelson.kube.node_bootstrap.
 var Role = operation.Role{

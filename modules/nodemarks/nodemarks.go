@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/kube"
-	"keelson/internal/operation"
+	"keelson/internal/engine/operation"
+	"keelson/internal/system/kube"
 )
 
 // Settings are a Node's labels and taints. The role's own names win over kubespray's.

@@ -10,7 +10,7 @@ import (
 	"maps"
 	"slices"
 
-	"keelson/internal/operation"
+	"keelson/internal/engine/operation"
 )
 
 // Item is one turn of the role's loop.

@@ -1,14 +1,14 @@
-// Package surveying is how a role's inspection takes its part of the survey, which is in internal/survey.
+// Package surveying is how a role's inspection takes its part of the survey, which is in internal/engine/survey.
 package surveying
 
 import (
 	"context"
 
-	"keelson/internal/ansible"
-	"keelson/internal/endpoints"
-	"keelson/internal/kubeadm"
-	"keelson/internal/operation"
-	"keelson/internal/survey"
+	"keelson/internal/base/ansible"
+	"keelson/internal/engine/endpoints"
+	"keelson/internal/engine/operation"
+	"keelson/internal/engine/survey"
+	"keelson/internal/system/kubeadm"
 )
 
 // Folders are kubespray's variables for where a host keeps Kubernetes' files.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/safefile"
+	"keelson/internal/base/safefile"
 	"keelson/internal/yaml/yamldoc"
 )
 

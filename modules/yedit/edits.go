@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"keelson/internal/ansible"
+	"keelson/internal/base/ansible"
 	"keelson/internal/yaml/yamldoc"
 	"keelson/internal/yaml/yamledit"
 	"keelson/internal/yaml/yamlpath"

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"keelson/internal/ansible"
+	"keelson/internal/base/ansible"
 	"keelson/internal/yaml/yamldoc"
 )
 

@@ -12,9 +12,9 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"keelson/internal/ansible"
-	"keelson/internal/nearest"
-	"keelson/internal/safefile"
+	"keelson/internal/base/ansible"
+	"keelson/internal/base/nearest"
+	"keelson/internal/base/safefile"
 	"keelson/internal/yaml/yamldoc"
 )
 

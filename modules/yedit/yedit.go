@@ -4,8 +4,8 @@ package yedit
 import (
 	"encoding/json"
 
-	"keelson/internal/ansible"
-	"keelson/internal/safefile"
+	"keelson/internal/base/ansible"
+	"keelson/internal/base/safefile"
 )
 
 // target is what the task's own edit and an item of edits have in common.

@@ -4,9 +4,10 @@ import re
 
 import pytest
 
-from expiring import RENEW, shorten, status
-from furnished import assert_run_a_pod, assert_serves_the_secret, assert_uses_its_proxy
-from joining import (
+from lab import Cluster, Etcd, furnishing, wait_until
+from support.expiring import RENEW, shorten, status
+from support.furnished import assert_run_a_pod, assert_serves_the_secret, assert_uses_its_proxy
+from support.joining import (
     CONTROL_PLANE_PHASES,
     PLAYBOOK,
     assert_joined,
@@ -15,7 +16,6 @@ from joining import (
     secrets,
     snapshot,
 )
-from lab import Cluster, Etcd, furnishing, wait_until
 
 TOKEN = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b")
 # The kubelet starts a static pod's container again when it ends.

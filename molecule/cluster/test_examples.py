@@ -4,8 +4,8 @@ import json
 
 import yaml
 
-from documented import examples_of
 from lab.kubernetes import CERTS
+from support.documented import examples_of
 
 
 def test_the_documented_examples_run(lab):

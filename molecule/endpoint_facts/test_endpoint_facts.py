@@ -1,4 +1,4 @@
-"""Where addresses come from. The rules themselves are tested in internal/endpoints."""
+"""Where addresses come from. The rules themselves are tested in internal/engine/endpoints."""
 
 import json
 import re

@@ -1,6 +1,6 @@
 import pytest
 
-from certs import CONVERGE, DIR, snapshot
+from support.certs import CONVERGE, DIR, snapshot
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from certs import CONVERGE, DIR, FAST, assert_sound, differing, make_company_ca, snapshot, x509
+from support.certs import CONVERGE, DIR, FAST, assert_sound, differing, make_company_ca, snapshot, x509
 
 MEMBERS = ["e1", "e2", "e3"]
 

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from certs import CONVERGE, DIR, FAST, assert_sound, differing, make_company_ca, snapshot, x509
 from lab import wait_until
 from lab.ssh import PASSWORD
+from support.certs import CONVERGE, DIR, FAST, assert_sound, differing, make_company_ca, snapshot, x509
 
 BASE64 = re.compile(rb"[A-Za-z0-9+/]{200,}")
 

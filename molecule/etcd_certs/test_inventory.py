@@ -5,8 +5,8 @@ import re
 import pytest
 import yaml
 
-from certs import CONVERGE, DIR, FAST, differing, snapshot, x509
 from lab import ANSIBLES
+from support.certs import CONVERGE, DIR, FAST, differing, snapshot, x509
 
 HOSTS = """
 [kube_control_plane]

@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from certs import CONVERGE, DIR, assert_sound, differing, make_company_ca, snapshot
 from lab import Etcd, wait_until
+from support.certs import CONVERGE, DIR, assert_sound, differing, make_company_ca, snapshot
 
 ROTATE = "keelson.kube.etcd_rotate_ca"
 HOLD = "/run/keelson/hold.json"

@@ -4,8 +4,8 @@ import contextlib
 
 import pytest
 
-from expiring import STATUS, status
-from membership import DATA, ENV_FILE, MEMBERS, RESTORE, SNAPSHOT, Members
+from support.expiring import STATUS, status
+from support.membership import DATA, ENV_FILE, MEMBERS, RESTORE, SNAPSHOT, Members
 
 SOURCES = {"e1": "flags", "e2": "drop-in", "e3": "config file", "e4": "another file"}
 DROP_INS = "/etc/systemd/system/etcd.service.d"

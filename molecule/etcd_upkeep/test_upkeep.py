@@ -6,7 +6,7 @@ import stat
 import pytest
 
 from lab import wait_until
-from membership import BACKUPS, DATA, ENV_FILE, MEMBERS, RESTORE, SNAPSHOT, Members
+from support.membership import BACKUPS, DATA, ENV_FILE, MEMBERS, RESTORE, SNAPSHOT, Members
 
 
 @pytest.fixture(scope="module")

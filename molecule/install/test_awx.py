@@ -6,8 +6,8 @@ import shutil
 import pytest
 import yaml
 
-from certs import DIR, snapshot
 from lab import ROOT, ssh
+from support.certs import DIR, snapshot
 
 PROJECT = ROOT / "examples/awx"
 TEMPLATES = {job["name"]: job for job in yaml.safe_load((PROJECT / "job_templates.yml").read_text())["job_templates"]}

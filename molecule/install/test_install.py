@@ -9,8 +9,8 @@ import textwrap
 
 import pytest
 
-from documented import examples_of
 from lab import ROOT
+from support.documented import examples_of
 
 MODULES = ["endpoint_facts", "etcd_certs", "etcd_snapshot", "kubeadm_join", "yedit"]
 PLAYBOOK = """

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import yaml
 
-from guides import blocks, section
 from lab import Host, Lab, Result
 from lab.system import TOOLS, run
+from support.guides import blocks, section
 
 SOURCE = os.environ.get("KEELSON_ANSIBLE_SOURCE")
 # None is our default or kubespray's, so a run that misses group_vars/k8s_cluster/ cannot pass.

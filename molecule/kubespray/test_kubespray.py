@@ -5,9 +5,9 @@ import json
 import pytest
 from checkout import CHANGED, LOCAL_BALANCER_PORT, Checkout, stage_downloads
 
-from furnished import assert_run_a_pod
 from lab import Cluster, Etcd, furnishing
 from lab.etcd import CERTS
+from support.furnished import assert_run_a_pod
 
 PORT = CHANGED["kube_apiserver_port"]
 THEIRS = ("cp1", "cp2", "w1")  # the hosts that kubespray installs

@@ -6,10 +6,10 @@ import time
 import pytest
 import yaml
 
-from expiring import PODS, RENEW, digests, processes, served, shorten, status
 from lab import Cluster, wait_until
 from lab.kubernetes import CERTS
-from upkeep import MANIFEST
+from support.expiring import PODS, RENEW, digests, processes, served, shorten, status
+from support.upkeep import MANIFEST
 
 MONTH = f"-checkend {40 * 24 * 3600}"
 LASTS = "Certificate will not expire\n"

@@ -5,9 +5,9 @@ import re
 import pytest
 import yaml
 
-from joining import assert_joined, join, retire
 from lab import Cluster, Etcd, wait_until
-from upkeep import ENDPOINTS, MANIFEST, flag, stored, url_of, writing
+from support.joining import assert_joined, join, retire
+from support.upkeep import ENDPOINTS, MANIFEST, flag, stored, url_of, writing
 
 JOURNAL = "/etc/kubernetes/.keelson-endpoints"
 FROM_ETCD = """

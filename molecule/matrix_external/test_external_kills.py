@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from joining import CONTROL_PLANE_PHASES, WORKER_PHASES, assert_next_run_finishes, retire
+from support.joining import CONTROL_PLANE_PHASES, WORKER_PHASES, assert_next_run_finishes, retire
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -6,7 +6,9 @@ import re
 import pytest
 import yaml
 
-from joining import (
+from lab import ANSIBLES, ROOT, Cluster, wait_until
+from lab.kubernetes import CONFIG
+from support.joining import (
     CONTROL_PLANE_LABEL,
     PLAYBOOK,
     WRAPPED,
@@ -18,8 +20,6 @@ from joining import (
     snapshot,
     wrap_kubeadm,
 )
-from lab import ANSIBLES, ROOT, Cluster, wait_until
-from lab.kubernetes import CONFIG
 
 CERTS = "/etc/ssl/etcd/ssl"
 

@@ -1,9 +1,9 @@
 """External CA mode."""
 
-from joining import assert_joined, join, kill_join, retire, secrets
 from lab import Cluster
 from lab.kubernetes import CERTS
 from matrix_external_ca.authority import issue
+from support.joining import assert_joined, join, kill_join, retire, secrets
 
 
 def placed(host):

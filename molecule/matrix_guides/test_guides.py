@@ -3,11 +3,11 @@
 import pytest
 import yaml
 
-from certs import DIR, make_company_ca
-from expiring import served, shorten
-from guides import Guide, blocks, section
 from lab import Cluster, Etcd, programs
-from membership import BACKUPS, DATA
+from support.certs import DIR, make_company_ca
+from support.expiring import served, shorten
+from support.guides import Guide, blocks, section
+from support.membership import BACKUPS, DATA
 
 SPARE = ("e4", "cp2", "w2")
 

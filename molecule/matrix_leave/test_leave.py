@@ -6,10 +6,10 @@ import re
 import pytest
 import yaml
 
-from joining import assert_joined, join, members, snapshot
 from lab import Cluster, wait_until
 from lab.kubernetes import CERTS, CONFIG
-from upkeep import ENDPOINTS, LEAVE, server_in, stored, url_of, wait_not_ready, writing
+from support.joining import assert_joined, join, members, snapshot
+from support.upkeep import ENDPOINTS, LEAVE, server_in, stored, url_of, wait_not_ready, writing
 
 CONSENT = {"kubeadm_leave_delete_bare_pods": True, "kubeadm_leave_delete_emptydir_data": True}
 DIFF = re.compile(r"^[-+].*", re.MULTILINE)

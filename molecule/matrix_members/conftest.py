@@ -1,7 +1,7 @@
 import pytest
 
 from lab import Etcd
-from membership import BACKUPS, Members
+from support.membership import BACKUPS, Members
 
 
 @pytest.fixture

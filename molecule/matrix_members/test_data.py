@@ -4,10 +4,10 @@ import time
 
 import pytest
 
-from advice import follow, judge, of_etcd, words
-from certs import DIR
 from lab import Etcd, wait_until
-from membership import BACKUPS, DATA, MEMBERS, SNAPSHOT, program
+from support.advice import follow, judge, of_etcd, words
+from support.certs import DIR
+from support.membership import BACKUPS, DATA, MEMBERS, SNAPSHOT, program
 
 VERSIONS = ["3.4", "3.5", "3.6"]
 ROTATE = "keelson.kube.etcd_rotate_ca"

@@ -2,9 +2,9 @@
 
 import pytest
 
-from certs import CONVERGE, DIR
-from expiring import status
-from membership import BACKUPS, MEMBERS, SNAPSHOT, program
+from support.certs import CONVERGE, DIR
+from support.expiring import status
+from support.membership import BACKUPS, MEMBERS, SNAPSHOT, program
 
 ELSEWHERE = "/root/chained"
 ISSUE_THROUGH_AN_INTERMEDIATE = f"""

@@ -2,7 +2,7 @@
 
 import re
 
-from membership import DATA, MEMBERS, RESTORE
+from support.membership import DATA, MEMBERS, RESTORE
 
 
 def after_every_step(arrange, playbook):

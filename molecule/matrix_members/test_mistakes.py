@@ -3,9 +3,9 @@
 import re
 import shlex
 
-from advice import follow, judge, of_etcd, words
 from lab import Etcd
-from membership import DATA, ENV_FILE, MEMBERS
+from support.advice import follow, judge, of_etcd, words
+from support.membership import DATA, ENV_FILE, MEMBERS
 
 
 def printed(output):

@@ -6,9 +6,9 @@ import threading
 
 import pytest
 
-from guides import blocks
 from lab import ROOT, wait_until
-from membership import BACKUPS, DATA, ENV_FILE, MEMBERS, RESTORE, program
+from support.guides import blocks
+from support.membership import BACKUPS, DATA, ENV_FILE, MEMBERS, RESTORE, program
 
 FORGET_PEERS = f"sed -i /^ETCD_INITIAL_CLUSTER=/d {ENV_FILE}"
 

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from certs import DIR
 from lab import ROOT
-from membership import BACKUPS, RESTORE, SNAPSHOT, program
+from support.certs import DIR
+from support.membership import BACKUPS, RESTORE, SNAPSHOT, program
 
 FILL = f"""
 import base64, http.client, json, os, ssl

@@ -3,7 +3,7 @@
 import pytest
 
 from lab import Etcd
-from membership import ENV_FILE, MEMBERS, program
+from support.membership import ENV_FILE, MEMBERS, program
 
 
 @pytest.mark.parametrize("version", ["3.4", "3.5"])

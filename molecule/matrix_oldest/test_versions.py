@@ -3,7 +3,8 @@
 import pytest
 import yaml
 
-from joining import (
+from lab import Cluster, furnishing, programs
+from support.joining import (
     IS_A_JOIN,
     WRAPPED,
     assert_a_learner_with_no_manifest_is_finished,
@@ -14,7 +15,6 @@ from joining import (
     retire,
     run_module,
 )
-from lab import Cluster, furnishing, programs
 
 
 def test_every_node_has_joined(lab):

@@ -3,14 +3,14 @@
 import pytest
 import yaml
 
-from expiring import status
-from furnished import assert_run_a_pod, assert_serves_the_secret, assert_uses_its_proxy
-from joining import assert_joined, join, members, snapshot
 from lab import Cluster, wait_until
 from lab.furnishing import CONTROL_PLANE_FILES, ENCRYPTION_CONFIG
 from lab.programs import SANDBOX_IMAGE
-from succession import build
-from upkeep import LEAVE, writing
+from support.expiring import status
+from support.furnished import assert_run_a_pod, assert_serves_the_secret, assert_uses_its_proxy
+from support.joining import assert_joined, join, members, snapshot
+from support.succession import build
+from support.upkeep import LEAVE, writing
 
 SUPER_ADMIN = "/etc/kubernetes/super-admin.conf"
 # As kubespray writes kube-vip's manifest for a first host.

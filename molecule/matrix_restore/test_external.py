@@ -2,12 +2,12 @@
 
 import base64
 
-from expiring import status
 from lab import Cluster
 from lab.kubernetes import CERTS
-from membership import BACKUPS, MEMBERS, RESTORE, SNAPSHOT
-from restoring import assert_a_deleted_object_comes_back
-from upkeep import MANIFEST, flag, url_of
+from support.expiring import status
+from support.membership import BACKUPS, MEMBERS, RESTORE, SNAPSHOT
+from support.restoring import assert_a_deleted_object_comes_back
+from support.upkeep import MANIFEST, flag, url_of
 
 
 def test_a_restore_that_is_killed_with_the_control_plane_down(lab):

@@ -1,7 +1,7 @@
 """A stacked etcd."""
 
-from membership import MEMBERS
-from restoring import assert_a_deleted_object_comes_back
+from support.membership import MEMBERS
+from support.restoring import assert_a_deleted_object_comes_back
 
 
 def test_etcd_members_only_reports(lab):

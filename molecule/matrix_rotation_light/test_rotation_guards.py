@@ -2,8 +2,8 @@
 
 import pytest
 
-from certs import CONVERGE, DIR, assert_sound, snapshot, x509
 from lab import Etcd, wait_until
+from support.certs import CONVERGE, DIR, assert_sound, snapshot, x509
 
 ROTATE = "keelson.kube.etcd_rotate_ca"
 COPIES = "/etc/calico/certs"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from joining import assert_joined, join, members, retire
 from lab import Cluster, wait_until
+from support.joining import assert_joined, join, members, retire
 
 MANIFEST = "/etc/kubernetes/manifests/etcd.yaml"
 FLAG = {"name": "listen-client-http-urls", "value": "https://0.0.0.0:2382"}

@@ -2,8 +2,8 @@
 
 import pytest
 
-from joining import assert_joined, credentials, expire_kubelet_certificate, join, retire, run_module, snapshot
 from lab import Cluster, wait_until
+from support.joining import assert_joined, credentials, expire_kubelet_certificate, join, retire, run_module, snapshot
 
 KUBELET_CONF = "/etc/kubernetes/kubelet.conf"
 ROTATED = "/var/lib/kubelet/pki/kubelet-client-current.pem"

@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from joining import (
+from lab import Cluster, furnishing, wait_until
+from support.joining import (
     PLAYBOOK,
     WRAPPED,
     assert_joined,
@@ -18,7 +19,6 @@ from joining import (
     snapshot,
     wrap_kubeadm,
 )
-from lab import Cluster, furnishing, wait_until
 
 
 @pytest.fixture

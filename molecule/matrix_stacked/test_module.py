@@ -4,7 +4,8 @@ import time
 
 import pytest
 
-from joining import (
+from lab import Cluster, furnishing, wait_until
+from support.joining import (
     SENTINELS,
     WORKER_PHASES,
     WRAPPED,
@@ -18,7 +19,6 @@ from joining import (
     snapshot,
     wrap_kubeadm,
 )
-from lab import Cluster, furnishing, wait_until
 
 UPLOAD = "kubeadm init phase upload-certs --upload-certs --config /etc/kubernetes/kubeadm-config.yaml"
 

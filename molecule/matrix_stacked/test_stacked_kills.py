@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from joining import (
+from support.joining import (
     CONTROL_PLANE_PHASES,
     STACKED_PHASES,
     WORKER_PHASES,

@@ -4,11 +4,11 @@ import contextlib
 import json
 import shlex
 
-from expiring import RENEW, processes, shorten, status
 from lab import Cluster, wait_until
 from lab.furnishing import ADMISSION_DIR
 from lab.kubernetes import CERTS
 from lab.programs import SANDBOX_IMAGE
+from support.expiring import RENEW, processes, shorten, status
 
 MANIFESTS = "/etc/kubernetes/manifests"
 ENCRYPTION = f"{CERTS}/secrets_encryption.yaml"

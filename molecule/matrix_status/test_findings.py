@@ -2,9 +2,9 @@
 
 import json
 
-from expiring import RENEW, processes, shorten, status
 from lab import Cluster, wait_until
 from lab.kubernetes import CERTS
+from support.expiring import RENEW, processes, shorten, status
 
 QUICK = {"ANSIBLE_TIMEOUT": "3"}
 

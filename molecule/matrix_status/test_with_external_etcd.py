@@ -2,8 +2,8 @@
 
 import pytest
 
-from expiring import RENEW, served, shorten, status
 from lab import Cluster, Etcd, wait_until
+from support.expiring import RENEW, served, shorten, status
 
 QUOTA = 16 << 20
 

@@ -1,5 +1,5 @@
 from lab import founding
-from succession import tell_the_story
+from support.succession import tell_the_story
 
 
 def test_a_cluster_with_external_etcd_outlives_its_first_host(lab):

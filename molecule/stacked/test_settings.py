@@ -3,8 +3,8 @@
 import pytest
 import yaml
 
-from joining import PLAYBOOK, join, retire, secrets, snapshot
 from lab import Cluster
+from support.joining import PLAYBOOK, join, retire, secrets, snapshot
 
 ROUTE_REFLECTOR = {"key": "node-role.kubernetes.io/calico-rr", "effect": "NoSchedule"}
 

@@ -1,6 +1,7 @@
 """kubeadm's default: a control plane that joins a stacked etcd, and its repair."""
 
-from joining import (
+from lab import Cluster
+from support.joining import (
     STACKED_PHASES,
     WRAPPED,
     assert_joined,
@@ -10,7 +11,6 @@ from joining import (
     members,
     retire,
 )
-from lab import Cluster
 
 # The real kubeadm, less the phase that 1.36 has dropped.
 NEWER_KUBEADM = """#!/bin/bash

@@ -1,4 +1,4 @@
-from succession import tell_the_story
+from support.succession import tell_the_story
 
 
 def test_a_cluster_with_stacked_etcd_outlives_its_first_host(lab):

@@ -1,7 +1,7 @@
 """The postman of every role. It is not for use outside them.
 
 It hands an operation what its Go declaration asks for, and files the messages that come back, without reading them.
-The package comment of internal/operation describes the protocol.
+The package comment of internal/engine/operation describes the protocol.
 """
 
 from __future__ import annotations

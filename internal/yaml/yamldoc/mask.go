@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	"keelson/internal/lazy"
+	"keelson/internal/base/lazy"
 )
 
 // yaml.v3 refuses or misreads a few things that YAML allows and Ansible reads. It is given a copy

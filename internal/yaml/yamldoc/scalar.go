@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/lazy"
+	"keelson/internal/base/lazy"
 )
 
 // The implicit types of YAML 1.1, as Ansible's parser has them. Only the digits of

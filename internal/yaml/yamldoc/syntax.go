@@ -12,7 +12,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"keelson/internal/lazy"
+	"keelson/internal/base/lazy"
 )
 
 // SyntaxError says where a text could not be read. It quotes none of the text, which may be secret.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/lazy"
+	"keelson/internal/base/lazy"
 )
 
 // marker matches a first line such as "#cloud-config", which is a comment only to YAML.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/lazy"
+	"keelson/internal/base/lazy"
 	"keelson/internal/yaml/yamldoc"
 	"keelson/internal/yaml/yamlpath"
 )

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"keelson/internal/nearest"
+	"keelson/internal/base/nearest"
 	"keelson/internal/yaml/yamldoc"
 	"keelson/internal/yaml/yamlpath"
 )

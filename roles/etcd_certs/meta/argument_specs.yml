@@ -32,7 +32,6 @@ argument_specs:
         description: Whether a worker talks to etcd, and so needs a pair. By default this follows C(kube_network_plugin).
         type: bool
       etcd_certs_create_ca:
-        default: true
         description: Allow making a CA, when every host answers and none has a trace of one. By default true, but under AWX a cluster's first CA is made only if you set this, since a job slice can look like a new cluster.
         type: bool
       etcd_certs_days:

@@ -1,6 +1,7 @@
 ---
 # Generated from the Go declarations by `make docs`.
 # yamllint disable rule:line-length
+etcd_members_env_file: /etc/etcd.env
 etcd_members_events_cluster: "{{ etcd_events_cluster_enabled | default(false) }}"
 etcd_members_events_env_file: /etc/etcd-events.env
 etcd_members_events_start_command: systemctl start etcd-events

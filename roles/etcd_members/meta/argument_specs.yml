@@ -7,6 +7,10 @@ argument_specs:
       - Adds the hosts of the etcd group that are no members, replaces members that have lost their data, and follows changed addresses.
       - Removes a member only when C(etcd_members_remove) lists it. With stacked etcd it only reports.
     options:
+      etcd_members_env_file:
+        default: /etc/etcd.env
+        description: etcd's environment file, under a start command of your own. Otherwise systemd is asked. A missing one is made from a healthy member's.
+        type: str
       etcd_members_events_cluster:
         description: Whether the hosts also run etcd-events, which is then converged too. By default C(etcd_events_cluster_enabled).
         type: bool

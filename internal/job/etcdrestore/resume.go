@@ -1,0 +1,102 @@
+package etcdrestore
+
+import (
+	"fmt"
+	"slices"
+
+	"keelson/internal/system/etcdhost"
+)
+
+// progress is how far a restore of the snapshot has come.
+type progress struct {
+	Intent
+	clusterID uint64         // of the restored data; zero for a restore that begins now
+	view      *etcdhost.View // of the restored cluster, once it has a quorum
+	isDone    bool
+}
+
+func (p progress) hasRestored(host etcdhost.Host) bool {
+	return p.clusterID != 0 && host.Data.ClusterID == p.clusterID
+}
+
+// progress finds an earlier restore of this snapshot, and else begins one. A restored cluster that has a quorum may
+// have taken writes and changed its members, so it is known by its ID alone.
+func (r *Request) progress(members []Step) progress {
+	var peers []etcdhost.Peer
+	for _, member := range members {
+		peers = append(peers, member.Peer)
+	}
+	initialCluster := etcdhost.InitialClusterOf(peers)
+	var done *progress
+	for _, host := range r.Members {
+		journal := r.Surveys[host.Name].Journal
+		if r.Again || journal == nil || journal.Checksum != r.Snapshot.Checksum {
+			continue
+		}
+		earlier := progress{Intent: journal.Intent, clusterID: journal.ClusterID}
+		for _, other := range r.Members {
+			if earlier.hasRestored(other) && other.View != nil && other.View.Agreed {
+				earlier.view = other.View
+			}
+		}
+		runsAnother := func(other etcdhost.Host) bool { return other.Status != nil && !earlier.hasRestored(other) }
+		if !journal.Finished && (earlier.view != nil || journal.InitialCluster == initialCluster && r.isIntact(earlier)) {
+			return earlier
+		} else if earlier.isDone = earlier.view != nil && !slices.ContainsFunc(r.Members, runsAnother); earlier.isDone {
+			done = &earlier
+		}
+	}
+	if done != nil {
+		return *done
+	}
+	// The revision must pass every one that a client has seen, also after an earlier restore.
+	passed := r.revision()
+	for _, survey := range r.Surveys {
+		if survey.Journal != nil {
+			passed = max(passed, survey.Journal.Bump)
+		}
+	}
+	return progress{Intent: Intent{r.Snapshot.Checksum, initialCluster, r.FreshToken, passed + revisionBump}}
+}
+
+// isIntact is false when a member has lost its part of a restore that may have run. Every member is staged before the
+// first swap, and a second start under its old ID would not know what it has voted for and acknowledged.
+func (r *Request) isIntact(p progress) bool {
+	hasLost := func(host etcdhost.Host) bool { return !p.hasRestored(host) && !r.isStaged(host, p) }
+	return !slices.ContainsFunc(r.Members, p.hasRestored) || !slices.ContainsFunc(r.Members, hasLost)
+}
+
+func (r *Request) isStaged(host etcdhost.Host, p progress) bool {
+	survey := r.Surveys[host.Name]
+	return survey.IsStaged && survey.Journal.Intent == p.Intent
+}
+
+// revisionBump is what etcd's manual advises for Kubernetes: more than a week of 1,500 writes a second.
+const revisionBump = 1_000_000_000
+
+// revision returns the highest that any member has, whether it runs or not.
+func (r *Request) revision() (highest int64) {
+	for _, host := range r.Members {
+		if highest = max(highest, r.Surveys[host.Name].Revision); host.Status != nil {
+			highest = max(highest, host.Status.Revision)
+		}
+	}
+	return highest
+}
+
+// Unfinished returns the snapshot of a restore that was begun from a path, for when its file is gone.
+func Unfinished(path string, surveys map[string]Survey) *Snapshot {
+	for _, survey := range surveys {
+		if journal := survey.Journal; journal != nil && !journal.Finished && (journal.Path == path || journal.Path == "") {
+			snapshot := &Snapshot{IsGone: true}
+			snapshot.Path, snapshot.Checksum = path, journal.Checksum
+			return snapshot
+		}
+	}
+	return nil
+}
+
+// NoSnapshot is the error for a path at which no machine has a file.
+func NoSnapshot(path string) error {
+	return fmt.Errorf("neither the controller nor any member has %s, or may read it. Correct etcd_restore_snapshot", path)
+}

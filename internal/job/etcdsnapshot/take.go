@@ -1,0 +1,123 @@
+// Package etcdsnapshot saves etcd's database in a file that etcdutl can restore.
+//
+// The file is the database, followed by its SHA-256. It is streamed to disk, so memory does not grow with it,
+// and it gets its name only when that sum is right.
+package etcdsnapshot
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"keelson/internal/base/lazy"
+	"keelson/internal/base/safefile"
+	"keelson/internal/system/etcd"
+)
+
+// File is a verified snapshot.
+type File struct {
+	Path     string    `json:"path"`
+	Size     int64     `json:"size"`
+	Checksum string    `json:"checksum"` // the SHA-256 at its end
+	Written  time.Time `json:"written"`
+}
+
+// Shelf is a directory of snapshots on this host.
+type Shelf struct {
+	Dir string
+	// Occasion marks a snapshot that another job takes for safety, such as "before-restore". None such is pruned.
+	Occasion string
+}
+
+// stamp is the time in a name. Stamps sort as their times do.
+func stamp(t time.Time) string { return t.UTC().Format("20060102T150405Z") }
+
+var notInName = lazy.Regexp(`[^\w.-]`)
+
+// prefix has the host's name, so that hosts which share a directory leave each other's files alone.
+func (s Shelf) prefix() string {
+	host, _ := os.Hostname() // the kernel always has one
+	return "keelson-" + notInName().ReplaceAllString(host, "_") + "-"
+}
+
+// PathFor returns the name of a snapshot that is taken now.
+func (s Shelf) PathFor(status etcd.Status, now time.Time) string {
+	name := fmt.Sprintf("%s%s-r%d", s.prefix(), stamp(now), status.Revision)
+	if s.Occasion != "" {
+		name += "-" + s.Occasion
+	}
+	return filepath.Join(s.Dir, name+".db")
+}
+
+// CheckTakes returns nil when the shelf can take a snapshot of that size. It changes nothing.
+func (s Shelf) CheckTakes(size int64) error {
+	leftovers, _ := safefile.ListStaged(s.Dir) // what cannot be listed frees no room
+	return checkPlace(s.Dir, size, leftovers)
+}
+
+// ClearLeftovers removes the partial snapshots of killed runs.
+func (s Shelf) ClearLeftovers() error {
+	if leftovers, err := safefile.ListStaged(s.Dir); len(leftovers) == 0 {
+		return err
+	}
+	unlock, err := s.open()
+	if err == nil {
+		unlock()
+	}
+	return err
+}
+
+// Take saves a snapshot of one member.
+func (s Shelf) Take(ctx context.Context, member etcd.Client) (File, error) {
+	status, err := member.Status(ctx)
+	if err != nil {
+		return File{}, err
+	}
+	unlock, err := s.open()
+	if err != nil {
+		return File{}, err
+	}
+	defer unlock()
+	if err := CheckRoom(s.Dir, status.DBSize); err != nil {
+		return File{}, err
+	}
+	var taken File
+	path := s.PathFor(status, time.Now())
+	if _, err := os.Lstat(path); err == nil { // another run took it in this second, and may be fetching it
+		time.Sleep(time.Second)
+		path = s.PathFor(status, time.Now())
+	}
+	var interruption error
+	err = safefile.Stream(path, func(file io.Writer) error {
+		interruption = member.Snapshot(ctx, &roomGuard{file: file, dir: s.Dir})
+		return interruption
+	}, safefile.Options{NewMode: 0o600, Validate: func(written string) (err error) {
+		if taken, err = Verify(written); err != nil {
+			return fmt.Errorf("the snapshot from %s arrived damaged, and was not kept: run again", member.URL())
+		}
+		return nil
+	}})
+	taken.Path = path
+	if etcd.Refused(interruption) { // the file is not at fault
+		return taken, interruption
+	}
+	return taken, err
+}
+
+// open makes the directory, takes its lock, and clears what a killed run left there.
+func (s Shelf) open() (unlock func(), err error) {
+	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	if unlock, err = safefile.LockDir(s.Dir); err != nil {
+		return nil, err
+	}
+	if err := safefile.ClearStaged(s.Dir); err != nil {
+		unlock()
+		return nil, err
+	}
+	return unlock, nil
+}

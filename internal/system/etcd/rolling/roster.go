@@ -1,0 +1,66 @@
+package rolling
+
+import (
+	"fmt"
+	"strings"
+
+	"keelson/internal/engine/match"
+	"keelson/internal/system/etcd"
+)
+
+// Host is a member as the inventory has it.
+type Host struct {
+	Name      string   `json:"host"`
+	ClientURL string   `json:"client_url"`
+	Addresses []string `json:"addresses"` // every address and DNS name of the host
+}
+
+// Roster is a cluster as the inventory has it.
+type Roster []Host
+
+// ClientURLs returns where to look for the cluster.
+func (r Roster) ClientURLs() []string {
+	urls := make([]string, len(r))
+	for i, listed := range r {
+		urls[i] = listed.ClientURL
+	}
+	return urls
+}
+
+// MismatchError says how etcd's member list differs from the inventory.
+type MismatchError struct {
+	Unlisted []etcd.Member // in etcd, and not in the inventory
+	Unjoined []string      // the reverse
+}
+
+func (e *MismatchError) Error() string {
+	var differences []string
+	for _, member := range e.Unlisted {
+		differences = append(differences, fmt.Sprintf("etcd has the member %s, which the inventory lacks: "+
+			"put its host back, or run keelson.kube.etcd_members with -e etcd_members_remove=%x", member, member.ID))
+	}
+	for _, host := range e.Unjoined {
+		differences = append(differences, fmt.Sprintf("%s is no member: run keelson.kube.etcd_members, take it out of "+
+			"the group, or set its etcd_access_address to the address that etcd knows it by", host))
+	}
+	return strings.Join(differences, ". ")
+}
+
+// Match returns each host's member, or a [*MismatchError].
+func (r Roster) Match(cluster *etcd.Cluster) (map[string]etcd.Member, error) {
+	var hosts []match.Host
+	for _, listed := range r {
+		hosts = append(hosts, match.Host{Name: listed.Name, Addresses: listed.Addresses, URLs: []string{listed.ClientURL}})
+	}
+	members, unlisted := match.Members(hosts, cluster.Members)
+	mismatch := &MismatchError{Unlisted: unlisted}
+	for _, listed := range r {
+		if _, isMember := members[listed.Name]; !isMember {
+			mismatch.Unjoined = append(mismatch.Unjoined, listed.Name)
+		}
+	}
+	if len(mismatch.Unlisted)+len(mismatch.Unjoined) > 0 {
+		return nil, mismatch
+	}
+	return members, nil
+}

@@ -1,0 +1,25 @@
+"""Asking the status about an etcd with no control plane, and doing as it says."""
+
+import shlex
+
+from support.expiring import status
+
+
+def words(text):
+    return " ".join(text.split())
+
+
+def judge(members):
+    """The status wants a control plane. Its findings about that are of no interest here."""
+    inventory = members.inventory().without("w1")
+    inventory.groups["kube_control_plane"] = members.names[:1]
+    return status(members.lab, inventory=inventory)
+
+
+def of_etcd(judged):
+    return {(host, kind) for host, kind in judged.found if kind.startswith("etcd_")}
+
+
+def follow(members, finding):
+    _, playbook, *arguments = shlex.split(finding["command"])
+    return members.play(playbook, *arguments)
