@@ -22,7 +22,7 @@ import (
 var Operations = []*operation.Operation{prepare, inspectOn(thisMachine), report}
 
 func thisMachine() status.Machine {
-	return status.Machine{Host: kubecerts.ThisHost(""), KubeletPort: "10250"}
+	return status.Machine{ControlPlaneHost: kubecerts.ThisHost(""), KubeletPort: "10250"}
 }
 
 var prepare = operation.Define(

@@ -19,8 +19,8 @@ type reportRequest struct {
 	Own struct {
 		File string `arg:"cluster_status_json_file" doc:"A file on the controller that gets the whole report, with every certificate's dates. When empty, none is written."`
 	} `from:"variables" of:"target"`
-	Survey status.Survey          `from:"mail"`
-	Hosts  map[string]status.Host `from:"all mail"`
+	Survey status.Survey                `from:"mail"`
+	Hosts  map[string]status.Inspection `from:"all mail"`
 }
 
 type reportReply struct {
@@ -35,7 +35,7 @@ func runReport(run *operation.Run, r *reportRequest) (reportReply, error) {
 	if err != nil {
 		return reportReply{}, err
 	}
-	r.Survey.Hosts, r.Survey.Now = map[string]*status.Host{}, time.Now()
+	r.Survey.Hosts, r.Survey.Now = map[string]*status.Inspection{}, time.Now()
 	for name, entry := range entries {
 		r.Survey.Hosts[name] = &entry
 	}

@@ -36,7 +36,7 @@ func run(play *operationtest.Play, host *certstest.Host, warn bool) operationtes
 		return prepared
 	}
 	inspect := inspectOn(func() status.Machine {
-		return status.Machine{Host: host.Host, KubeletPort: host.Port}
+		return status.Machine{ControlPlaneHost: host.ControlPlaneHost, KubeletPort: host.Port}
 	})
 	for _, name := range play.Inventory.Batch {
 		play.Run(inspect, name, nil)

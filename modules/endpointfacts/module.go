@@ -37,11 +37,11 @@ var Module = ansible.Define(ansible.Spec{
 }, run)
 
 type args struct {
-	Rules       string                    `arg:"rules" default:"auto" choices:"auto,current,legacy" doc:"Which of kubespray's rules give the endpoints, those of today or those of 2016. C(auto) means legacy for an inventory that has C(kube-master) and no C(kube_control_plane), and current otherwise."`
-	Host        string                    `arg:"host" doc:"The host to work out facts for. A playbook supplies the task's host."`
-	Groups      endpoints.Groups          `arg:"groups" doc:"The cluster's hosts. A playbook supplies them from the inventory."`
-	Hosts       map[string]endpoints.Host `arg:"hosts" doc:"For each member, each control-plane host and C(host): its C(variables), such as C(ip), and its C(own) values for facts. A playbook supplies them from the inventory."`
-	LegacyNames bool                      `arg:"legacy_group_names,internal"`
+	Rules       string                      `arg:"rules" default:"auto" choices:"auto,current,legacy" doc:"Which of kubespray's rules give the endpoints, those of today or those of 2016. C(auto) means legacy for an inventory that has C(kube-master) and no C(kube_control_plane), and current otherwise."`
+	Host        string                      `arg:"host" doc:"The host to work out facts for. A playbook supplies the task's host."`
+	Groups      endpoints.Groups            `arg:"groups" doc:"The cluster's hosts. A playbook supplies them from the inventory."`
+	Hosts       map[string]endpoints.Inputs `arg:"hosts" doc:"For each member, each control-plane host and C(host): its C(variables), such as C(ip), and its C(own) values for facts. A playbook supplies them from the inventory."`
+	LegacyNames bool                        `arg:"legacy_group_names,internal"`
 }
 
 // Facts are all that the module and the role set for a host.

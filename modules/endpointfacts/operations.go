@@ -23,8 +23,8 @@ func DefineLocate(name string, order operation.Order) *operation.Operation {
 }
 
 type locateRequest struct {
-	Inventory operation.Inventory       `from:"inventory"`
-	Hosts     map[string]endpoints.Host `from:"endpoints" of:"target"`
+	Inventory operation.Inventory         `from:"inventory"`
+	Hosts     map[string]endpoints.Inputs `from:"endpoints" of:"target"`
 }
 
 func runLocate(run *operation.Run, r *locateRequest) (operation.Reply, error) {
@@ -42,7 +42,7 @@ func runLocate(run *operation.Run, r *locateRequest) (operation.Reply, error) {
 }
 
 // askingIfNeeded applies rules. If they need the target's default route, it goes there, and applies them again.
-func askingIfNeeded(run *operation.Run, hosts map[string]endpoints.Host, apply func() error) error {
+func askingIfNeeded(run *operation.Run, hosts map[string]endpoints.Inputs, apply func() error) error {
 	err := apply()
 	if unknown, ok := errors.AsType[*endpoints.UnknownAddressError](err); !ok || unknown.Host != run.Host {
 		return err
@@ -67,10 +67,10 @@ var publishAll = operation.Define(operation.Spec{
 
 // BatchRequest is what an operation needs to publish the facts of many hosts.
 type BatchRequest struct {
-	Inventory operation.Inventory       `from:"inventory"`
-	Hosts     map[string]endpoints.Host `from:"endpoints" of:"etcd,control_plane"`
-	Batch     map[string]endpoints.Host `from:"known endpoints" of:"batch"`
-	Settings  map[string]Settings       `from:"variables" of:"batch"`
+	Inventory operation.Inventory         `from:"inventory"`
+	Hosts     map[string]endpoints.Inputs `from:"endpoints" of:"etcd,control_plane"`
+	Batch     map[string]endpoints.Inputs `from:"known endpoints" of:"batch"`
+	Settings  map[string]Settings         `from:"variables" of:"batch"`
 }
 
 // Settings are the role's variables.
@@ -115,7 +115,7 @@ func runPublishAll(task *operation.Run, r *BatchRequest) (publishAllReply, error
 	return publishAllReply{IsComplete: true}, nil
 }
 
-func argumentsFor(host string, own Settings, hosts map[string]endpoints.Host, inventory operation.Inventory) *args {
+func argumentsFor(host string, own Settings, hosts map[string]endpoints.Inputs, inventory operation.Inventory) *args {
 	return &args{
 		Rules: own.Rules, Host: host, Hosts: hosts, Groups: inventory.Groups(), LegacyNames: inventory.LegacyNames,
 	}
@@ -147,9 +147,9 @@ var publish = operation.Define(operation.Spec{
 
 // HostRequest is what an operation needs to publish the facts of its target.
 type HostRequest struct {
-	Inventory operation.Inventory       `from:"inventory"`
-	Hosts     map[string]endpoints.Host `from:"endpoints" of:"etcd,control_plane,target"`
-	Settings  Settings                  `from:"variables" of:"target"`
+	Inventory operation.Inventory         `from:"inventory"`
+	Hosts     map[string]endpoints.Inputs `from:"endpoints" of:"etcd,control_plane,target"`
+	Settings  Settings                    `from:"variables" of:"target"`
 }
 
 // Publish publishes the target's facts, and returns them. It may return [operation.ErrNeedsHost].

@@ -37,7 +37,7 @@ type inspectRequest struct {
 	Assignment assignment `from:"mail"`
 	Watch      *watch     `from:"mail"` // only in a rotation
 	// Asking for these here gathers any facts that they need, while the member is the target.
-	Addresses map[string]endpoints.Host `from:"endpoints" of:"target in etcd"`
+	Addresses map[string]endpoints.Inputs `from:"endpoints" of:"target in etcd"`
 }
 
 // runInspect replies with the host's outcome if the plan turns out to have nothing for it.

@@ -83,7 +83,7 @@ func run(task *ansible.Task, a *args) (result, error) {
 		return result{}, err
 	}
 	request.Nodes, request.Force, request.GivenCA = a.Nodes, a.Force, a.CAFile != ""
-	request.Hosts = map[string]*etcdcerts.Host{thisHost: {Inspection: inspection, IsMember: true}}
+	request.Hosts = map[string]*etcdcerts.Inspected{thisHost: {Inspection: inspection, IsMember: true}}
 	if a.State == "report" {
 		described := describe(task, request, a.WarnDays)
 		return result{Certificates: described.certificates, Expiry: described.expiry}, nil

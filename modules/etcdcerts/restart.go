@@ -140,7 +140,7 @@ func runRestartMember(run *operation.Run, r *memberRequest) (reply operation.Rep
 			if i > 0 && before[i].IsGone(ctx) {
 				u.Command = ""
 			}
-			reply = r.note(run, func(d *deeds) { d.MemberRestarts++ })
+			reply = r.note(run, func(d *rotationRecord) { d.MemberRestarts++ })
 			if err := u.restart(ctx, run.Host, before[i], r.Restart.Limit); err != nil {
 				return err
 			}
@@ -194,7 +194,7 @@ func runRestartClients(run *operation.Run, r *restartClientsRequest) (operation.
 	if err != nil {
 		return operation.Reply{}, err
 	}
-	return r.note(run, func(d *deeds) { d.ClientRestarts++ }), nil
+	return r.note(run, func(d *rotationRecord) { d.ClientRestarts++ }), nil
 }
 
 var restartWorker = operation.Define(

@@ -51,8 +51,8 @@ var prepareRotation = operation.Define(
 
 type prepareRotationRequest struct {
 	prepareRequest
-	Restarts  map[string]restartSettings `from:"variables" of:"etcd,control_plane,batch"`
-	Addresses map[string]endpoints.Host  `from:"known endpoints" of:"etcd"`
+	Restarts  map[string]restartSettings  `from:"variables" of:"etcd,control_plane,batch"`
+	Addresses map[string]endpoints.Inputs `from:"known endpoints" of:"etcd"`
 }
 
 func runPrepareRotation(run *operation.Run, r *prepareRotationRequest) (prepareReply, error) {
@@ -164,8 +164,8 @@ func (r *planRequest) tellMembers(run *operation.Run, step *rotationStep) error 
 		}
 		names, _ := addresses.EtcdNames(host) // the URLs have shown that its address is known
 		names = append(names, host)
-		main = append(main, rolling.Host{Name: host, ClientURL: mainURL, Addresses: names})
-		events = append(events, rolling.Host{Name: host, ClientURL: eventsURL, Addresses: names})
+		main = append(main, rolling.Member{Name: host, ClientURL: mainURL, Addresses: names})
+		events = append(events, rolling.Member{Name: host, ClientURL: eventsURL, Addresses: names})
 	}
 	first := r.Restarts.Hosts[r.Job.Members[0]]
 	for _, host := range r.Job.Members {

@@ -24,7 +24,7 @@ func (r *checkMembersRequest) takeSnapshot(run *operation.Run) operation.Reply {
 			ansible.Explain(err))
 		return operation.Reply{}
 	}
-	return r.note(run, func(d *deeds) { d.Snapshot = taken.Path })
+	return r.note(run, func(d *rotationRecord) { d.Snapshot = taken.Path })
 }
 
 func (r *checkMembersRequest) saveSnapshot(ctx context.Context, host string) (etcdsnapshot.File, error) {
@@ -41,5 +41,5 @@ func (r *checkMembersRequest) saveSnapshot(ctx context.Context, host string) (et
 	if err != nil {
 		return etcdsnapshot.File{}, err
 	}
-	return etcdsnapshot.Shelf{Dir: string(r.Snapshot.Dir), Occasion: "before-rotation"}.Take(ctx, source.Client)
+	return etcdsnapshot.Folder{Dir: string(r.Snapshot.Dir), Occasion: "before-rotation"}.Take(ctx, source.Client)
 }

@@ -136,21 +136,21 @@ func runSumUp(run *operation.Run, r *sumUpRequest) (operation.Summary, error) {
 	return operation.SumUp(lines, unfinished), nil
 }
 
-// deeds is a message: what a rotation has done on a host, apart from its files.
-type deeds struct {
+// rotationRecord is a message: what a rotation has done on a host, apart from its files.
+type rotationRecord struct {
 	Snapshot                       string
 	MemberRestarts, ClientRestarts int
 }
 
-// record is part of the request of an operation that adds to a host's deeds.
+// record is part of the request of an operation that adds to a host's rotationRecord.
 type record struct {
-	Job     job    `from:"mail"`
-	Earlier *deeds `from:"mail"`
+	Job     job             `from:"mail"`
+	Earlier *rotationRecord `from:"mail"`
 }
 
 // note leaves the change for countChanges. A host outside the play has no task there, so its change counts at once.
-func (r record) note(run *operation.Run, add func(*deeds)) operation.Reply {
-	var all deeds
+func (r record) note(run *operation.Run, add func(*rotationRecord)) operation.Reply {
+	var all rotationRecord
 	if r.Earlier != nil {
 		all = *r.Earlier
 	}
@@ -159,7 +159,7 @@ func (r record) note(run *operation.Run, add func(*deeds)) operation.Reply {
 	return operation.Reply{Changed: slices.Contains(r.Job.Outside, run.Host)}
 }
 
-func (d deeds) String() string {
+func (d rotationRecord) String() string {
 	var clauses []string
 	if d.MemberRestarts > 0 {
 		clauses = append(clauses, counted(d.MemberRestarts, "restart")+" of etcd")
@@ -178,21 +178,21 @@ var countChanges = operation.Define(
 	operation.Spec{Name: "etcd_certs.count_changes", Place: operation.OnController}, runCountChanges)
 
 type countChangesRequest struct {
-	Assignment assignment `from:"mail"`
-	Deeds      *deeds     `from:"mail"`
+	Assignment assignment      `from:"mail"`
+	Done       *rotationRecord `from:"mail"`
 }
 
 func runCountChanges(_ *operation.Run, r *countChangesRequest) (operation.Reply, error) {
-	return operation.Reply{Changed: r.Deeds != nil}, nil
+	return operation.Reply{Changed: r.Done != nil}, nil
 }
 
 var sumUpRotation = operation.Define(
 	operation.Spec{Name: "etcd_certs.sum_up_rotation", Place: operation.OnController}, runSumUpRotation)
 
 type sumUpRotationRequest struct {
-	Start    rotationStart    `from:"mail"`
-	Overview overview         `from:"mail"`
-	Deeds    map[string]deeds `from:"all mail"`
+	Start    rotationStart             `from:"mail"`
+	Overview overview                  `from:"mail"`
+	Done     map[string]rotationRecord `from:"all mail"`
 }
 
 // rotationStatistic is etcd_rotate_ca, for AWX.
@@ -208,7 +208,7 @@ func runSumUpRotation(run *operation.Run, r *sumUpRotationRequest) (operation.Su
 		return operation.SumUp(append(r.Start.Plan, operation.OnlyPredicted), nil), nil
 	}
 	texts := map[string]string{}
-	for host, done := range r.Deeds {
+	for host, done := range r.Done {
 		texts[host] = done.String()
 	}
 	return operation.SumUp(slices.Concat(

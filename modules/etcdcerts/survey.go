@@ -14,10 +14,10 @@ import (
 
 // survey is the inventory with every finding. A plan and a report are both made from it.
 type survey struct {
-	Inventory operation.Inventory       `from:"inventory"`
-	Job       job                       `from:"mail"`
-	Findings  map[string]finding        `from:"all mail"`
-	Members   map[string]endpoints.Host `from:"endpoints" of:"etcd"`
+	Inventory operation.Inventory         `from:"inventory"`
+	Job       job                         `from:"mail"`
+	Findings  map[string]finding          `from:"all mail"`
+	Members   map[string]endpoints.Inputs `from:"endpoints" of:"etcd"`
 }
 
 // request turns the survey into the planner's input.
@@ -60,7 +60,7 @@ func (s *survey) addresses() endpoints.Cluster {
 }
 
 func (s *survey) addHosts(request *etcdcerts.Request) error {
-	request.Hosts = map[string]*etcdcerts.Host{}
+	request.Hosts = map[string]*etcdcerts.Inspected{}
 	owners := map[string]string{} // by directory
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Job.Members, s.Job.Clients)))) {
 		found, answered := s.Findings[name]
@@ -73,7 +73,7 @@ func (s *survey) addHosts(request *etcdcerts.Request) error {
 				"give a machine one name, or each name its own etcd_certs_dir", twin, name)
 		}
 		owners[found.DirectoryID] = name
-		request.Hosts[name] = &etcdcerts.Host{
+		request.Hosts[name] = &etcdcerts.Inspected{
 			Inspection: found.Inspection, Usage: found.Usage, IsMember: s.Job.isMember(name), Force: found.Force,
 		}
 	}

@@ -11,19 +11,19 @@ import (
 	"keelson/modules/steps"
 )
 
-// Controller stands for the controller where a [Carriage] names a machine.
+// Controller stands for the controller where a [Transfer] names a machine.
 const Controller = ""
 
-// Carriage is a message for everyone: a snapshot that is to be copied, and the steps that do it.
-type Carriage struct {
-	File etcdsnapshot.File
-	From string
-	To   map[string]string // the copy's path, by machine
-	Legs map[int]Leg       // by the number of the step
+// Transfer is a message for everyone: a snapshot that is to be copied, and the steps that do it.
+type Transfer struct {
+	File  etcdsnapshot.File
+	From  string
+	To    map[string]string    // the copy's path, by machine
+	Steps map[int]TransferStep // by the number of the step
 }
 
-// Leg is one step of a carriage.
-type Leg struct {
+// TransferStep is one step of a transfer.
+type TransferStep struct {
 	Machine string
 	Part    int // or expecting
 }
@@ -32,10 +32,10 @@ type Leg struct {
 const expecting = -1
 
 // Plan returns the steps, which begin at a number. The controller's steps go by the name of any host.
-func (c *Carriage) Plan(role string, recipients []string, anyHost string, first int) (items []steps.Item) {
-	c.Legs = map[int]Leg{}
+func (t *Transfer) Plan(role string, recipients []string, anyHost string, first int) (items []steps.Item) {
+	t.Steps = map[int]TransferStep{}
 	add := func(verb, machine string, part int, label string) {
-		c.Legs[first+len(items)] = Leg{machine, part}
+		t.Steps[first+len(items)] = TransferStep{machine, part}
 		items = append(items, steps.Item{
 			Operation: role + "." + verb, Host: cmp.Or(machine, anyHost), Label: label + " on " + nameOf(machine),
 		})
@@ -43,10 +43,10 @@ func (c *Carriage) Plan(role string, recipients []string, anyHost string, first 
 	for _, machine := range recipients {
 		add("receive", machine, expecting, "make room for the snapshot")
 	}
-	for part := 0; part < c.File.Parts() && len(recipients) > 0; part++ {
-		add("send", c.From, part, fmt.Sprintf("read part %d of %d", part+1, c.File.Parts()))
+	for part := 0; part < t.File.Parts() && len(recipients) > 0; part++ {
+		add("send", t.From, part, fmt.Sprintf("read part %d of %d", part+1, t.File.Parts()))
 		for _, machine := range recipients {
-			add("receive", machine, part, fmt.Sprintf("write part %d of %d", part+1, c.File.Parts()))
+			add("receive", machine, part, fmt.Sprintf("write part %d of %d", part+1, t.File.Parts()))
 		}
 	}
 	return items
@@ -77,20 +77,20 @@ func OnController(err error) error {
 	return fmt.Errorf("on the controller, %w", err)
 }
 
-// done ends the leg's step.
-func (l Leg) done(run *operation.Run, role string, err error) (operation.Reply, error) {
-	if err != nil && l.Machine == Controller && run.Place == operation.OnController {
+// done ends the step.
+func (s TransferStep) done(run *operation.Run, role string, err error) (operation.Reply, error) {
+	if err != nil && s.Machine == Controller && run.Place == operation.OnController {
 		err = OnController(err)
 	}
 	return steps.Done(run, role, err)
 }
 
-// arrive returns nil once the operation runs on the leg's machine.
-func (l Leg) arrive(run *operation.Run) error {
+// arrive returns nil once the operation runs on the step's machine.
+func (s TransferStep) arrive(run *operation.Run) error {
 	switch {
 	case run.Loss != "":
 		return steps.Lost(run)
-	case l.Machine == Controller:
+	case s.Machine == Controller:
 		return CheckOnController(run)
 	case run.Place == operation.OnController:
 		return operation.ErrNeedsHost
@@ -100,7 +100,7 @@ func (l Leg) arrive(run *operation.Run) error {
 
 type sendRequest struct {
 	Given    steps.Given             `from:"task"`
-	Carriage Carriage                `from:"mail"`
+	Transfer Transfer                `from:"mail"`
 	Keys     map[string]recipientKey `from:"all mail"`
 }
 
@@ -108,22 +108,22 @@ type sendRequest struct {
 func Send(role string) *operation.Operation {
 	spec := operation.Spec{Name: role + ".send", Place: operation.OnController, HandlesLoss: true}
 	return operation.Define(spec, func(run *operation.Run, r *sendRequest) (operation.Reply, error) {
-		leg := r.Carriage.Legs[r.Given.Number]
-		err := leg.arrive(run)
+		step := r.Transfer.Steps[r.Given.Number]
+		err := step.arrive(run)
 		for _, key := range r.Keys {
 			var sealed string
 			if err == nil {
-				sealed, err = r.Carriage.File.SealPart(leg.Part, nameOf(key.Machine), key.Public)
+				sealed, err = r.Transfer.File.SealPart(step.Part, nameOf(key.Machine), key.Public)
 				run.Send(key.Machine, parcel{sealed})
 			}
 		}
-		return leg.done(run, role, err)
+		return step.done(run, role, err)
 	})
 }
 
 type receiveRequest struct {
 	Given    steps.Given `from:"task"`
-	Carriage Carriage    `from:"mail"`
+	Transfer Transfer    `from:"mail"`
 	Parcel   *parcel     `from:"mail"`
 }
 
@@ -131,19 +131,19 @@ type receiveRequest struct {
 func Receive(role string) *operation.Operation {
 	spec := operation.Spec{Name: role + ".receive", Place: operation.OnController, HandlesLoss: true}
 	return operation.Define(spec, func(run *operation.Run, r *receiveRequest) (operation.Reply, error) {
-		leg := r.Carriage.Legs[r.Given.Number]
-		arrival := etcdsnapshot.Arrival{File: r.Carriage.File, Recipient: nameOf(leg.Machine)}
-		arrival.Path = r.Carriage.To[leg.Machine]
-		err := leg.arrive(run)
+		step := r.Transfer.Steps[r.Given.Number]
+		arrival := etcdsnapshot.Arrival{File: r.Transfer.File, Recipient: nameOf(step.Machine)}
+		arrival.Path = r.Transfer.To[step.Machine]
+		err := step.arrive(run)
 		switch {
 		case err != nil:
-		case leg.Part == expecting:
-			key := recipientKey{Machine: leg.Machine}
+		case step.Part == expecting:
+			key := recipientKey{Machine: step.Machine}
 			key.Public, err = arrival.Expect()
-			run.Send(leg.Machine, key)
+			run.Send(step.Machine, key)
 		default:
-			err = arrival.Receive(leg.Part, r.Parcel.Sealed)
+			err = arrival.Receive(step.Part, r.Parcel.Sealed)
 		}
-		return leg.done(run, role, err)
+		return step.done(run, role, err)
 	})
 }

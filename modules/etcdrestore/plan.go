@@ -82,11 +82,11 @@ func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
 		return items
 	}
 	reply.Checks = itemsOf(planned.Checks)
-	carriage := etcdhosts.Carriage{File: request.Snapshot.File, From: source, To: map[string]string{}}
+	transfer := etcdhosts.Transfer{File: request.Snapshot.File, From: source, To: map[string]string{}}
 	for _, host := range planned.Lacking {
-		carriage.To[host] = request.Surveys[host].CopyPath
+		transfer.To[host] = request.Surveys[host].CopyPath
 	}
-	carrying := carriage.Plan(role, planned.Lacking, run.Host, count+1)
+	carrying := transfer.Plan(role, planned.Lacking, run.Host, count+1)
 	count += len(carrying)
 	reply.Restoring = append(reply.Restoring, slices.Concat(carrying, itemsOf(planned.Restoring))...)
 	reply.Last = itemsOf(planned.Last)
@@ -98,7 +98,7 @@ func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
 		reply.Restoring, reply.Last = []steps.Item{}, []steps.Item{}
 	}
 	run.Send(operation.Everyone, all)
-	run.Send(operation.Everyone, carriage)
+	run.Send(operation.Everyone, transfer)
 	for _, host := range r.Inventory.Cluster {
 		run.Send(host, kubeletOrder{
 			slices.Contains(r.Inventory.ControlPlane, host), nodemarks.TaintsOfPart(host, r.Inventory),

@@ -17,6 +17,6 @@ func TestMembersThatDifferGiveASuspectSnapshotOfTheFullOneAndPruneNothing(t *tes
 	r.Variables["all"]["etcd_snapshot_keep"] = 1
 	run(r)
 	roletest.ExpectWords(t, "The snapshot is of e3, and etcd's members hold different data", r.Failure)
-	shelf := firstShelf(r)
-	roletest.Expect(t, []any{2, good, true}, []any{len(shelf), shelf[0], strings.HasSuffix(shelf[1], "-r22-suspect.db")})
+	files := firstFolder(r)
+	roletest.Expect(t, []any{2, good, true}, []any{len(files), files[0], strings.HasSuffix(files[1], "-r22-suspect.db")})
 }

@@ -87,21 +87,21 @@ func save(task *ansible.Task, a *args, elsewhere []string) (result, error) {
 	if err != nil {
 		return reply, err
 	}
-	shelf := etcdsnapshot.Shelf{Dir: string(a.Dir)}
-	surplus := shelf.Surplus(time.Now(), a.Keep)
+	folder := etcdsnapshot.Folder{Dir: string(a.Dir)}
+	surplus := folder.Surplus(time.Now(), a.Keep)
 	var suspicion error
 	if source.Doubt == "" { // a member that is not healthy may lag, and nothing is removed for it
-		suspicion = shelf.CheckContinued(ctx, source, surplus, elsewhere)
+		suspicion = folder.CheckContinued(ctx, source, surplus, elsewhere)
 	}
 	isUnknown := errors.Is(suspicion, etcdsnapshot.ErrNotCompared)
 	if suspicion != nil && !isUnknown || source.Differs {
-		shelf.Occasion = "suspect" // so that it never takes a good snapshot's place
+		folder.Occasion = "suspect" // so that it never takes a good snapshot's place
 	}
-	taken := etcdsnapshot.File{Path: shelf.PathFor(source.Status, time.Now()), Size: source.Status.DBSize}
+	taken := etcdsnapshot.File{Path: folder.PathFor(source.Status, time.Now()), Size: source.Status.DBSize}
 	if task.Check {
-		err = shelf.CheckTakes(taken.Size)
+		err = folder.CheckTakes(taken.Size)
 	} else {
-		taken, err = shelf.Take(ctx, source.Client)
+		taken, err = folder.Take(ctx, source.Client)
 	}
 	if err != nil {
 		return reply, err
@@ -132,12 +132,12 @@ func save(task *ansible.Task, a *args, elsewhere []string) (result, error) {
 		task.Warnf("The new snapshot %s as %s: %s", apart, taken.Path, suspicion)
 	}
 	if reply.Removed = surplus; a.Keep > 0 {
-		warnOfUncounted(task, shelf)
+		warnOfUncounted(task, folder)
 	}
 	return reply, nil
 }
 
-func warnOfUncounted(task *ansible.Task, shelf etcdsnapshot.Shelf) {
+func warnOfUncounted(task *ansible.Task, folder etcdsnapshot.Folder) {
 	warn := func(paths []string, why string) {
 		const most = 10
 		if len(paths) > most {
@@ -148,7 +148,7 @@ func warnOfUncounted(task *ansible.Task, shelf etcdsnapshot.Shelf) {
 				why, strings.Join(paths, ", "))
 		}
 	}
-	ofOtherHosts, ofTheFuture := shelf.Uncounted(time.Now())
+	ofOtherHosts, ofTheFuture := folder.Uncounted(time.Now())
 	warn(ofOtherHosts, "they have another host's name, or an earlier name of this one")
 	warn(ofTheFuture, "they are dated in the future by this host's clock")
 }

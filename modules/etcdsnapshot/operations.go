@@ -89,18 +89,18 @@ type inspectRequest struct {
 func runInspect(run *operation.Run, r *inspectRequest) (operation.Reply, error) {
 	unit := etcdhost.ReaderOf(string(r.Own.EnvFile), etcdhosts.StackedManifest(r.Own.ManifestDir))
 	found := finding{Host: r.Survey(run, unit)}
-	shelf := etcdsnapshot.Shelf{Dir: string(r.Own.Dir)}
+	folder := etcdsnapshot.Folder{Dir: string(r.Own.Dir)}
 	if status := found.Members[unit.Name].Status; status != nil {
-		err := shelf.CheckTakes(status.DBSize)
+		err := folder.CheckTakes(status.DBSize)
 		if !run.Check {
-			err = cmp.Or(err, shelf.ClearLeftovers())
+			err = cmp.Or(err, folder.ClearLeftovers())
 		}
 		if err != nil {
 			found.Obstacle = ansible.Explain(err) + " (etcd_snapshot_dir names the directory)"
 		}
 	}
 	if run.Loss == "" {
-		found.Furthest = shelf.Furthest()
+		found.Furthest = folder.Furthest()
 	}
 	run.Send(run.Host, found)
 	return operation.Reply{}, nil
@@ -210,12 +210,12 @@ func runTake(run *operation.Run, r *takeRequest) (takeReply, error) {
 		changes = append(changes, "fetch it to "+reply.Snapshot.Fetched+" on the controller")
 	}
 	if r.Job.FetchDir != "" && !run.Check {
-		carriage := etcdhosts.Carriage{
+		transfer := etcdhosts.Transfer{
 			File: etcdsnapshot.File{Path: taken.Path, Size: taken.Size, Checksum: taken.Checksum},
 			From: run.Host, To: map[string]string{etcdhosts.Controller: reply.Snapshot.Fetched},
 		}
-		reply.Steps = carriage.Plan(role, []string{etcdhosts.Controller}, run.Host, 1)
-		run.Send(operation.Everyone, carriage)
+		reply.Steps = transfer.Plan(role, []string{etcdhosts.Controller}, run.Host, 1)
+		run.Send(operation.Everyone, transfer)
 	}
 	for _, path := range taken.Removed {
 		changes = append(changes, "remove "+path)

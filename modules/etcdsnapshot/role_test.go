@@ -32,7 +32,7 @@ func run(r *roletest.Role) statistic {
 	return taken.Snapshot
 }
 
-func firstShelf(r *roletest.Role) []string {
+func firstFolder(r *roletest.Role) []string {
 	const host = "e1"
 	paths, _ := filepath.Glob(r.Etcd.Hosts[host].Path("backups/*"))
 	return paths
@@ -65,15 +65,15 @@ func TestKeepRemovesOnlyItsOwnAndOnlyAfterAGoodSnapshot(t *testing.T) {
 	}
 	r.Etcd.Advance(r.Etcd.Members()[0], 5)
 	r.Check = true
-	roletest.Expect(t, []any{[]string{first}, 3}, []any{run(r).Removed, len(firstShelf(r))})
+	roletest.Expect(t, []any{[]string{first}, 3}, []any{run(r).Removed, len(firstFolder(r))})
 	r.Check = false
 	second := run(r).Path
-	roletest.Expect(t, []string{others[1], others[0], second}, firstShelf(r))
+	roletest.Expect(t, []string{others[1], others[0], second}, firstFolder(r))
 
 	r.Etcd.Advance(r.Etcd.Members()[0], 6)
 	r.Etcd.Hosts["e2"].Stop()
 	r.Etcd.Hosts["e3"].Stop()
-	roletest.Expect(t, []any{[]string{}, 4}, []any{run(r).Removed, len(firstShelf(r))})
+	roletest.Expect(t, []any{[]string{}, 4}, []any{run(r).Removed, len(firstFolder(r))})
 }
 
 // database is a member's file that holds these writes.
@@ -114,7 +114,7 @@ func TestNothingIsPrunedForAClusterThatDoesNotGoOnFromTheSnapshots(t *testing.T)
 			r.Etcd.Store(database(t, write("a", 2, 2, "first"), write("gone", 3, 3, ""), write("gone", 0, 0, "")))
 			r.Etcd.Advance(r.Etcd.Members()[0], 9)
 			good := filepath.Join(filepath.Dir(run(r).Path), "keelson-"+hostname()+"-20200101T000000Z-r9.db")
-			roletest.Expect(t, nil, os.Rename(firstShelf(r)[0], good))
+			roletest.Expect(t, nil, os.Rename(firstFolder(r)[0], good))
 			r.Etcd.Advance(r.Etcd.Members()[0], now.revision)
 			r.Etcd.Put(now.key)
 			for _, r.Check = range []bool{true, false} {
@@ -125,7 +125,7 @@ func TestNothingIsPrunedForAClusterThatDoesNotGoOnFromTheSnapshots(t *testing.T)
 				}
 				r.Failure = ""
 			}
-			files := firstShelf(r)
+			files := firstFolder(r)
 			roletest.Expect(t, now.failure != "", files[0] == good)
 			roletest.Expect(t, now.failure != "", strings.HasSuffix(files[len(files)-1], "-suspect.db"))
 		})
@@ -152,11 +152,11 @@ func TestASnapshotThatCannotBeComparedPrunesNothingAndAdvisesNoRestore(t *testin
 	r.Variables["all"]["etcd_snapshot_keep"] = 1
 	r.Etcd.Store(database(t, etcd.Write{Key: "a", CreateRevision: 2, Revision: 2}))
 	good := filepath.Join(filepath.Dir(run(r).Path), "keelson-"+hostname()+"-20200101T000000Z-r0.db")
-	roletest.Expect(t, nil, os.Rename(firstShelf(r)[0], good))
+	roletest.Expect(t, nil, os.Rename(firstFolder(r)[0], good))
 	r.Etcd.Deny("KV/Range")
 	run(r)
 	roletest.ExpectWords(t, "the next run tries again, since etcd could not be compared", r.Warnings...)
-	roletest.Expect(t, []any{"", 2}, []any{r.Failure, len(firstShelf(r))})
+	roletest.Expect(t, []any{"", 2}, []any{r.Failure, len(firstFolder(r))})
 }
 
 func hostname() string {
@@ -201,7 +201,7 @@ func TestBadInputSavesNothing(t *testing.T) {
 			run(r)
 			roletest.ExpectWords(t, words, r.Failure)
 			roletest.Expect(t, false, strings.Contains(r.Failure, "cannot write"))
-			roletest.Expect(t, nil, firstShelf(r))
+			roletest.Expect(t, nil, firstFolder(r))
 		})
 	}
 }
@@ -228,7 +228,7 @@ func TestAFetchThatCannotWorkIsRefusedFirst(t *testing.T) {
 	for _, r.Check = range []bool{true, false} {
 		run(r)
 		roletest.ExpectWords(t, "on the controller, cannot write in "+fetchDir+"/file: not a directory", r.Failure)
-		roletest.Expect(t, []string{old}, firstShelf(r))
+		roletest.Expect(t, []string{old}, firstFolder(r))
 	}
 }
 
@@ -241,7 +241,7 @@ func TestNothingIsPrunedUntilTheCopyHasArrived(t *testing.T) {
 		r.Failure = ""
 		r.Steps(taken.Steps[i:], 1)
 	}
-	roletest.Expect(t, []string{old, taken.Snapshot.Path}, firstShelf(r))
+	roletest.Expect(t, []string{old, taken.Snapshot.Path}, firstFolder(r))
 }
 
 func TestNothingIsPrunedForASnapshotThatIsGone(t *testing.T) {
@@ -252,7 +252,7 @@ func TestNothingIsPrunedForASnapshotThatIsGone(t *testing.T) {
 	roletest.Expect(t, nil, os.Remove(taken.Snapshot.Path))
 	r.Steps(taken.Steps[last:], 1)
 	roletest.ExpectWords(t, "the new snapshot is gone", r.Failure)
-	roletest.Expect(t, []string{old}, firstShelf(r))
+	roletest.Expect(t, []string{old}, firstFolder(r))
 }
 
 func TestTwoFetchesShareADirectoryAndClearAKilledOne(t *testing.T) {
@@ -277,7 +277,7 @@ func TestTwoSnapshotsOfOneSecondAreTwoFiles(t *testing.T) {
 	for range 3 {
 		run(r)
 	}
-	roletest.Expect(t, 3, len(firstShelf(r)))
+	roletest.Expect(t, 3, len(firstFolder(r)))
 }
 
 func TestAnotherMemberTakesItAndLeftoversAreCleared(t *testing.T) {
@@ -299,7 +299,7 @@ func TestFilesThatAreNeverPrunedAreNamed(t *testing.T) {
 	early := strings.Replace(old, "-20200101T", "-29990101T", 1)
 	hosttest.WriteFile(t, renamed, "")
 	hosttest.WriteFile(t, early, "")
-	roletest.Expect(t, []any{[]string{old}, 3}, []any{run(r).Removed, len(firstShelf(r))})
+	roletest.Expect(t, []any{[]string{old}, 3}, []any{run(r).Removed, len(firstFolder(r))})
 	roletest.ExpectWords(t, "an earlier name of this one. Remove those that you do not need: "+renamed, r.Warnings...)
 	roletest.ExpectWords(t, "this host's clock. Remove those that you do not need: "+early, r.Warnings...)
 }

@@ -21,7 +21,7 @@ type kubespraysSettings struct {
 }
 
 // isKubesprays looks for files that kubespray writes on every control-plane host, and kubeadm on none.
-func isKubesprays(host kubecerts.Host) bool {
+func isKubesprays(host kubecerts.ControlPlaneHost) bool {
 	return slices.ContainsFunc([]string{"kubelet.env", "kubescheduler-config.yaml"}, func(name string) bool {
 		_, err := os.Stat(filepath.Join(host.Layout.KubernetesDir, name))
 		return err == nil

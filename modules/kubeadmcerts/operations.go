@@ -22,7 +22,7 @@ var Operations = role{kubecerts.ThisHost}.operations()
 
 // role holds the way to the host, which tests replace.
 type role struct {
-	host func(binDir string) kubecerts.Host
+	host func(binDir string) kubecerts.ControlPlaneHost
 }
 
 func (r role) operations() []*operation.Operation {
@@ -124,7 +124,7 @@ type inspectRequest struct {
 	Settings settings `from:"mail"`
 }
 
-func (r role) hostWith(s settings) kubecerts.Host {
+func (r role) hostWith(s settings) kubecerts.ControlPlaneHost {
 	host := r.host(s.BinDir)
 	host.Layout = surveying.Placed{Folders: s.Folders}.Layout(host.Layout)
 	return host

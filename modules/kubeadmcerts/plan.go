@@ -66,7 +66,9 @@ func plan(run *operation.Run, r *planRequest) (_ planReply, err error) {
 			}
 			continue
 		}
-		policy := kubecerts.Policy{Now: time.Now(), RenewDays: own.RenewDays, Names: found.Names, ExternalCA: own.ExternalCA}
+		policy := kubecerts.Policy{
+			Now: time.Now(), RenewDays: own.RenewDays, Names: found.Names, ExternalCA: own.ExternalCA,
+		}
 		hostPlan, err := kubecerts.NewPlan(found.State, policy)
 		if err != nil {
 			all.Problems[host] = err.Error()

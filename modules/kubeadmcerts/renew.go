@@ -29,7 +29,9 @@ type step struct {
 }
 
 // change does one host's part under the hold. After a failure, no later step runs on any host.
-func (r role) change(run *operation.Run, s step, do func(kubecerts.Host, *outcome) error) (operation.Reply, error) {
+func (r role) change(
+	run *operation.Run, s step, do func(kubecerts.ControlPlaneHost, *outcome) error,
+) (operation.Reply, error) {
 	var done outcome
 	if s.Earlier != nil {
 		done = *s.Earlier
@@ -61,7 +63,7 @@ type expiredRequest struct {
 
 // renewExpired runs on all such hosts before any is waited for, since one cannot come up without the others.
 func (r role) renewExpired(run *operation.Run, request *expiredRequest) (operation.Reply, error) {
-	return r.change(run, request.step, func(host kubecerts.Host, done *outcome) error {
+	return r.change(run, request.step, func(host kubecerts.ControlPlaneHost, done *outcome) error {
 		err := work(request.Work).renewFiles(run, host, done)
 		isEtcd := func(restart kubecerts.Restart) bool { return restart.Pod == kubecerts.Etcd }
 		if err != nil || run.Check || !slices.ContainsFunc(request.Work.Restarts, isEtcd) {
@@ -91,7 +93,7 @@ func (r role) renew(run *operation.Run, request *renewRequest) (operation.Reply,
 }
 
 func (r role) takeTurn(run *operation.Run, s step, w work) (operation.Reply, error) {
-	return r.change(run, s, func(host kubecerts.Host, done *outcome) error {
+	return r.change(run, s, func(host kubecerts.ControlPlaneHost, done *outcome) error {
 		if err := w.renewFiles(run, host, done); err != nil {
 			return err
 		}
@@ -99,7 +101,7 @@ func (r role) takeTurn(run *operation.Run, s step, w work) (operation.Reply, err
 	})
 }
 
-func (w work) renewFiles(run *operation.Run, host kubecerts.Host, done *outcome) error {
+func (w work) renewFiles(run *operation.Run, host kubecerts.ControlPlaneHost, done *outcome) error {
 	if len(w.Renewals) == 0 {
 		return nil
 	}
@@ -120,7 +122,9 @@ func (w work) renewFiles(run *operation.Run, host kubecerts.Host, done *outcome)
 	return err
 }
 
-func (w work) restartPods(run *operation.Run, host kubecerts.Host, limit time.Duration, done *outcome) error {
+func (w work) restartPods(
+	run *operation.Run, host kubecerts.ControlPlaneHost, limit time.Duration, done *outcome,
+) error {
 	ctx := context.Background()
 	for _, restart := range w.Restarts {
 		var err error
@@ -152,7 +156,7 @@ type namesRequest struct {
 }
 
 func (r role) storeNames(run *operation.Run, request *namesRequest) (operation.Reply, error) {
-	return r.change(run, request.step, func(host kubecerts.Host, done *outcome) (err error) {
+	return r.change(run, request.step, func(host kubecerts.ControlPlaneHost, done *outcome) (err error) {
 		if done.Stored = request.Work.Lacking; !run.Check {
 			done.Stored, err = host.StoreNames(context.Background(), request.Work.Names)
 		}

@@ -52,7 +52,7 @@ type transcript struct {
 
 func (c cluster) run() (seen transcript) {
 	c.Inventory.Play = c.Inventory.Batch
-	steps := role{func(name string) kubecerts.Host { return c.hosts[name].Host }}.operations()
+	steps := role{func(name string) kubecerts.ControlPlaneHost { return c.hosts[name].ControlPlaneHost }}.operations()
 	call := func(op *operation.Operation, host string) operationtest.Result {
 		result := c.Run(op, host, nil)
 		seen.failures += result.Failure()

@@ -16,10 +16,10 @@ import (
 )
 
 type chooseRequest struct {
-	Inventory operation.Inventory       `from:"inventory"`
-	Job       job                       `from:"mail"`
-	Findings  map[string]finding        `from:"all mail"`
-	Addresses map[string]endpoints.Host `from:"endpoints" of:"etcd,control_plane"`
+	Inventory operation.Inventory         `from:"inventory"`
+	Job       job                         `from:"mail"`
+	Findings  map[string]finding          `from:"all mail"`
+	Addresses map[string]endpoints.Inputs `from:"endpoints" of:"etcd,control_plane"`
 	Nodes     map[string]struct {
 		Name string `arg:"kubeadm_endpoints_node_name" role:"{{ kubeadm_join_node_name | default(kube_override_hostname | default('')) }}" doc:"The name of a control-plane host's Node. Defaults to C(kubeadm_join_node_name), C(kube_override_hostname), or the inventory name."`
 	} `from:"variables" of:"control_plane"`
@@ -110,13 +110,13 @@ func (r *chooseRequest) brief(staying []string, hasEtcdPod bool) (message brief,
 	if hasEtcdPod { // a stacked member leaves with its host
 		members = operation.Without(members, r.Job.Leaving.Hosts)
 	}
-	if message.Roster.Seats, err = repoint.Seats(inventory, members); err != nil {
+	if message.Roster.Members, err = repoint.WantedMembers(inventory, members); err != nil {
 		return message, err
 	}
 	for _, host := range staying {
-		var answer *repoint.Host
+		var answer *repoint.Inspection
 		if found := r.Findings[host]; found.Loss == "" {
-			answer = &found.Host
+			answer = &found.Inspection
 		}
 		if err := message.Plane.Add(inventory, host, match.NodeName(host, r.Nodes[host].Name, nil), answer); err != nil {
 			return message, err

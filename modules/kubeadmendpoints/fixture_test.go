@@ -149,7 +149,7 @@ func newRole(t *testing.T) *role {
 }
 
 func (r *role) addHost(name string) {
-	h := &host{Host: r.cluster.NewHost(), Fake: r.cluster.Clock, seen: map[string]string{}}
+	h := &host{Host: r.cluster.NewHost(), Clock: r.cluster.Clock, seen: map[string]string{}}
 	r.hosts[name] = h
 	h.Kubelet.Running, h.Kubelet.OnStart = true, func() { h.restarts++ }
 	h.machine = repoint.Machine{

@@ -109,7 +109,7 @@ type inspectRequest struct {
 
 // finding is a message: where a host points, or why that is not known.
 type finding struct {
-	repoint.Host
+	repoint.Inspection
 	LocalProxy proxyFinding
 }
 
@@ -126,7 +126,7 @@ func (m machines) inspect(run *operation.Run, r *inspectRequest) (operation.Repl
 }
 
 func look(run *operation.Run, machine repoint.Machine) finding {
-	found := finding{Host: machine.Inspect(surveying.Take(run, machine.Machine, repoint.Sections()))}
+	found := finding{Inspection: machine.Inspect(surveying.Take(run, machine.Machine, repoint.Sections()))}
 	if run.Loss == "" {
 		found.LocalProxy = readProxy(machine)
 	}

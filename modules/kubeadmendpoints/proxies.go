@@ -62,7 +62,7 @@ type followProxyRequest struct {
 func (m machines) followProxy(run *operation.Run, r *followProxyRequest) (operation.Reply, error) {
 	return step(run, r.Earlier, func() ([]repoint.Change, error) {
 		machine := m.at(run, r.Placed).Machine
-		ctx, host := context.Background(), localproxy.Host{Machine: machine.Machine, Proc: machine.Proc}
+		ctx, host := context.Background(), localproxy.Machine{Machine: machine.Machine, Proc: machine.Proc}
 		change, err := host.Plan(ctx, r.Order.Roster)
 		if err != nil {
 			return nil, err

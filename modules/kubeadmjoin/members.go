@@ -13,10 +13,10 @@ import (
 )
 
 type membersRequest struct {
-	Inventory operation.Inventory       `from:"inventory"`
-	Order     adminOrder                `from:"mail"`
-	Refusal   *grantRefusal             `from:"mail"`
-	Addresses map[string]endpoints.Host `from:"endpoints" of:"etcd"`
+	Inventory operation.Inventory         `from:"inventory"`
+	Order     adminOrder                  `from:"mail"`
+	Refusal   *grantRefusal               `from:"mail"`
+	Addresses map[string]endpoints.Inputs `from:"endpoints" of:"etcd"`
 	Own       struct {
 		configDirSetting
 	} `from:"variables" of:"target"`
@@ -46,7 +46,7 @@ func (r *membersRequest) update(run *operation.Run, machine repoint.Machine) (ch
 	ctx := context.Background()
 	var roster repoint.Roster
 	inventory := endpoints.Cluster{Rules: endpoints.Current, Groups: r.Inventory.Groups(), Hosts: r.Addresses}
-	if roster.Seats, err = repoint.Seats(inventory, r.Inventory.Etcd); err != nil {
+	if roster.Members, err = repoint.WantedMembers(inventory, r.Inventory.Etcd); err != nil {
 		return false, err
 	}
 	cluster, err := machine.Connect(ctx, r.Order.Servers, r.Order.APITimeout)

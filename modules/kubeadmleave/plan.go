@@ -28,7 +28,7 @@ type chooseReply struct {
 }
 
 // remaining is a message for the admin: the control-plane hosts that stay and answered.
-type remaining struct{ Hosts map[string]leave.Host }
+type remaining struct{ Hosts map[string]leave.Inspection }
 
 // choose picks the admin. That there is one shows that the last working control-plane host is not leaving.
 func choose(run *operation.Run, r *chooseRequest) (_ chooseReply, err error) {
@@ -50,7 +50,7 @@ func choose(run *operation.Run, r *chooseRequest) (_ chooseReply, err error) {
 	}
 	var admin string
 	var refusals []string
-	message := remaining{map[string]leave.Host{}}
+	message := remaining{map[string]leave.Inspection{}}
 	for _, host := range staying {
 		found := r.Findings[host]
 		if found.Host.Loss == "" {

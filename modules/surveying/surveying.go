@@ -37,7 +37,7 @@ func Take(run *operation.Run, machine survey.Machine, sections survey.Sections) 
 
 // Addressed is a part of the request of an inspection that also needs the host's addresses.
 type Addressed struct {
-	Inputs     map[string]endpoints.Host `from:"endpoints" of:"target"`
+	Inputs     map[string]endpoints.Inputs `from:"endpoints" of:"target"`
 	Connection struct {
 		Address string `arg:"ansible_host"`
 	} `from:"variables" of:"target"`

@@ -15,7 +15,7 @@ TEMPLATE = re.compile(r"\{[{%#]")
 
 
 def read(inventory: Inventory, host: str) -> Data:
-    """Return what the Go type endpoints.Host holds. The task's target is asked for facts that its variables need."""
+    """Return what the Go type endpoints.Inputs holds. The task's target is asked for facts that its variables need."""
     can_gather = host == inventory.action.target and spool.get("network facts", host) is None
     try:
         variables = _before_our_facts(inventory, host)

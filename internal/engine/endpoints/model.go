@@ -26,8 +26,8 @@ func (g Groups) Members() []string {
 	return g.Etcd
 }
 
-// Host is what is known of one host.
-type Host struct {
+// Inputs is what is known of one host.
+type Inputs struct {
 	Variables Variables `json:"variables" doc:"The variables that the rules read."`
 	Route     Route     `json:"route" doc:"The addresses of the host's default routes."`
 	Own       Facts     `json:"own" doc:"The user's own values for facts. They win."`

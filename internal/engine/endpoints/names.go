@@ -38,7 +38,7 @@ func distinct(names []string) []string {
 }
 
 // WithRoute returns the host with this machine's default route, for the addresses that the inventory leaves out.
-func (h Host) WithRoute() Host {
+func (h Inputs) WithRoute() Inputs {
 	// Without a route the host's address stays unknown, which matters only if the inventory has none.
 	asked, _ := DefaultRoute()
 	h.Route.IPv4, h.Route.IPv6 = cmp.Or(h.Route.IPv4, asked.IPv4), cmp.Or(h.Route.IPv6, asked.IPv6)

@@ -14,7 +14,7 @@ import (
 type Cluster struct {
 	Rules  Rules
 	Groups Groups
-	Hosts  map[string]Host
+	Hosts  map[string]Inputs
 }
 
 // Addresses are where one host is.

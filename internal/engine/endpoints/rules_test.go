@@ -12,11 +12,11 @@ import (
 // clusterOf has two control-plane hosts and a worker. The members are cp1 and e2.
 func clusterOf(t *testing.T, rules Rules, shared string, hosts map[string]string) Cluster {
 	t.Helper()
-	c := Cluster{Rules: rules, Hosts: map[string]Host{}, Groups: Groups{
+	c := Cluster{Rules: rules, Hosts: map[string]Inputs{}, Groups: Groups{
 		Etcd: []string{"cp1", "e2"}, ControlPlane: []string{"cp1", "cp2"}, Cluster: []string{"cp1", "cp2", "w1"},
 	}}
 	for i, name := range []string{"cp1", "cp2", "w1", "e2"} {
-		var host Host
+		var host Inputs
 		for _, text := range []string{strings.ReplaceAll(shared, "#", fmt.Sprint(i+1)), hosts[name]} {
 			for _, into := range []any{&host.Variables, &host.Own, &host.Route} {
 				if err := json.Unmarshal([]byte("{"+text+"}"), into); err != nil {

@@ -14,8 +14,8 @@ import (
 	"keelson/internal/system/kube"
 )
 
-// Host is what is known of one host. Any field but the first may be empty.
-type Host struct {
+// Signs is what is known of one host. Any field but the first may be empty.
+type Signs struct {
 	Name      string
 	Addresses Names  // its addresses and DNS names
 	Node      string // its Node's name: the one in its kubelet's certificate, or else the inventory's
@@ -52,23 +52,23 @@ func sharesURL(links []string, member etcd.Member) bool {
 	})
 }
 
-var memberSigns = []func(Host, etcd.Member) bool{
-	func(h Host, m etcd.Member) bool { return h.MemberID != 0 && h.MemberID == m.ID },
+var memberSigns = []func(Signs, etcd.Member) bool{
+	func(h Signs, m etcd.Member) bool { return h.MemberID != 0 && h.MemberID == m.ID },
 	// The whole URL comes before the address, since several members can share one machine.
-	func(h Host, m etcd.Member) bool { return sharesURL(h.URLs, m) },
-	func(h Host, m etcd.Member) bool { return IsAt(m, append(Names{h.Name}, h.Addresses...)) },
-	func(h Host, m etcd.Member) bool { return h.Addresses.HasAny(AddressesOf(m)) },
-	func(h Host, m etcd.Member) bool {
+	func(h Signs, m etcd.Member) bool { return sharesURL(h.URLs, m) },
+	func(h Signs, m etcd.Member) bool { return IsAt(m, append(Names{h.Name}, h.Addresses...)) },
+	func(h Signs, m etcd.Member) bool { return h.Addresses.HasAny(AddressesOf(m)) },
+	func(h Signs, m etcd.Member) bool {
 		return !m.Answers && h.Former.Name == m.Name && sharesURL(h.Former.PeerURLs, m)
 	},
-	func(h Host, m etcd.Member) bool {
+	func(h Signs, m etcd.Member) bool {
 		isNamed := m.Name != "" && (m.Name == h.Name || m.Name == h.Node)
 		return isNamed && (h.IsStacked || len(h.Addresses) == 0)
 	},
 }
 
 // Members returns each host's member, and those of no host. Of two hosts with the same sign, the earlier wins.
-func Members(hosts []Host, members []etcd.Member) (byHost map[string]etcd.Member, unclaimed []etcd.Member) {
+func Members(hosts []Signs, members []etcd.Member) (byHost map[string]etcd.Member, unclaimed []etcd.Member) {
 	byHost, unclaimed = map[string]etcd.Member{}, slices.Clone(members)
 	for _, fits := range memberSigns {
 		for _, host := range hosts {
@@ -84,18 +84,18 @@ func Members(hosts []Host, members []etcd.Member) (byHost map[string]etcd.Member
 
 // Nodes returns each host's Node, and those of no host. Only a host whose Node's name is not known is given the one
 // that is called like the host, or else the only one at its address.
-func Nodes(hosts []Host, nodes []*kube.Node) (byHost map[string]*kube.Node, unclaimed []*kube.Node) {
+func Nodes(hosts []Signs, nodes []*kube.Node) (byHost map[string]*kube.Node, unclaimed []*kube.Node) {
 	byHost = map[string]*kube.Node{}
 	byName, isClaimed := map[string]*kube.Node{}, map[*kube.Node]bool{}
 	for _, node := range nodes {
 		byName[node.Metadata.Name] = node
 	}
-	claim := func(host Host, node *kube.Node) {
+	claim := func(host Signs, node *kube.Node) {
 		if node != nil {
 			byHost[host.Name], isClaimed[node] = node, true
 		}
 	}
-	var nameless []Host
+	var nameless []Signs
 	for _, host := range hosts {
 		if claim(host, byName[host.Node]); host.Node == "" {
 			nameless = append(nameless, host)

@@ -16,28 +16,28 @@ func TestAMemberIsTheHostsWithTheSurestSign(t *testing.T) {
 	}
 	at := func(address string) Names { return Names{address} }
 	for name, c := range map[string]struct {
-		hosts []Host
+		hosts []Signs
 		want  map[string]uint64
 	}{
 		"any spelling of an address": {
-			[]Host{{Name: "x", Addresses: at("fd00::1")}, {Name: "y", Addresses: at("b.example.org.")}},
+			[]Signs{{Name: "x", Addresses: at("fd00::1")}, {Name: "y", Addresses: at("b.example.org.")}},
 			map[string]uint64{"x": 1, "y": 2},
 		},
 		"its own word, before another host's address": {
-			[]Host{{Name: "x", Addresses: at("fd00::1")}, {Name: "y", MemberID: 1}}, map[string]uint64{"y": 1},
+			[]Signs{{Name: "x", Addresses: at("fd00::1")}, {Name: "y", MemberID: 1}}, map[string]uint64{"y": 1},
 		},
 		"a whole URL, before an address": {
-			[]Host{{Name: "x", Addresses: at("10.0.0.2")}, {Name: "y", URLs: []string{"https://10.0.0.2:2379"}}},
+			[]Signs{{Name: "x", Addresses: at("10.0.0.2")}, {Name: "y", URLs: []string{"https://10.0.0.2:2379"}}},
 			map[string]uint64{"y": 2},
 		},
 		"a name only where there is no address": {
-			[]Host{{Name: "a", Addresses: at("10.0.0.9")}, {Name: "b"}}, map[string]uint64{"b": 2},
+			[]Signs{{Name: "a", Addresses: at("10.0.0.9")}, {Name: "b"}}, map[string]uint64{"b": 2},
 		},
 		"a stacked member's name": {
-			[]Host{{Name: "x", Node: "a", Addresses: at("10.0.0.9"), IsStacked: true}}, map[string]uint64{"x": 1},
+			[]Signs{{Name: "x", Node: "a", Addresses: at("10.0.0.9"), IsStacked: true}}, map[string]uint64{"x": 1},
 		},
 		"its former settings": {
-			[]Host{{Name: "x", Addresses: at("10.0.0.9"), Former: members[0]}}, map[string]uint64{"x": 1},
+			[]Signs{{Name: "x", Addresses: at("10.0.0.9"), Former: members[0]}}, map[string]uint64{"x": 1},
 		},
 	} {
 		byHost, unclaimed := Members(c.hosts, members)
@@ -60,7 +60,7 @@ func TestANodeGoesByItsAddressOnlyWhereNothingNamesIt(t *testing.T) {
 		node.Status.Addresses = []kube.NodeAddress{{Address: pair[1]}}
 		nodes = append(nodes, node)
 	}
-	byHost, unclaimed := Nodes([]Host{
+	byHost, unclaimed := Nodes([]Signs{
 		{Name: "A"}, {Name: "named", Node: "a"}, {Name: "B"}, {Name: "placed", Addresses: Names{"10.0.0.3"}},
 		{Name: "gone", Node: "z", Addresses: Names{"10.0.0.2"}}, {Name: "doubtful", Addresses: Names{"10.0.0.4"}},
 	}, nodes)

@@ -11,7 +11,7 @@
 //		Given     parameters                `from:"task"`                    // the task's other arguments
 //		Own       settings                  `from:"variables" of:"target"`
 //		Members   map[string]settings       `from:"variables" of:"etcd"`     // by host
-//		Addresses map[string]endpoints.Host `from:"endpoints" of:"etcd,target"`
+//		Addresses map[string]endpoints.Inputs `from:"endpoints" of:"etcd,target"`
 //		Order     order                     `from:"mail"`                    // the target's, or everyone's
 //		Earlier   *refusal                  `from:"mail"`                    // nil when there is none
 //		Findings  map[string]finding        `from:"all mail"`                // by host

@@ -24,9 +24,9 @@ type Addresses struct {
 
 // Locate applies the endpoint rules to a host, with its default route if that is known.
 // The address that Ansible connects to stands in for a lost member's, where the inventory has no other.
-func (h *Host) Locate(inputs endpoints.Host, connection string, units []etcdhost.Unit) {
-	rules := func(inputs endpoints.Host) endpoints.Cluster {
-		return endpoints.Cluster{Rules: endpoints.Current, Hosts: map[string]endpoints.Host{h.Name: inputs}}
+func (h *Host) Locate(inputs endpoints.Inputs, connection string, units []etcdhost.Unit) {
+	rules := func(inputs endpoints.Inputs) endpoints.Cluster {
+		return endpoints.Cluster{Rules: endpoints.Current, Hosts: map[string]endpoints.Inputs{h.Name: inputs}}
 	}
 	routed, a := rules(inputs), &h.Addresses
 	var err error

@@ -68,7 +68,7 @@ func (h Host) Member(unit string) etcdhost.Host {
 
 // ForMatch returns the host's signs, with those of its member in one cluster of etcd.
 // The Node's name is the inventory's, over which the host's own word wins.
-func (h Host) ForMatch(unit, nodeName string) match.Host {
+func (h Host) ForMatch(unit, nodeName string) match.Signs {
 	member := etcdhost.Host{Name: h.Name, Wanted: h.Addresses.Wanted[unit], Observation: h.Members[unit]}
 	signs := member.ForMatch()
 	signs.Addresses, signs.Node = slices.Clone(h.Addresses.All), cmp.Or(h.Node.Name, nodeName)

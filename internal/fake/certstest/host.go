@@ -34,7 +34,7 @@ const Address = "127.0.0.1"
 
 // Host is a healthy host whose certificates last a year.
 type Host struct {
-	kubecerts.Host
+	kubecerts.ControlPlaneHost
 	Dir     string // of its certificates
 	Port    string // on which all its pods but etcd answer
 	API     *kubetest.Cluster

@@ -24,7 +24,8 @@ func (h *Host) makeCertificates() {
 		"admin.conf controller-manager.conf scheduler.conf") {
 		h.Issue(name, kubecerts.Year)
 	}
-	h.Write(h.Layout.KubeletConf(), h.API.CA.Kubeconfig(h.server(), "system:node:cp1", time.Now().Add(100*kubecerts.Year)))
+	never := time.Now().Add(100 * kubecerts.Year)
+	h.Write(h.Layout.KubeletConf(), h.API.CA.Kubeconfig(h.server(), "system:node:cp1", never))
 	h.check(filepath.WalkDir(h.Layout.KubernetesDir, func(path string, _ fs.DirEntry, _ error) error {
 		return os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour))
 	}))

@@ -27,7 +27,7 @@ type Play struct {
 
 	Defaults  Object            // the role's; they do not count as set
 	Variables map[string]Object // by host; those under "all" are every host's
-	Endpoints map[string]Object // by host, as endpoints.Host
+	Endpoints map[string]Object // by host, as endpoints.Inputs
 	Lost      map[string]bool   // the hosts that cannot be reached
 	Sessions  map[string]int    // how often each host was connected to
 

@@ -92,12 +92,12 @@ func (c *cluster) files() map[string]string {
 func (c *cluster) plan() (*Plan, error) {
 	request := c.request
 	request.Now = time.Now().Add(c.clock)
-	request.Hosts = map[string]*Host{}
+	request.Hosts = map[string]*Inspected{}
 	for _, host := range slices.Concat(c.members, c.clients) {
 		found, err := c.dir(host).Inspect()
 		c.must(err)
 		found.Now = found.Now.Add(c.clock)
-		request.Hosts[host] = &Host{Inspection: found, IsMember: slices.Contains(c.members, host)}
+		request.Hosts[host] = &Inspected{Inspection: found, IsMember: slices.Contains(c.members, host)}
 	}
 	if c.adjust != nil {
 		c.adjust(&request)

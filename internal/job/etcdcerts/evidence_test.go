@@ -172,9 +172,9 @@ func TestAPairFromAnotherIssuerIsKeptWhenItsNameIsTaken(t *testing.T) {
 }
 
 func TestAnotherMemberIssuesWhenTheFirstCannotWrite(t *testing.T) {
-	for words, hinder := range map[string]func(*Host){
-		"read-only":               func(h *Host) { h.Unwritable = "it is read-only" },
-		"no space left on device": func(h *Host) { h.Room = 1 },
+	for words, hinder := range map[string]func(*Inspected){
+		"read-only":               func(h *Inspected) { h.Unwritable = "it is read-only" },
+		"no space left on device": func(h *Inspected) { h.Room = 1 },
 	} {
 		c := converged(t)
 		c.remove("*/node-w1*")

@@ -18,9 +18,9 @@ type Request struct {
 	SharedNames  []string // in every member's certificate
 	DropNames    []string // in no certificate; canonical
 
-	Hosts  map[string]*Host // those that were inspected
-	Absent []string         // those that need a certificate, and were not inspected
-	Now    time.Time        // by the controller's clock
+	Hosts  map[string]*Inspected // those that were inspected
+	Absent []string              // those that need a certificate, and were not inspected
+	Now    time.Time             // by the controller's clock
 
 	Key          pki.KeySpec
 	Days, CADays int
@@ -33,8 +33,8 @@ type Request struct {
 	Goal         Stage // the stage of a rotation to reach, if any
 }
 
-// Host is an inspected host.
-type Host struct {
+// Inspected is an inspected host.
+type Inspected struct {
 	Inspection
 	Usage
 	IsMember bool // it holds every file, and the others are restored from it
@@ -54,4 +54,4 @@ func (r *Request) SilentMembers() (names []string) {
 }
 
 // AssumeWritable lets a plan list a host's changes, though its disk or this user could not make them.
-func (h *Host) AssumeWritable() { h.Unwritable, h.Room = "", math.MaxInt32 }
+func (h *Inspected) AssumeWritable() { h.Unwritable, h.Room = "", math.MaxInt32 }

@@ -103,12 +103,12 @@ func (h *fakeHost) inspect(now time.Time) Inspection {
 
 func (w *world) plan(goal Stage) (*Plan, error) {
 	request := w.request
-	request.Goal, request.Now, request.Hosts = goal, w.now, map[string]*Host{}
+	request.Goal, request.Now, request.Hosts = goal, w.now, map[string]*Inspected{}
 	for _, name := range w.names() {
 		if w.hosts[name].silent {
 			request.Absent = append(request.Absent, name)
 		} else {
-			request.Hosts[name] = &Host{Inspection: w.hosts[name].inspect(w.now), IsMember: w.isMember(name)}
+			request.Hosts[name] = &Inspected{Inspection: w.hosts[name].inspect(w.now), IsMember: w.isMember(name)}
 		}
 	}
 	return NewPlan(&request)

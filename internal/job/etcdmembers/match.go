@@ -160,7 +160,7 @@ func (c *census) checkTwins(departing []etcdhost.Host) error {
 
 // match passes over the ID in another cluster's data.
 func (c *census) match() {
-	var signs []match.Host
+	var signs []match.Signs
 	for _, host := range c.hosts {
 		own := host.ForMatch()
 		if host.Status == nil && host.Data.ClusterID != c.id {

@@ -79,7 +79,7 @@ func (p Performer) begin(ctx context.Context, settings etcdhost.Settings) (outco
 		member, _, err := settings.Connect(ctx)
 		var taken etcdsnapshot.File
 		if err == nil {
-			taken, err = etcdsnapshot.Shelf{Dir: p.SnapshotDir, Occasion: "before-members"}.Take(ctx, member)
+			taken, err = etcdsnapshot.Folder{Dir: p.SnapshotDir, Occasion: "before-members"}.Take(ctx, member)
 		}
 		if err != nil {
 			return outcome, fmt.Errorf("no member was changed, as the snapshot failed. Set etcd_members_snapshot_dir, "+

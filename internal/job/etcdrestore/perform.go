@@ -88,7 +88,7 @@ func (p performer) verify(ctx context.Context) error {
 		return err
 	}
 	if old, err := os.Stat(databaseOf(p.settings)); err == nil && p.SavesOld {
-		if err := (etcdsnapshot.Shelf{Dir: p.SnapshotDir}).CheckTakes(old.Size()); err != nil {
+		if err := (etcdsnapshot.Folder{Dir: p.SnapshotDir}).CheckTakes(old.Size()); err != nil {
 			return fmt.Errorf("%w. That is for a snapshot of the old data: set etcd_restore_snapshot_dir, or go without by "+
 				"etcd_restore_save_survivor=false", err)
 		}
@@ -101,7 +101,7 @@ func (p performer) verify(ctx context.Context) error {
 
 // saveOld does not fail, since everything is stopped by now, and the old data stays on the disk in any case.
 func (p performer) saveOld() etcdhost.Outcome {
-	path, err := etcdsnapshot.Shelf{Dir: p.SnapshotDir, Occasion: "before-restore"}.TakeStopped(databaseOf(p.settings))
+	path, err := etcdsnapshot.Folder{Dir: p.SnapshotDir, Occasion: "before-restore"}.TakeStopped(databaseOf(p.settings))
 	if err != nil {
 		warning := fmt.Sprintf("The old data of %s is only renamed, and there is no snapshot of it: %v", p.Host, err)
 		return etcdhost.Outcome{Warning: warning}

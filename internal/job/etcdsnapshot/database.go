@@ -55,17 +55,17 @@ func (d Database) Revision() (revision int64) {
 }
 
 // TakeStopped saves a snapshot from the file of a member that is stopped, just as the member would have sent it.
-func (s Shelf) TakeStopped(databasePath string) (path string, err error) {
-	unlock, err := s.open()
+func (f Folder) TakeStopped(databasePath string) (path string, err error) {
+	unlock, err := f.open()
 	if err != nil {
 		return "", err
 	}
 	defer unlock()
 	err = ReadDatabase(databasePath, func(database Database) error {
-		path = s.PathFor(etcd.Status{Header: etcd.Header{Revision: database.Revision()}}, time.Now())
+		path = f.PathFor(etcd.Status{Header: etcd.Header{Revision: database.Revision()}}, time.Now())
 		return safefile.Stream(path, func(file io.Writer) error {
 			sum := sha256.New()
-			if _, err := database.WriteTo(io.MultiWriter(&roomGuard{file: file, dir: s.Dir}, sum)); err != nil {
+			if _, err := database.WriteTo(io.MultiWriter(&roomGuard{file: file, dir: f.Dir}, sum)); err != nil {
 				return err
 			}
 			_, err := file.Write(sum.Sum(nil))

@@ -22,36 +22,36 @@ import (
 var routineName = lazy.Regexp(`^(keelson-.*-)(\d{8}T\d{6}Z)-r\d+\.db$`)
 
 // routineWhere returns some of the snapshots that no other job took. A host's oldest comes first.
-func (s Shelf) routineWhere(matches func(isOwn bool, taken string) bool) []string {
-	entries, _ := os.ReadDir(s.Dir) // a missing directory has none
+func (f Folder) routineWhere(matches func(isOwn bool, taken string) bool) []string {
+	entries, _ := os.ReadDir(f.Dir) // a missing directory has none
 	paths := []string{}
 	for _, entry := range entries {
 		name := routineName().FindStringSubmatch(entry.Name())
-		if entry.Type().IsRegular() && name != nil && matches(name[1] == s.prefix(), name[2]) {
-			paths = append(paths, filepath.Join(s.Dir, entry.Name()))
+		if entry.Type().IsRegular() && name != nil && matches(name[1] == f.prefix(), name[2]) {
+			paths = append(paths, filepath.Join(f.Dir, entry.Name()))
 		}
 	}
 	return paths
 }
 
 // routine returns all of this host's own.
-func (s Shelf) routine() []string {
-	return s.routineWhere(func(isOwn bool, _ string) bool { return isOwn })
+func (f Folder) routine() []string {
+	return f.routineWhere(func(isOwn bool, _ string) bool { return isOwn })
 }
 
 // Surplus returns this host's own snapshots that are too many once another is taken now. To keep 0 is to keep all.
-func (s Shelf) Surplus(now time.Time, keep int) []string {
+func (f Folder) Surplus(now time.Time, keep int) []string {
 	if keep == 0 {
 		return []string{}
 	}
-	older := s.routineWhere(func(isOwn bool, taken string) bool { return isOwn && taken <= stamp(now) })
+	older := f.routineWhere(func(isOwn bool, taken string) bool { return isOwn && taken <= stamp(now) })
 	return slices.Clip(older[:max(0, len(older)-(keep-1))])
 }
 
-// Uncounted returns the snapshots that [Shelf.Surplus] passes over, though no other job took them.
-func (s Shelf) Uncounted(now time.Time) (ofOtherHosts, ofTheFuture []string) {
-	return s.routineWhere(func(isOwn bool, _ string) bool { return !isOwn }),
-		s.routineWhere(func(isOwn bool, taken string) bool { return isOwn && taken > stamp(now) })
+// Uncounted returns the snapshots that [Folder.Surplus] passes over, though no other job took them.
+func (f Folder) Uncounted(now time.Time) (ofOtherHosts, ofTheFuture []string) {
+	return f.routineWhere(func(isOwn bool, _ string) bool { return !isOwn }),
+		f.routineWhere(func(isOwn bool, taken string) bool { return isOwn && taken > stamp(now) })
 }
 
 // Prune removes a snapshot for as long as the one that takes its place is there. Another run may have been quicker.
@@ -69,8 +69,8 @@ func Prune(path, successor string) error {
 }
 
 // Furthest returns the one of this host's own snapshots that has the highest revision, or nothing.
-func (s Shelf) Furthest() (furthest string) {
-	for _, path := range s.routine() {
+func (f Folder) Furthest() (furthest string) {
+	for _, path := range f.routine() {
 		if revisionOf(path) >= revisionOf(furthest) {
 			furthest = path
 		}
@@ -81,12 +81,12 @@ func (s Shelf) Furthest() (furthest string) {
 // ErrNotCompared says nothing against etcd's data.
 var ErrNotCompared = errors.New("etcd could not be compared")
 
-// CheckContinued returns nil when a member's data goes on from the snapshots on the shelf. It reads the revisions
+// CheckContinued returns nil when a member's data goes on from the snapshots in the folder. It reads the revisions
 // in all their names, also of those on other hosts, and the data of the newest and of those that are to be removed.
 //
 // The cluster's ID tells nothing: an etcd that starts on an empty disk has the old one, and a restore gives a new one.
-func (s Shelf) CheckContinued(ctx context.Context, source Source, surplus, elsewhere []string) error {
-	all := s.routine()
+func (f Folder) CheckContinued(ctx context.Context, source Source, surplus, elsewhere []string) error {
+	all := f.routine()
 	for _, path := range slices.Backward(slices.Concat(elsewhere, all)) {
 		if revisionOf(path) > source.Status.Revision {
 			return fmt.Errorf("etcd is at revision %d, and was at %d when %s was taken",

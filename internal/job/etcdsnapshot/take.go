@@ -25,8 +25,8 @@ type File struct {
 	Written  time.Time `json:"written"`
 }
 
-// Shelf is a directory of snapshots on this host.
-type Shelf struct {
+// Folder is a directory of snapshots on this host.
+type Folder struct {
 	Dir string
 	// Occasion marks a snapshot that another job takes for safety, such as "before-restore". None such is pruned.
 	Occasion string
@@ -38,32 +38,32 @@ func stamp(t time.Time) string { return t.UTC().Format("20060102T150405Z") }
 var notInName = lazy.Regexp(`[^\w.-]`)
 
 // prefix has the host's name, so that hosts which share a directory leave each other's files alone.
-func (s Shelf) prefix() string {
+func (f Folder) prefix() string {
 	host, _ := os.Hostname() // the kernel always has one
 	return "keelson-" + notInName().ReplaceAllString(host, "_") + "-"
 }
 
 // PathFor returns the name of a snapshot that is taken now.
-func (s Shelf) PathFor(status etcd.Status, now time.Time) string {
-	name := fmt.Sprintf("%s%s-r%d", s.prefix(), stamp(now), status.Revision)
-	if s.Occasion != "" {
-		name += "-" + s.Occasion
+func (f Folder) PathFor(status etcd.Status, now time.Time) string {
+	name := fmt.Sprintf("%s%s-r%d", f.prefix(), stamp(now), status.Revision)
+	if f.Occasion != "" {
+		name += "-" + f.Occasion
 	}
-	return filepath.Join(s.Dir, name+".db")
+	return filepath.Join(f.Dir, name+".db")
 }
 
-// CheckTakes returns nil when the shelf can take a snapshot of that size. It changes nothing.
-func (s Shelf) CheckTakes(size int64) error {
-	leftovers, _ := safefile.ListStaged(s.Dir) // what cannot be listed frees no room
-	return checkPlace(s.Dir, size, leftovers)
+// CheckTakes returns nil when the folder can take a snapshot of that size. It changes nothing.
+func (f Folder) CheckTakes(size int64) error {
+	leftovers, _ := safefile.ListStaged(f.Dir) // what cannot be listed frees no room
+	return checkPlace(f.Dir, size, leftovers)
 }
 
 // ClearLeftovers removes the partial snapshots of killed runs.
-func (s Shelf) ClearLeftovers() error {
-	if leftovers, err := safefile.ListStaged(s.Dir); len(leftovers) == 0 {
+func (f Folder) ClearLeftovers() error {
+	if leftovers, err := safefile.ListStaged(f.Dir); len(leftovers) == 0 {
 		return err
 	}
-	unlock, err := s.open()
+	unlock, err := f.open()
 	if err == nil {
 		unlock()
 	}
@@ -71,28 +71,28 @@ func (s Shelf) ClearLeftovers() error {
 }
 
 // Take saves a snapshot of one member.
-func (s Shelf) Take(ctx context.Context, member etcd.Client) (File, error) {
+func (f Folder) Take(ctx context.Context, member etcd.Client) (File, error) {
 	status, err := member.Status(ctx)
 	if err != nil {
 		return File{}, err
 	}
-	unlock, err := s.open()
+	unlock, err := f.open()
 	if err != nil {
 		return File{}, err
 	}
 	defer unlock()
-	if err := CheckRoom(s.Dir, status.DBSize); err != nil {
+	if err := CheckRoom(f.Dir, status.DBSize); err != nil {
 		return File{}, err
 	}
 	var taken File
-	path := s.PathFor(status, time.Now())
+	path := f.PathFor(status, time.Now())
 	if _, err := os.Lstat(path); err == nil { // another run took it in this second, and may be fetching it
 		time.Sleep(time.Second)
-		path = s.PathFor(status, time.Now())
+		path = f.PathFor(status, time.Now())
 	}
 	var interruption error
 	err = safefile.Stream(path, func(file io.Writer) error {
-		interruption = member.Snapshot(ctx, &roomGuard{file: file, dir: s.Dir})
+		interruption = member.Snapshot(ctx, &roomGuard{file: file, dir: f.Dir})
 		return interruption
 	}, safefile.Options{NewMode: 0o600, Validate: func(written string) (err error) {
 		if taken, err = Verify(written); err != nil {
@@ -108,14 +108,14 @@ func (s Shelf) Take(ctx context.Context, member etcd.Client) (File, error) {
 }
 
 // open makes the directory, takes its lock, and clears what a killed run left there.
-func (s Shelf) open() (unlock func(), err error) {
-	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
+func (f Folder) open() (unlock func(), err error) {
+	if err := os.MkdirAll(f.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	if unlock, err = safefile.LockDir(s.Dir); err != nil {
+	if unlock, err = safefile.LockDir(f.Dir); err != nil {
 		return nil, err
 	}
-	if err := safefile.ClearStaged(s.Dir); err != nil {
+	if err := safefile.ClearStaged(f.Dir); err != nil {
 		unlock()
 		return nil, err
 	}

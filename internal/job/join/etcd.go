@@ -34,7 +34,7 @@ func (a *attempt) surveyEtcd(ctx context.Context) error {
 		Hosts:   otherHosts(a.Servers),
 		TLS:     config,
 	}
-	here := stacked.Host{
+	here := stacked.Joiner{
 		Name:        a.Name,
 		Address:     a.AdvertiseAddress,
 		HasData:     exists(filepath.Join(settings.DataDir, "member")),

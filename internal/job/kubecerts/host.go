@@ -8,17 +8,17 @@ import (
 	"keelson/internal/system/kubeadm/pointers"
 )
 
-// Host is a control-plane host. Tests fill it with folders of their own.
-type Host struct {
+// ControlPlaneHost is a control-plane host. Tests fill it with folders of their own.
+type ControlPlaneHost struct {
 	survey.Machine
 	Issuer kubeadm.Issuer
 }
 
 // ThisHost returns the real host, with the kubeadm in a folder.
-func ThisHost(binDir string) Host {
+func ThisHost(binDir string) ControlPlaneHost {
 	command := kubeadm.Command{BinDir: binDir, Timeout: 2 * time.Minute}
-	return Host{Machine: survey.On(kubeadm.ThisMachine(command)), Issuer: command}
+	return ControlPlaneHost{Machine: survey.On(kubeadm.ThisMachine(command)), Issuer: command}
 }
 
 // AdminCopy is where kubespray leaves a copy of admin.conf.
-func (h Host) AdminCopy() string { return pointers.AdminCopy(h.Home) }
+func (h ControlPlaneHost) AdminCopy() string { return pointers.AdminCopy(h.Home) }

@@ -99,7 +99,7 @@ func uncovered(has, wanted []string) (lacking []string) {
 }
 
 // ReadState finds the host's certificates, and the processes that have not read them yet.
-func (h Host) ReadState(ctx context.Context) (*State, error) {
+func (h ControlPlaneHost) ReadState(ctx context.Context) (*State, error) {
 	server, err := staticpod.Open(h.Layout.Manifest(APIServer))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrNoControlPlane
@@ -166,7 +166,7 @@ func dirOf(server *staticpod.Pod) (dir string, err error) {
 }
 
 // findLeaf reads the file that the pod's flag names, or else the one that kubeadm keeps. The pod may be nil.
-func (h Host) findLeaf(dir string, kind Kind, pod *staticpod.Pod) (leaf Leaf, found bool) {
+func (h ControlPlaneHost) findLeaf(dir string, kind Kind, pod *staticpod.Pod) (leaf Leaf, found bool) {
 	usual := certFile(dir, kind.Pair)
 	if kind.Pair == "" {
 		usual = filepath.Join(h.Layout.KubernetesDir, kind.Name)
@@ -192,7 +192,7 @@ func (h Host) findLeaf(dir string, kind Kind, pod *staticpod.Pod) (leaf Leaf, fo
 }
 
 // findMounting adds the pods beside the control plane's that mount one of the certificates.
-func (h Host) findMounting(state *State, pods map[string]*staticpod.Pod) error {
+func (h ControlPlaneHost) findMounting(state *State, pods map[string]*staticpod.Pod) error {
 	all, err := staticpod.All(h.Layout.ManifestDir())
 	others := slices.DeleteFunc(all, func(pod *staticpod.Pod) bool { return slices.Contains(Pods(), pod.Name) })
 	for _, leaf := range state.Leaves {
@@ -246,7 +246,7 @@ func leafOf(dir string, kind Kind, file string, certificate *x509.Certificate) L
 }
 
 // copies returns the entries of root's kubeconfig that are copies of admin.conf, whichever cluster is current there.
-func (h Host) copies() (copies []*kube.Kubeconfig) {
+func (h ControlPlaneHost) copies() (copies []*kube.Kubeconfig) {
 	admin, err := kube.ReadKubeconfig(h.Layout.AdminConf())
 	if err != nil || isSameFile(h.AdminCopy(), h.Layout.AdminConf()) {
 		return nil
@@ -262,7 +262,7 @@ func (h Host) copies() (copies []*kube.Kubeconfig) {
 }
 
 // readCopy returns the copy that ends first.
-func (h Host) readCopy(dir string) (first *Leaf) {
+func (h ControlPlaneHost) readCopy(dir string) (first *Leaf) {
 	for _, entry := range h.copies() {
 		certificate, _ := entry.ClientCertificate() // it was read just now
 		leaf := leafOf(dir, Kind{CA: "ca"}, h.AdminCopy(), certificate)

@@ -21,7 +21,7 @@ import (
 	"keelson/internal/system/staticpod"
 )
 
-// Renewed says what [Host.Renew] did.
+// Renewed says what [ControlPlaneHost.Renew] did.
 type Renewed struct {
 	Count           int    // of the renewals, which are made in order
 	KeptIn          string // the folder of the old files
@@ -29,7 +29,9 @@ type Renewed struct {
 }
 
 // Renew keeps the old files, and has kubeadm make new ones. It restarts nothing, and needs no API server.
-func (h Host) Renew(ctx context.Context, renewals []Renewal, validity time.Duration) (done Renewed, err error) {
+func (h ControlPlaneHost) Renew(
+	ctx context.Context, renewals []Renewal, validity time.Duration,
+) (done Renewed, err error) {
 	server, err := staticpod.Open(h.Layout.Manifest(APIServer))
 	if err != nil {
 		return done, err
@@ -67,7 +69,7 @@ func (h Host) Renew(ctx context.Context, renewals []Renewal, validity time.Durat
 // Year is the life of a certificate when kubeadm is told no other.
 const Year = 365 * 24 * time.Hour
 
-func (h Host) oldDir() string { return filepath.Join(h.Layout.KubernetesDir, "old-certs") }
+func (h ControlPlaneHost) oldDir() string { return filepath.Join(h.Layout.KubernetesDir, "old-certs") }
 
 // eachFile calls do with each of a certificate's files, and with the place of its copy under a folder.
 func eachFile(renewal Renewal, kept string, do func(file, copied string) error) error {
@@ -96,7 +98,7 @@ func putBack(file, copied string) error {
 	return safefile.Write(file, old, safefile.Options{NewMode: 0o600})
 }
 
-func (h Host) renewOne(ctx context.Context, renewal Renewal, issue kubeadm.Issue) (err error) {
+func (h ControlPlaneHost) renewOne(ctx context.Context, renewal Renewal, issue kubeadm.Issue) (err error) {
 	issue.Algorithm = renewal.Algorithm
 	switch {
 	case renewal.Name == "":
@@ -126,7 +128,7 @@ func (h Host) renewOne(ctx context.Context, renewal Renewal, issue kubeadm.Issue
 }
 
 // remakeServing works in a folder of its own, since kubeadm makes the pair only where there is none.
-func (h Host) remakeServing(ctx context.Context, renewal Renewal, issue kubeadm.Issue) error {
+func (h ControlPlaneHost) remakeServing(ctx context.Context, renewal Renewal, issue kubeadm.Issue) error {
 	dir, scratch := issue.Dir, filepath.Join(h.oldDir(), "scratch")
 	if err := errors.Join(os.RemoveAll(scratch), os.MkdirAll(filepath.Join(scratch, "etcd"), 0o700)); err != nil {
 		return err
@@ -166,7 +168,7 @@ func (h Host) remakeServing(ctx context.Context, renewal Renewal, issue kubeadm.
 }
 
 // refreshCopy gives each copy the credentials of admin.conf. Its server, and whatever else the user added, stay.
-func (h Host) refreshCopy() error {
+func (h ControlPlaneHost) refreshCopy() error {
 	admin, err := kube.ReadKubeconfig(h.Layout.AdminConf())
 	if err != nil {
 		return err

@@ -30,7 +30,7 @@ func (e *PutOffError) Error() string {
 }
 
 // Restart replaces one pod's process, and returns once the new one is healthy and serves the certificate on disk.
-func (h Host) Restart(ctx context.Context, name string, peers staticpod.Peers, limit time.Duration) error {
+func (h ControlPlaneHost) Restart(ctx context.Context, name string, peers staticpod.Peers, limit time.Duration) error {
 	pod, err := h.openPod(name)
 	if err != nil {
 		return err
@@ -63,7 +63,7 @@ func (h Host) Restart(ctx context.Context, name string, peers staticpod.Peers, l
 
 // Wake starts a stacked member that has crashed, without the minutes for which kubelet would hold it back.
 // It does not wait for health, which takes the other members.
-func (h Host) Wake(ctx context.Context, limit time.Duration) error {
+func (h ControlPlaneHost) Wake(ctx context.Context, limit time.Duration) error {
 	pod, err := h.openPod(Etcd)
 	if err != nil {
 		return err
@@ -78,7 +78,7 @@ func (h Host) Wake(ctx context.Context, limit time.Duration) error {
 }
 
 // CheckReady returns nil when this host's API server is ready.
-func (h Host) CheckReady(ctx context.Context) error {
+func (h ControlPlaneHost) CheckReady(ctx context.Context) error {
 	server, err := staticpod.Open(h.Layout.Manifest(APIServer))
 	if err != nil {
 		return err
@@ -86,7 +86,7 @@ func (h Host) CheckReady(ctx context.Context) error {
 	return server.CheckReady(ctx, server.ReadyURL)
 }
 
-func (h Host) checkKubelet(ctx context.Context, pod string) error {
+func (h ControlPlaneHost) checkKubelet(ctx context.Context, pod string) error {
 	if isRunning, err := h.Services.IsRunning(ctx, "kubelet"); err == nil && !isRunning {
 		return fmt.Errorf("%s was not restarted, since kubelet is not running: "+
 			"see `journalctl -u kubelet`, start it, and run again", pod)
@@ -94,7 +94,7 @@ func (h Host) checkKubelet(ctx context.Context, pod string) error {
 	return nil
 }
 
-func (h Host) awaitPeers(ctx context.Context, peers staticpod.Peers, limit time.Duration) error {
+func (h ControlPlaneHost) awaitPeers(ctx context.Context, peers staticpod.Peers, limit time.Duration) error {
 	server, err := staticpod.Open(h.Layout.Manifest(APIServer))
 	if err != nil {
 		return err
@@ -104,7 +104,7 @@ func (h Host) awaitPeers(ctx context.Context, peers staticpod.Peers, limit time.
 }
 
 // etcdAccess reads the files anew, since they have just been renewed.
-func (h Host) etcdAccess(pod *staticpod.Pod) (access etcd.Access, ownURL string, err error) {
+func (h ControlPlaneHost) etcdAccess(pod *staticpod.Pod) (access etcd.Access, ownURL string, err error) {
 	server, err := pointers.ReadAPIServer(h.Layout.Manifest(APIServer))
 	if err != nil {
 		return access, "", err
@@ -114,7 +114,7 @@ func (h Host) etcdAccess(pod *staticpod.Pod) (access etcd.Access, ownURL string,
 }
 
 // mayRestartEtcd applies the quorum rules to etcd's own member list, whatever the inventory says.
-func (h Host) mayRestartEtcd(ctx context.Context, pod *staticpod.Pod, limit time.Duration) error {
+func (h ControlPlaneHost) mayRestartEtcd(ctx context.Context, pod *staticpod.Pod, limit time.Duration) error {
 	access, ownURL, err := h.etcdAccess(pod)
 	if err != nil {
 		return err
@@ -132,7 +132,7 @@ func (h Host) mayRestartEtcd(ctx context.Context, pod *staticpod.Pod, limit time
 	}
 	guard, own := rolling.Guard{Access: access, Clock: h.Clock}, ""
 	for _, member := range members {
-		listed := rolling.Host{Name: member.String(), Addresses: match.HostsOf(member.PeerURLs...)}
+		listed := rolling.Member{Name: member.String(), Addresses: match.HostsOf(member.PeerURLs...)}
 		if slices.Contains(member.ClientURLs, ownURL) {
 			listed.ClientURL, own = ownURL, listed.Name
 		} else if len(member.ClientURLs) > 0 {
@@ -146,7 +146,7 @@ func (h Host) mayRestartEtcd(ctx context.Context, pod *staticpod.Pod, limit time
 	return clock.Await(ctx, h.Clock, quorumPatience, func() error { return guard.MayRestart(ctx, own) })
 }
 
-func (h Host) checkHealthy(ctx context.Context, pod *staticpod.Pod) error {
+func (h ControlPlaneHost) checkHealthy(ctx context.Context, pod *staticpod.Pod) error {
 	switch pod.Name {
 	case Etcd:
 		access, ownURL, err := h.etcdAccess(pod)

@@ -17,7 +17,7 @@ import (
 )
 
 // openPod reads the flags of the control plane's pods. Any other may have a command line of any kind.
-func (h Host) openPod(name string) (pod *staticpod.Pod, err error) {
+func (h ControlPlaneHost) openPod(name string) (pod *staticpod.Pod, err error) {
 	if slices.Contains(Pods(), name) {
 		pod, err = staticpod.OpenPod(name, h.Layout.Manifest(name))
 	} else {
@@ -44,7 +44,7 @@ func fileOf(pod *staticpod.Pod, flag string) string {
 }
 
 // whyStale asks a server for its certificate. A client's cannot be asked for, so there the times decide.
-func (h Host) whyStale(ctx context.Context, pod *staticpod.Pod, state *State) string {
+func (h ControlPlaneHost) whyStale(ctx context.Context, pod *staticpod.Pod, state *State) string {
 	if other, is := errors.AsType[*OtherCertificateError](h.checkServed(ctx, pod)); is {
 		return other.Error()
 	}
@@ -74,7 +74,7 @@ func keepsSameCertificate(pod *staticpod.Pod, leaf Leaf) bool {
 }
 
 // checkServed returns nil when the pod serves what its manifest names, or serves nothing of kubeadm's.
-func (h Host) checkServed(ctx context.Context, pod *staticpod.Pod) error {
+func (h ControlPlaneHost) checkServed(ctx context.Context, pod *staticpod.Pod) error {
 	var link, file string
 	switch pod.Name {
 	case Etcd:

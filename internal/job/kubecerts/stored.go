@@ -30,7 +30,7 @@ func (s Stored) Lacks(names []string) []string {
 }
 
 // DialOwn returns this host's API server, as its administrator sees it.
-func (h Host) DialOwn() (kube.API, error) {
+func (h ControlPlaneHost) DialOwn() (kube.API, error) {
 	server, err := staticpod.Open(h.Layout.Manifest(APIServer))
 	if err != nil {
 		return nil, err
@@ -43,7 +43,7 @@ func (h Host) DialOwn() (kube.API, error) {
 }
 
 // ReadStored asks this host's API server.
-func (h Host) ReadStored(ctx context.Context) (*Stored, error) {
+func (h ControlPlaneHost) ReadStored(ctx context.Context) (*Stored, error) {
 	api, err := h.DialOwn()
 	if err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func readStored(ctx context.Context, api kube.API) (*Stored, kube.ConfigMap, err
 }
 
 // StoreNames adds to certSANs those of the names that it lacks, and returns them. No other byte changes.
-func (h Host) StoreNames(ctx context.Context, names []string) (added []string, err error) {
+func (h ControlPlaneHost) StoreNames(ctx context.Context, names []string) (added []string, err error) {
 	api, err := h.DialOwn()
 	if err != nil {
 		return nil, err

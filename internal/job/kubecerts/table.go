@@ -1,8 +1,8 @@
 // Package kubecerts reads and renews the certificates that kubeadm gives a control-plane host.
 //
-// [Host.ReadState] finds what is there, [NewPlan] decides, [Host.Renew] has kubeadm write the files, and [Host.Restart]
-// replaces a process that is older than its files. Each step works from the disk alone, so a run that was killed
-// needs no journal: the next one finds what is left to do.
+// [ControlPlaneHost.ReadState] finds what is there, [NewPlan] decides, [ControlPlaneHost.Renew] has kubeadm write the
+// files, and [ControlPlaneHost.Restart] replaces a process that is older than its files. Each step works from the disk
+// alone, so a run that was killed needs no journal: the next one finds what is left to do.
 package kubecerts
 
 import "path/filepath"

@@ -20,7 +20,7 @@ import (
 // Cluster is the cluster as a remaining control-plane host reaches it.
 type Cluster struct {
 	machine   Machine
-	remaining map[string]Host
+	remaining map[string]Inspection
 	limit     time.Duration
 	admin     kube.Credentials
 	api       kube.API
@@ -28,7 +28,7 @@ type Cluster struct {
 }
 
 // Connect finds one of the remaining hosts' API servers. The one in admin.conf may be the host that is leaving.
-func (m Machine) Connect(ctx context.Context, remaining map[string]Host, limit time.Duration) (*Cluster, error) {
+func (m Machine) Connect(ctx context.Context, remaining map[string]Inspection, limit time.Duration) (*Cluster, error) {
 	admin, err := m.AdminCredentials()
 	if err != nil {
 		return nil, err

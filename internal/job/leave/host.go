@@ -34,15 +34,15 @@ func ThisMachine() Machine { return Machine{repoint.ThisMachine(), syscall.Kill}
 // Sections are those of the survey that a leave needs.
 func Sections() survey.Sections { return survey.Sections{Kubelet: true, ControlPlane: true} }
 
-// Host is what a host says of itself.
-type Host struct {
+// Inspection is what a host says of itself.
+type Inspection struct {
 	survey.Host
 	MemberID uint64 `json:",string"` // in the data of its etcd's pod
 }
 
 // Inspect adds to this host's entry.
-func (m Machine) Inspect(ctx context.Context, entry survey.Host) Host {
-	host := Host{Host: entry}
+func (m Machine) Inspect(ctx context.Context, entry survey.Host) Inspection {
+	host := Inspection{Host: entry}
 	if entry.Loss != "" {
 		return host
 	}

@@ -21,7 +21,7 @@ type Leaver struct {
 	Node         string // as the inventory has it; empty where it leaves the name to the host
 	InInventory  bool
 	ControlPlane bool // in the inventory
-	Host         Host
+	Host         Inspection
 }
 
 // Consent is what the user has agreed to.
@@ -30,7 +30,7 @@ type Consent struct{ Dead, BarePods, EmptyDirs bool }
 // Situation is everything that the plan depends on.
 type Situation struct {
 	Leavers   []Leaver
-	Remaining map[string]Host // the control-plane hosts that stay and answered
+	Remaining map[string]Inspection // the control-plane hosts that stay and answered
 	Consent   Consent
 	Inventory []string // every Kubernetes host
 	HaveLeft  []string // the names that earlier runs noted, in lower case
@@ -177,7 +177,7 @@ func (s Situation) absence(l Leaver) (string, error) {
 }
 
 func (s Situation) nodeOf(d Departure) *kube.Node {
-	nodes, _ := match.Nodes([]match.Host{{Name: d.Name, Node: d.Node, Addresses: d.Addresses}}, s.Nodes)
+	nodes, _ := match.Nodes([]match.Signs{{Name: d.Name, Node: d.Node, Addresses: d.Addresses}}, s.Nodes)
 	return nodes[d.Name]
 }
 
@@ -186,7 +186,7 @@ func (s Situation) memberOf(l Leaver, d Departure) *etcd.Member {
 	if s.Etcd == nil {
 		return nil
 	}
-	var hosts []match.Host
+	var hosts []match.Signs
 	for _, name := range slices.Sorted(maps.Keys(s.Remaining)) {
 		if other := s.Remaining[name]; other.HasEtcdPod {
 			signs := other.ForMatch(survey.MainEtcd, "")
@@ -194,7 +194,7 @@ func (s Situation) memberOf(l Leaver, d Departure) *etcd.Member {
 			hosts = append(hosts, signs)
 		}
 	}
-	own := match.Host{Name: d.Name, Node: d.Node, Addresses: d.Addresses, IsStacked: s.IsStacked}
+	own := match.Signs{Name: d.Name, Node: d.Node, Addresses: d.Addresses, IsStacked: s.IsStacked}
 	if d.Retires {
 		own.MemberID = l.Host.MemberID
 	}

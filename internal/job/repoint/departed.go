@@ -12,8 +12,8 @@ import (
 	"keelson/internal/system/kube"
 )
 
-// Stayer is a control-plane host that the inventory has, and that is not leaving.
-type Stayer struct {
+// RemainingHost is a control-plane host that the inventory has, and that is not leaving.
+type RemainingHost struct {
 	Host, Node string
 	Addresses  match.Names // empty when they are not known
 	Servers    []string    // the URLs of its API server, best first; none when it has none, or did not answer
@@ -21,7 +21,7 @@ type Stayer struct {
 
 // ControlPlane is who stays and who goes, as far as the inventory and the user say.
 type ControlPlane struct {
-	Stayers   []Stayer
+	Remaining []RemainingHost
 	Balancers match.Names
 	Leaving   match.Names // the addresses of the hosts that are leaving now, and their Nodes' names
 	Declared  match.Names // those that the user says are of hosts that have left
@@ -29,8 +29,8 @@ type ControlPlane struct {
 
 // Servers returns the URL of every API server that may answer.
 func (c ControlPlane) Servers() (servers []string) {
-	for _, stayer := range c.Stayers {
-		servers = append(servers, stayer.Servers...)
+	for _, remaining := range c.Remaining {
+		servers = append(servers, remaining.Servers...)
 	}
 	return servers
 }
@@ -39,7 +39,7 @@ func (c ControlPlane) Servers() (servers []string) {
 type census struct {
 	staying  match.Names
 	departed match.Names
-	unplaced []string // the stayers that could be at any address
+	unplaced []string // the remaining hosts that could be at any address
 }
 
 // takeCensus needs evidence to call an address departed. A balancer that is down looks just like a dead host.
@@ -47,21 +47,22 @@ func takeCensus(plane ControlPlane, nodes []*kube.Node) census {
 	c := census{staying: slices.Clone(plane.Balancers), departed: slices.Concat(plane.Leaving, plane.Declared)}
 	nodes = slices.DeleteFunc(slices.Clone(nodes), func(node *kube.Node) bool { return !node.IsControlPlane() })
 	isLeaving := func(node *kube.Node) bool { return plane.Leaving.Has(node.Metadata.Name) }
-	var signs []match.Host
-	for _, stayer := range plane.Stayers {
-		own := match.Host{Name: stayer.Host, Addresses: slices.Concat(stayer.Addresses, match.Names{stayer.Host})}
+	var signs []match.Signs
+	for _, remaining := range plane.Remaining {
+		own := match.Signs{Name: remaining.Host, Addresses: slices.Concat(remaining.Addresses, match.Names{remaining.Host})}
 		// A name that no Node has is only the inventory's guess, and must not keep the host from its Node.
-		if slices.ContainsFunc(nodes, func(node *kube.Node) bool { return node.Metadata.Name == stayer.Node }) {
-			own.Node = stayer.Node
+		if slices.ContainsFunc(nodes, func(node *kube.Node) bool { return node.Metadata.Name == remaining.Node }) {
+			own.Node = remaining.Node
 		}
 		signs = append(signs, own)
 	}
 	nodeOf, unclaimed := match.Nodes(signs, slices.DeleteFunc(slices.Clone(nodes), isLeaving))
-	for _, stayer := range plane.Stayers {
-		node := nodeOf[stayer.Host]
-		c.staying = slices.Concat(c.staying, node.Addresses(), stayer.Addresses, match.Names{stayer.Host, stayer.Node})
-		if node == nil && len(stayer.Addresses) == 0 {
-			c.unplaced = append(c.unplaced, stayer.Host)
+	for _, remaining := range plane.Remaining {
+		node := nodeOf[remaining.Host]
+		c.staying = slices.Concat(c.staying, node.Addresses(), remaining.Addresses,
+			match.Names{remaining.Host, remaining.Node})
+		if node == nil && len(remaining.Addresses) == 0 {
+			c.unplaced = append(c.unplaced, remaining.Host)
 		}
 	}
 	for _, node := range nodes {

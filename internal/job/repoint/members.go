@@ -40,22 +40,23 @@ func (l Lists) ChangesTo(wanted Lists) (changes []Change) {
 	return changes
 }
 
-// Seat is a host that the inventory makes a member.
-type Seat struct {
+// WantedMember is a host that the inventory makes a member.
+type WantedMember struct {
 	Host           string
 	Addresses      match.Names // empty when they are not known
 	URL, EventsURL string
 }
 
 // Roster is etcd as the inventory has it.
-type Roster struct{ Seats []Seat }
+type Roster struct{ Members []WantedMember }
 
 // FollowMembers returns each of the lists as it should be, and any warnings. It asks etcd as this host's API server.
 func (m Machine) FollowMembers(ctx context.Context, roster Roster, current []Lists) ([]Lists, []string, error) {
-	main := &view{name: "etcd", seats: roster.Seats}
+	main := &view{name: "etcd", wanted: roster.Members}
 	events := &view{name: "etcd-events"}
-	for _, seat := range roster.Seats {
-		events.seats = append(events.seats, Seat{Host: seat.Host, Addresses: seat.Addresses, URL: seat.EventsURL})
+	for _, wanted := range roster.Members {
+		wanted.URL, wanted.EventsURL = wanted.EventsURL, ""
+		events.wanted = append(events.wanted, wanted)
 	}
 	for _, lists := range current {
 		main.note(lists.Servers)
@@ -89,7 +90,7 @@ func (m Machine) FollowMembers(ctx context.Context, roster Roster, current []Lis
 // view is one etcd cluster, with what each URL in the lists turned out to be.
 type view struct {
 	name   string
-	seats  []Seat
+	wanted []WantedMember
 	access etcd.Access
 	urls   []string
 
@@ -130,9 +131,9 @@ func (m Machine) look(ctx context.Context, v *view, files pointers.EtcdFiles, in
 		return err
 	}
 	v.members, v.names = cluster.Members, map[string]match.Names{}
-	var signs []match.Host
-	for _, seat := range v.seats {
-		signs = append(signs, match.Host{Name: seat.Host, Addresses: seat.Addresses})
+	var signs []match.Signs
+	for _, wanted := range v.wanted {
+		signs = append(signs, match.Signs{Name: wanted.Host, Addresses: wanted.Addresses})
 	}
 	v.memberOf, _ = match.Members(signs, v.members)
 	var strangers []string
@@ -164,9 +165,9 @@ func (m Machine) findCluster(ctx context.Context, v *view, inUse []string) (*etc
 		return cluster, nil
 	}
 	var others []string
-	for _, seat := range v.seats {
-		if seat.URL != "" && !slices.Contains(inUse, seat.URL) {
-			others = append(others, seat.URL)
+	for _, wanted := range v.wanted {
+		if wanted.URL != "" && !slices.Contains(inUse, wanted.URL) {
+			others = append(others, wanted.URL)
 		}
 	}
 	cluster, err := m.Etcd.Survey(ctx, v.access, others)
@@ -189,10 +190,10 @@ func (v *view) membersAt(names match.Names) []etcd.Member {
 
 // owners returns the inventory's hosts that a URL leads to.
 func (v *view) owners(url string) (hosts []string) {
-	for _, seat := range v.seats {
-		member := v.memberOf[seat.Host]
-		if v.names[url].HasAny(slices.Concat(seat.Addresses, match.AddressesOf(member), match.Names{seat.Host})) {
-			hosts = append(hosts, seat.Host)
+	for _, wanted := range v.wanted {
+		member := v.memberOf[wanted.Host]
+		if v.names[url].HasAny(slices.Concat(wanted.Addresses, match.AddressesOf(member), match.Names{wanted.Host})) {
+			hosts = append(hosts, wanted.Host)
 		}
 	}
 	return hosts
@@ -206,16 +207,17 @@ func (v *view) follow(current []string) []string {
 	}
 	var unplaced, added []string
 	hasVoter := false
-	for _, seat := range v.seats {
-		member, isMember := v.memberOf[seat.Host]
-		isListed := slices.ContainsFunc(current, func(url string) bool { return slices.Contains(v.owners(url), seat.Host) })
+	for _, wanted := range v.wanted {
+		member, isMember := v.memberOf[wanted.Host]
+		isItsOwn := func(url string) bool { return slices.Contains(v.owners(url), wanted.Host) }
+		isListed := slices.ContainsFunc(current, isItsOwn)
 		hasVoter = hasVoter || member.IsHealthyVoter()
 		switch {
-		case !isMember && len(seat.Addresses) == 0:
-			unplaced = append(unplaced, seat.Host)
+		case !isMember && len(wanted.Addresses) == 0:
+			unplaced = append(unplaced, wanted.Host)
 		case isListed || !member.IsHealthyVoter():
-		case slices.Contains(member.ClientURLs, seat.URL) || isLoopback(member.AnswersAt):
-			added = append(added, seat.URL)
+		case slices.Contains(member.ClientURLs, wanted.URL) || isLoopback(member.AnswersAt):
+			added = append(added, wanted.URL)
 		default:
 			added = append(added, member.AnswersAt)
 		}

@@ -47,16 +47,16 @@ func Sections() survey.Sections {
 	return survey.Sections{Identity: true, ControlPlane: true, Kubeconfigs: true}
 }
 
-// Host is where one host points.
-type Host struct {
+// Inspection is where one host points.
+type Inspection struct {
 	survey.Host
 	IsHalfway bool     // a run was killed while it restarted its API server
 	ToRestart []string // the programs whose kubeconfig a killed run has changed
 }
 
 // Inspect adds to this host's entry.
-func (m Machine) Inspect(entry survey.Host) Host {
-	host := Host{Host: entry}
+func (m Machine) Inspect(entry survey.Host) Inspection {
+	host := Inspection{Host: entry}
 	if entry.Loss == "" {
 		notes, err := m.readJournal()
 		host.Note(err)

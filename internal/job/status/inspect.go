@@ -19,7 +19,7 @@ import (
 
 // Machine is the host that is inspected. Tests fill it with folders and servers of their own.
 type Machine struct {
-	kubecerts.Host
+	kubecerts.ControlPlaneHost
 	KubeletPort string
 }
 
@@ -51,8 +51,8 @@ func (o Order) Sections(etcdManifest string) survey.Sections {
 	return sections
 }
 
-// Host is one host's entry in the survey, with what only the status looks at. It holds no secret.
-type Host struct {
+// Inspection is one host's entry in the survey, with what only the status looks at. It holds no secret.
+type Inspection struct {
 	survey.Host
 
 	SetUpFor  map[string]string // the address that each of its programs was given
@@ -81,8 +81,8 @@ type WantedMarks struct {
 }
 
 // Inspect adds to a host's entry. It never fails: what cannot be read is a part of the answer.
-func (m Machine) Inspect(ctx context.Context, order Order, entry survey.Host) *Host {
-	host := &Host{Host: entry, SetUpFor: map[string]string{}}
+func (m Machine) Inspect(ctx context.Context, order Order, entry survey.Host) *Inspection {
+	host := &Inspection{Host: entry, SetUpFor: map[string]string{}}
 	if entry.Loss != "" {
 		return host
 	}
@@ -115,13 +115,13 @@ func (m Machine) Inspect(ctx context.Context, order Order, entry survey.Host) *H
 }
 
 // note records a failure to read. A file that is not there is for the other checks to judge.
-func (h *Host) note(err error) {
+func (h *Inspection) note(err error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		h.Note(err)
 	}
 }
 
-func (h *Host) readAddresses() {
+func (h *Inspection) readAddresses() {
 	set := func(program, address string) {
 		// A name, or "::" for "any of this family", stays right when the address changes.
 		if ip := net.ParseIP(address); ip != nil && !ip.IsUnspecified() {

@@ -57,7 +57,7 @@ type Misnamed struct {
 	Keeper  Keeper
 }
 
-func (h *Host) add(file string, keeper Keeper, certificate *x509.Certificate) {
+func (h *Inspection) add(file string, keeper Keeper, certificate *x509.Certificate) {
 	found := Certificate{
 		File: file, Name: certificate.Subject.CommonName, IsCA: certificate.IsCA,
 		Begins: certificate.NotBefore, Ends: certificate.NotAfter, Keeper: keeper,
@@ -71,7 +71,7 @@ func (h *Host) add(file string, keeper Keeper, certificate *x509.Certificate) {
 }
 
 // addFile adds every certificate in a file, and returns the first.
-func (h *Host) addFile(path string, leafKeeper, caKeeper Keeper) *x509.Certificate {
+func (h *Inspection) addFile(path string, leafKeeper, caKeeper Keeper) *x509.Certificate {
 	first, err := kubecerts.ReadCertificate(path)
 	if h.note(err); err != nil {
 		return nil
@@ -89,7 +89,7 @@ func (h *Host) addFile(path string, leafKeeper, caKeeper Keeper) *x509.Certifica
 }
 
 // addKubeconfig returns the client certificate, if the user has one.
-func (h *Host) addKubeconfig(path string, keeper Keeper) *x509.Certificate {
+func (h *Inspection) addKubeconfig(path string, keeper Keeper) *x509.Certificate {
 	config, err := kube.ReadKubeconfig(path)
 	if h.note(err); err != nil {
 		return nil
@@ -107,7 +107,7 @@ func (h *Host) addKubeconfig(path string, keeper Keeper) *x509.Certificate {
 	return client
 }
 
-func (m Machine) readCertificates(ctx context.Context, order Order, host *Host) {
+func (m Machine) readCertificates(ctx context.Context, order Order, host *Inspection) {
 	if host.Kubeadm != nil {
 		m.readControlPlanesCertificates(host)
 	}
@@ -119,7 +119,7 @@ func (m Machine) readCertificates(ctx context.Context, order Order, host *Host) 
 	}
 }
 
-func (m Machine) readControlPlanesCertificates(host *Host) {
+func (m Machine) readControlPlanesCertificates(host *Inspection) {
 	state := host.Kubeadm
 	for _, ca := range []string{"ca.crt", "front-proxy-ca.crt", "etcd/ca.crt"} {
 		host.addFile(filepath.Join(state.Dir, ca), ByUser, ByUser)
@@ -158,7 +158,7 @@ func (m Machine) readControlPlanesCertificates(host *Host) {
 }
 
 // readEtcdsCertificates reads only the host's own files. A member keeps copies of the others', which nothing serves.
-func (m Machine) readEtcdsCertificates(ctx context.Context, order Order, host *Host) {
+func (m Machine) readEtcdsCertificates(ctx context.Context, order Order, host *Inspection) {
 	leafKeeper, caKeeper := ByEtcdCerts, ByEtcdRotation
 	if !order.EtcdIsOurs {
 		leafKeeper, caKeeper = ByUser, ByUser
@@ -197,14 +197,15 @@ func (m Machine) readEtcdsCertificates(ctx context.Context, order Order, host *H
 		if onDisk == nil || host.LacksMain || host.Members[unit].InPod { // etcd in a pod is not ours to restart
 			continue
 		}
-		if other, is := errors.AsType[*kubecerts.OtherCertificateError](kubecerts.CheckServed(ctx, unit, link, served)); is {
+		err := kubecerts.CheckServed(ctx, unit, link, served)
+		if other, is := errors.AsType[*kubecerts.OtherCertificateError](err); is {
 			host.NotInUse = append(host.NotInUse, NotInUse{unit, other.Error()})
 			host.add(link, keeper, other.Served)
 		}
 	}
 }
 
-func (h *Host) checkNames(file string, certificate *x509.Certificate, keeper Keeper, links []string) {
+func (h *Inspection) checkNames(file string, certificate *x509.Certificate, keeper Keeper, links []string) {
 	if certificate == nil || slices.ContainsFunc(h.Misnamed, func(known Misnamed) bool { return known.File == file }) {
 		return
 	}
@@ -216,7 +217,7 @@ func (h *Host) checkNames(file string, certificate *x509.Certificate, keeper Kee
 	}
 }
 
-func (m Machine) readKubeletsCertificates(ctx context.Context, host *Host) {
+func (m Machine) readKubeletsCertificates(ctx context.Context, host *Inspection) {
 	m.readKubeletsClientCertificate(host)
 	// Under serverTLSBootstrap the first is in use, and the second is left from earlier.
 	file, keeper := filepath.Join(m.Layout.KubeletDir, "pki/kubelet-server-current.pem"), ByKubelet
@@ -243,7 +244,7 @@ func (m Machine) readKubeletsCertificates(ctx context.Context, host *Host) {
 }
 
 // readKubeletsClientCertificate knows that kubelet renews only the file of its own, and never a copy in kubelet.conf.
-func (m Machine) readKubeletsClientCertificate(host *Host) {
+func (m Machine) readKubeletsClientCertificate(host *Inspection) {
 	keeper := ByKubelet
 	if config, err := kube.ReadKubeconfig(m.Layout.KubeletConf()); err == nil {
 		if inline, _ := config.InlineCredentials(); inline != "" {

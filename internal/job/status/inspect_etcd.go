@@ -167,7 +167,7 @@ func (w way) ask(ctx context.Context, listed etcd.Member) Member {
 	return member
 }
 
-func (h *Host) readDisks() {
+func (h *Inspection) readDisks() {
 	h.FreeBytes = map[string]int64{}
 	for unit, member := range h.Members {
 		if dir := member.Settings[etcdhost.DataDir]; dir != "" {

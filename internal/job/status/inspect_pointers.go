@@ -39,7 +39,7 @@ type ConfigMaps struct {
 	LacksCA                   bool // cluster-info has another CA than the cluster
 }
 
-func (m Machine) readPointers(ctx context.Context, host *Host) {
+func (m Machine) readPointers(ctx context.Context, host *Inspection) {
 	var all []Pointer
 	for _, file := range host.Kubeconfigs {
 		if file.Problem == "" {

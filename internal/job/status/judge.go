@@ -23,7 +23,7 @@ type Survey struct {
 	ExtraNames   map[string][]string // what else the inventory wants in each API server's certificate
 
 	Invited []string
-	Hosts   map[string]*Host // a host outside --limit has no entry
+	Hosts   map[string]*Inspection // a host outside --limit has no entry
 	Now     time.Time
 
 	WarnDays         int
@@ -172,7 +172,7 @@ func (j *judge) judgeHosts() {
 }
 
 // hasMoved returns the programs that were set up for an address that the inventory does not give the host.
-func (h *Host) hasMoved() (programs []string) {
+func (h *Inspection) hasMoved() (programs []string) {
 	for _, program := range slices.Sorted(maps.Keys(h.SetUpFor)) {
 		if h.Addresses.Main != "" && !slices.Contains(h.Addresses.All, h.SetUpFor[program]) {
 			programs = append(programs, program)
@@ -181,7 +181,7 @@ func (h *Host) hasMoved() (programs []string) {
 	return programs
 }
 
-func (j *judge) judgeAddress(name string, host *Host) {
+func (j *judge) judgeAddress(name string, host *Inspection) {
 	mend := leave(name).advised("Set its ip to that address or, to move it, run this and then kubeadm_join")
 	if !j.isNode[name] {
 		mend = playbook("etcd_members").advised("Set its ip to that address or, to move it, run")
@@ -195,7 +195,7 @@ func (j *judge) judgeAddress(name string, host *Host) {
 	}
 }
 
-func (j *judge) judgeKubelet(name string, host *Host) {
+func (j *judge) judgeKubelet(name string, host *Inspection) {
 	kubelet := host.Node.Kubelet
 	switch {
 	case !j.isNode[name] || host.Node.Name == "" && j.lacksNode(name): // the join starts it

@@ -121,7 +121,7 @@ func (j *judge) renewal(name string, c Certificate) Mend {
 	return checkAgain("Have your own CA renew it")
 }
 
-func (j *judge) judgeUse(name string, host *Host) {
+func (j *judge) judgeUse(name string, host *Inspection) {
 	for _, unused := range slices.SortedFunc(slices.Values(host.NotInUse), func(a, b NotInUse) int {
 		return cmp.Compare(a.Unit, b.Unit)
 	}) {

@@ -33,7 +33,7 @@ func (j *judge) judgeControlPlane() {
 	j.judgeShared()
 }
 
-func (j *judge) judgeAPIServer(name string, host *Host) {
+func (j *judge) judgeAPIServer(name string, host *Inspection) {
 	switch {
 	case host.APIServer == nil && (j.lacksNode(name) || host.Problem() != ""): // that is the finding
 	case host.APIServer == nil:
@@ -46,7 +46,7 @@ func (j *judge) judgeAPIServer(name string, host *Host) {
 	}
 }
 
-func (j *judge) judgeStrays(name string, host *Host) {
+func (j *judge) judgeStrays(name string, host *Inspection) {
 	for _, pod := range slices.Sorted(maps.Keys(host.Strays)) {
 		stray := host.Strays[pod]
 		command := "mv --backup=numbered"

@@ -162,7 +162,7 @@ func label(member etcd.Member) string { return cmp.Or(member.Name, fmt.Sprintf("
 
 // hostsOf returns each member's host, by the member's ID.
 func (j *judge) hostsOf(view Etcd) map[uint64]string {
-	var hosts []match.Host
+	var hosts []match.Signs
 	for _, name := range j.memberHosts() {
 		signs := j.signsOf(name, view.Name)
 		signs.Addresses, signs.IsStacked = j.addressesOf(name), j.isStacked() && !j.hasAnswered(name)
@@ -191,7 +191,7 @@ func (j *judge) addressesOf(name string) match.Names {
 	}
 	signs := j.signsOf(name, survey.MainEtcd)
 	if len(signs.Addresses) == 0 {
-		members, _ := match.Members([]match.Host{signs}, cmp.Or(j.bestView(survey.MainEtcd), &Etcd{}).listed())
+		members, _ := match.Members([]match.Signs{signs}, cmp.Or(j.bestView(survey.MainEtcd), &Etcd{}).listed())
 		signs.Addresses = append(match.HostsOf(members[name].PeerURLs...), j.nodes[name].Addresses()...)
 	}
 	j.addresses[name] = signs.Addresses

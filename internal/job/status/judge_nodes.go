@@ -21,8 +21,8 @@ func (j *judge) api() *API {
 }
 
 // signsOf is for any host of the inventory, asked or not.
-func (j *judge) signsOf(name, unit string) match.Host {
-	host := cmp.Or(j.Hosts[name], &Host{})
+func (j *judge) signsOf(name, unit string) match.Signs {
+	host := cmp.Or(j.Hosts[name], &Inspection{})
 	signs := host.ForMatch(unit, j.NodeNames[name])
 	signs.Name = name
 	for _, address := range host.SetUpFor {
@@ -34,7 +34,7 @@ func (j *judge) signsOf(name, unit string) match.Host {
 func (j *judge) lacksNode(name string) bool { return j.api() != nil && j.nodes[name] == nil }
 
 func (j *judge) matchNodes() {
-	var hosts []match.Host
+	var hosts []match.Signs
 	for _, name := range j.Nodes {
 		hosts = append(hosts, j.signsOf(name, survey.MainEtcd))
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // judgeWayToAPI is for a worker. A control-plane host has an API server of its own.
-func (j *judge) judgeWayToAPI(name string, host *Host) {
+func (j *judge) judgeWayToAPI(name string, host *Inspection) {
 	kubelet := host.Pointers.Kubelet
 	address := match.HostOf(kubelet.Server)
 	switch {

@@ -12,7 +12,7 @@ import (
 	"keelson/internal/system/etcdhost"
 )
 
-func (j *judge) judgeMemberHost(name string, host *Host) {
+func (j *judge) judgeMemberHost(name string, host *Inspection) {
 	for _, unit := range slices.Sorted(maps.Keys(host.Members)) {
 		member := host.Members[unit]
 		if member.Unmounted != nil {

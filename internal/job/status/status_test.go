@@ -30,19 +30,19 @@ type world struct {
 	*certstest.Host
 	Survey
 	order Order
-	after func(cp1 *Host) // changes what cp1 said, where provoking that would mean dialling beyond loopback
+	after func(cp1 *Inspection) // changes what cp1 said, where provoking that would mean dialling beyond loopback
 }
 
 func newWorld(t *testing.T, isStacked bool) *world {
-	w := &world{Host: certstest.New(t, isStacked), after: func(*Host) {}}
+	w := &world{Host: certstest.New(t, isStacked), after: func(*Inspection) {}}
 	w.order = Order{IsNode: true, IsControlPlane: true, EtcdCertDir: t.TempDir(), EtcdIsOurs: true}
 	w.Survey = Survey{
 		Nodes: []string{"cp1", "w1"}, ControlPlane: []string{"cp1"}, Members: []string{"e1", "e2", "e3"},
 		NodeNames: map[string]string{"cp1": "cp1", "w1": "w1"}, Now: time.Now(), WarnDays: 30, WarnQuotaPercent: 80,
-		Hosts: map[string]*Host{"w1": worker("w1")},
+		Hosts: map[string]*Inspection{"w1": worker("w1")},
 	}
 	for n, name := range w.Members {
-		w.Hosts[name] = &Host{}
+		w.Hosts[name] = &Inspection{}
 		w.Hosts[name].Addresses.All = []string{fmt.Sprint("10.0.0.", n+1)}
 	}
 	w.API.Register("cp1").Metadata.Labels[kube.ControlPlaneRole] = ""
@@ -51,27 +51,27 @@ func newWorld(t *testing.T, isStacked bool) *world {
 }
 
 func (w *world) judge(t *testing.T) Report {
-	machine := Machine{Host: w.Host.Host, KubeletPort: w.Port}
+	machine := Machine{ControlPlaneHost: w.ControlPlaneHost, KubeletPort: w.Port}
 	entry := machine.Read(t.Context(), "cp1", w.order.Sections(w.Layout.Manifest(kubecerts.Etcd)))
-	entry.Locate(endpoints.Host{Variables: endpoints.Variables{IP: "127.0.0.1"}}, "", nil)
+	entry.Locate(endpoints.Inputs{Variables: endpoints.Variables{IP: "127.0.0.1"}}, "", nil)
 	w.Hosts["cp1"] = machine.Inspect(t.Context(), w.order, entry)
 	w.after(w.Hosts["cp1"])
 	return Judge(&w.Survey)
 }
 
-func worker(node string) *Host {
-	host := &Host{}
+func worker(node string) *Inspection {
+	host := &Inspection{}
 	host.Node.Name, host.Node.Kubelet = node, survey.Kubelet{IsRunning: true, IsEnabled: true}
 	return host
 }
 
-func lost(why string) *Host { return &Host{Host: survey.Host{Loss: why}} }
+func lost(why string) *Inspection { return &Inspection{Host: survey.Host{Loss: why}} }
 
 // addPlane adds a control-plane host that says what cp1 does, but for a change.
-func (w *world) addPlane(change func(cp2 *Host)) {
+func (w *world) addPlane(change func(cp2 *Inspection)) {
 	w.ControlPlane, w.Nodes, w.NodeNames["cp2"] = append(w.ControlPlane, "cp2"), append(w.Nodes, "cp2"), "cp2"
 	w.API.Register("cp2").Metadata.Labels[kube.ControlPlaneRole] = ""
-	w.after = func(cp1 *Host) {
+	w.after = func(cp1 *Inspection) {
 		cp2 := *cp1
 		cp2.Node.Name, cp2.Addresses.All, cp2.SetUpFor = "cp2", []string{"10.0.0.8"}, nil
 		cp2.Shared, cp2.APIServer = maps.Clone(cp1.Shared), &pointers.APIServer{}
@@ -91,7 +91,7 @@ func (w *world) addFlag(pod, flag string) {
 func (w *world) member(n int) etcd.Member { return w.Etcd.Members()[n-1] }
 
 func (w *world) pointKubeletAt(server string, isSilent bool) {
-	w.after = func(*Host) { w.Hosts["w1"].Pointers.Kubeconfigs = []Pointer{{"kubelet.conf", server, isSilent}} }
+	w.after = func(*Inspection) { w.Hosts["w1"].Pointers.Kubeconfigs = []Pointer{{"kubelet.conf", server, isSilent}} }
 }
 
 type provocation struct {
@@ -126,7 +126,7 @@ var provocations = map[string]provocation{
 	"no Node":           {func(w *world) { delete(w.API.Nodes, "w1") }, "w1 node_missing", "kubeadm_join --limit w1"},
 	"a Node too many":   {func(w *world) { w.API.Register("w0") }, "w0 node_left_over", "kubeadm_leave_hosts=w0"},
 	"a name that a shell would read": {
-		func(w *world) { w.Nodes, w.Hosts["it's $w2"] = append(w.Nodes, "it's $w2"), &Host{} },
+		func(w *world) { w.Nodes, w.Hosts["it's $w2"] = append(w.Nodes, "it's $w2"), &Inspection{} },
 		"it's $w2 node_missing", `--limit 'it'\''s $w2'`,
 	},
 	"a Node that may be a lost host's": {
@@ -165,7 +165,7 @@ var provocations = map[string]provocation{
 		func(w *world) {
 			w.Members, w.Hosts["w1"].Addresses.All = append(w.Members, "w1"), []string{"10.0.0.4"}
 			w.Etcd.Add(etcd.Member{IsLearner: true, PeerURLs: []string{"https://10.0.0.4:2380"}})
-			w.after = func(h *Host) {
+			w.after = func(h *Inspection) {
 				learner := &h.Etcd[0].Members[3]
 				learner.State, learner.IsUp, learner.Problem = etcd.Stopped, false, "connection refused"
 			}
@@ -220,7 +220,7 @@ var provocations = map[string]provocation{
 	},
 	"a full database": {
 		func(w *world) {
-			w.after = func(h *Host) { h.Etcd[0].Members[0].Status.DBSize = etcdtest.Quota * 7 / 8 }
+			w.after = func(h *Inspection) { h.Etcd[0].Members[0].Status.DBSize = etcdtest.Quota * 7 / 8 }
 		},
 		"e1 etcd_nearly_full", "1792 MiB of 2048 MiB",
 	},
@@ -280,7 +280,8 @@ var provocations = map[string]provocation{
 		"cp1 component_down", "kube-scheduler is not healthy",
 	},
 	"no controller manager": {
-		func(w *world) { _ = os.Remove(w.Layout.Manifest(kubecerts.ControllerManager)) }, "cp1 component_down", "no manifest",
+		func(w *world) { _ = os.Remove(w.Layout.Manifest(kubecerts.ControllerManager)) },
+		"cp1 component_down", "no manifest",
 	},
 	"a manifest under another name": {
 		func(w *world) {
@@ -302,7 +303,7 @@ var provocations = map[string]provocation{
 		func(w *world) {
 			w.Write(w.Dir+"/secrets.yaml", "secret: c2VjcmV0")
 			w.addFlag(kubecerts.APIServer, "--encryption-provider-config="+w.Dir+"/secrets.yaml")
-			w.addPlane(func(cp2 *Host) {
+			w.addPlane(func(cp2 *Inspection) {
 				cp2.Shared["kube-apiserver's --encryption-provider-config"] = Shared{Digest: "other"}
 			})
 		},
@@ -327,7 +328,9 @@ var provocations = map[string]provocation{
 	},
 	"a control plane with no taint": {
 		func(w *world) {
-			w.after = func(h *Host) { h.Marks.AtJoin = []kube.Taint{{Key: kube.ControlPlaneRole, Effect: "NoSchedule"}} }
+			w.after = func(h *Inspection) {
+				h.Marks.AtJoin = []kube.Taint{{Key: kube.ControlPlaneRole, Effect: "NoSchedule"}}
+			}
 		},
 		"cp1 node_lacks_mark", "kubectl taint --overwrite node cp1 node-role.kubernetes.io/control-plane:NoSchedule",
 	},
@@ -384,7 +387,7 @@ var provocations = map[string]provocation{
 	"a worker that is tied to one host": {
 		func(w *world) {
 			w.Hosts["w1"].Pointers.Kubelet.Server, w.Hosts["w1"].Addresses.WantsLocalProxy = "https://10.0.0.8:6443", true
-			w.addPlane(func(*Host) {})
+			w.addPlane(func(*Inspection) {})
 		},
 		"w1 tied_to_one_host", "only through cp2",
 	},
@@ -452,7 +455,7 @@ func TestAStackedMemberWhoseHostIsGoneIsToLeave(t *testing.T) {
 			w.ControlPlane = append(w.ControlPlane, "e2")
 			w.Hosts["e2"].IsReady, w.Hosts["e2"].APIServer, w.Hosts["e2"].API = true, &pointers.APIServer{}, &API{}
 			w.API.Configuration = "kind: ClusterConfiguration"
-			w.after = func(h *Host) { h.Addresses.All = append(h.Addresses.All, "10.0.0.1") }
+			w.after = func(h *Inspection) { h.Addresses.All = append(h.Addresses.All, "10.0.0.1") }
 		},
 		"etcd3 etcd_member_left_over", "kubeadm_leave_hosts=etcd3 -e kubeadm_leave_dead=true",
 	}.check(t, newWorld(t, true))
@@ -517,7 +520,7 @@ func TestOnlyWhatAFileSaysIsCompared(t *testing.T) {
 
 func TestAVersionThatLosesAPromotionIsNamed(t *testing.T) {
 	w := newWorld(t, false)
-	w.after = func(h *Host) { h.Etcd[0].Members[1].Status.Version = "3.5.16" }
+	w.after = func(h *Inspection) { h.Etcd[0].Members[1].Status.Version = "3.5.16" }
 	if summary := strings.Join(w.judge(t).Summary, "\n"); !strings.Contains(summary, "Upgrade to 3.5.32") {
 		t.Error(summary)
 	}

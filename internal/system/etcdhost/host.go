@@ -36,8 +36,8 @@ func (h Host) IsAt(links []string) bool {
 }
 
 // ForMatch returns the signs by which the host's member is known.
-func (h Host) ForMatch() match.Host {
-	signs := match.Host{
+func (h Host) ForMatch() match.Signs {
+	signs := match.Signs{
 		Name: h.Name, Addresses: h.Wanted.Names, MemberID: h.Data.MemberID, URLs: h.Readdressed().URLs(PeerURLs),
 	}
 	if h.Status != nil {

@@ -17,14 +17,14 @@ import (
 	"keelson/internal/system/kubeadm"
 )
 
-// Host is the host whose proxy is changed.
-type Host struct {
+// Machine is the host whose proxy is changed.
+type Machine struct {
 	kubeadm.Machine
 	Proc string // the proc file system
 }
 
 // On completes a machine with the real host's processes.
-func On(machine kubeadm.Machine) Host { return Host{machine, "/proc"} }
+func On(machine kubeadm.Machine) Machine { return Machine{machine, "/proc"} }
 
 // Change is an edit of a proxy's upstreams. From and To are the same when only the restart is owed.
 type Change struct {
@@ -44,13 +44,13 @@ func (c *Change) Describe() (where, from, to string) {
 }
 
 // Answers reports whether this host reaches an API server at a URL. No credential is sent.
-func (h Host) Answers(ctx context.Context, server string) bool {
+func (h Machine) Answers(ctx context.Context, server string) bool {
 	_, err := h.Dial(server, kube.Credentials{Anonymous: true}).ClusterInfo(ctx)
 	return err == nil || kube.IsDenied(err) || errors.Is(err, kube.ErrNotFound)
 }
 
 // Plan returns what the host's proxy needs, or nil when it needs nothing or there is none.
-func (h Host) Plan(ctx context.Context, roster Roster) (*Change, error) {
+func (h Machine) Plan(ctx context.Context, roster Roster) (*Change, error) {
 	proxy, err := Read(h.Layout.ManifestDir())
 	if proxy == nil {
 		return nil, err
@@ -66,7 +66,7 @@ func (h Host) Plan(ctx context.Context, roster Roster) (*Change, error) {
 }
 
 // edit refuses a list that would cut the host off.
-func (h Host) edit(ctx context.Context, before *config, roster Roster) (text string, upstreams []string, err error) {
+func (h Machine) edit(ctx context.Context, before *config, roster Roster) (text string, upstreams []string, err error) {
 	answers := func(upstream string) bool { return h.Answers(ctx, "https://"+upstream) }
 	wanted := roster.upstreams(before.upstreams(), answers)
 	for _, server := range wanted {
@@ -84,7 +84,7 @@ func (h Host) edit(ctx context.Context, before *config, roster Roster) (text str
 
 // Apply returns once a proxy that was serving listens again. A kill between the two writes leaves the proxy behind,
 // which the next plan sees.
-func (h Host) Apply(ctx context.Context, change *Change, limit time.Duration) error {
+func (h Machine) Apply(ctx context.Context, change *Change, limit time.Duration) error {
 	proxy := change.proxy
 	manifest, err := withChecksum(proxy.pod.Manifest, proxy.Kind, change.text)
 	if err != nil {
@@ -111,7 +111,7 @@ func (h Host) Apply(ctx context.Context, change *Change, limit time.Duration) er
 
 // listener returns the inode of the socket that listens on a port of 127.0.0.1, or nothing. It tells one proxy from
 // the next, which a process's name cannot do on a host that also runs an ingress controller.
-func (h Host) listener(port string) string {
+func (h Machine) listener(port string) string {
 	const local, state, inode, listening = 1, 3, 9, "0A"
 	number, _ := strconv.Atoi(port)
 	table, _ := os.ReadFile(filepath.Join(h.Proc, "net/tcp")) // without it, there is nothing to wait for

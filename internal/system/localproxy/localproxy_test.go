@@ -62,7 +62,7 @@ func roster(hosts ...string) (r Roster) {
 type fixture struct {
 	*testing.T
 	*kubeadmtest.Host
-	host   Host
+	host   Machine
 	kind   Kind
 	config string
 	down   []string
@@ -71,7 +71,8 @@ type fixture struct {
 func newFixture(t *testing.T, kind Kind, text string) *fixture {
 	cluster := kubeadmtest.NewCluster(t)
 	f := &fixture{T: t, Host: cluster.NewHost(), kind: kind}
-	f.host, f.config = Host{f.Machine, t.TempDir()}, filepath.Join(t.TempDir(), "etc", filepath.Base(kind.configInPod()))
+	f.host = Machine{f.Machine, t.TempDir()}
+	f.config = filepath.Join(t.TempDir(), "etc", filepath.Base(kind.configInPod()))
 	cluster.Intercept = func(server string) error {
 		if slices.ContainsFunc(f.down, func(host string) bool { return address(host) == kube.Host(server) }) {
 			return retry.Transientf("no route to host")

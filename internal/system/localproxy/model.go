@@ -47,7 +47,7 @@ func (p *Proxy) Model() (Model, error) {
 
 // CheckRoom returns nil unless a file of the host's own is where a proxy's would go. A configuration with
 // kubespray's section is what a killed run has left.
-func (h Host) CheckRoom(kind Kind, config, manifest string) error {
+func (h Machine) CheckRoom(kind Kind, config, manifest string) error {
 	text, err := os.ReadFile(config)
 	if !errors.Is(err, fs.ErrNotExist) && !hasSection(kind, string(text)) {
 		return inTheWay(config)
@@ -62,12 +62,12 @@ func inTheWay(path string) error {
 	return fmt.Errorf("this host is to get a local proxy, and %s is in the way: move it elsewhere, and run again", path)
 }
 
-func (h Host) manifestPath(peers string) string {
+func (h Machine) manifestPath(peers string) string {
 	return filepath.Join(h.Layout.ManifestDir(), filepath.Base(peers))
 }
 
 // Install gives the host a proxy like the model, with the roster's upstreams. The manifest comes last.
-func (h Host) Install(ctx context.Context, model Model, roster Roster) error {
+func (h Machine) Install(ctx context.Context, model Model, roster Roster) error {
 	if err := h.CheckRoom(model.Kind, model.Config.Path, model.Manifest.Path); err != nil {
 		return err
 	}

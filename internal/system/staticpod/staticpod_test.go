@@ -52,7 +52,7 @@ func (k *kubelet) Sleep(ctx context.Context, duration time.Duration) error {
 }
 
 func newKubelet(t *testing.T) *kubelet {
-	k := &kubelet{Fake: clocktest.New(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))}
+	k := &kubelet{Clock: clocktest.New(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))}
 	listener := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !k.isReady.Load() || r.URL.Path != "/readyz" {
 			w.WriteHeader(http.StatusInternalServerError)

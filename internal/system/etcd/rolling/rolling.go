@@ -51,7 +51,7 @@ func (g Guard) Faults(ctx context.Context) (Faults, error) {
 		return found.faults, err
 	}
 	ailment := cmp.Or(found.cluster.CheckTakesWrites(), found.cluster.CompareData(ctx).Err())
-	i := slices.IndexFunc(g.Roster, func(listed Host) bool { return found.faults[listed.Name] == nil })
+	i := slices.IndexFunc(g.Roster, func(listed Member) bool { return found.faults[listed.Name] == nil })
 	if ailment != nil && i >= 0 {
 		found.faults[g.Roster[i].Name] = ailment
 	}
@@ -135,7 +135,7 @@ type Process struct {
 
 // ProcessOf notes the present process of a host's member.
 func (g Guard) ProcessOf(ctx context.Context, host string) Process {
-	listed := g.Roster[slices.IndexFunc(g.Roster, func(listed Host) bool { return listed.Name == host })]
+	listed := g.Roster[slices.IndexFunc(g.Roster, func(listed Member) bool { return listed.Name == host })]
 	client := g.Access.At(listed.ClientURL)
 	id, _ := client.ProcessID(ctx)
 	return Process{client: client, id: id}

@@ -15,7 +15,7 @@ func rollingOver(t *testing.T, size int) (*etcdtest.Cluster, Guard) {
 	fake, guard := etcdtest.New(t, nil), Guard{Clock: clocktest.New(time.Time{})}
 	for i := 1; i <= size; i++ {
 		member := fake.Add(etcd.Member{Name: fmt.Sprint("etcd", i)})
-		guard.Roster = append(guard.Roster, Host{Name: fmt.Sprint("e", i), ClientURL: member.ClientURLs[0]})
+		guard.Roster = append(guard.Roster, Member{Name: fmt.Sprint("e", i), ClientURL: member.ClientURLs[0]})
 	}
 	guard.Access = fake.Access()
 	return fake, guard
@@ -49,7 +49,7 @@ func TestAMemberIsKnownByItsAddress(t *testing.T) {
 	if members, err := roster.Match(cluster); err != nil || members["a"].ID != 1 || members["b"].ID != 2 {
 		t.Errorf("got %v, %v", members, err)
 	}
-	_, err := append(roster, Host{Name: "c"}).Match(cluster)
+	_, err := append(roster, Member{Name: "c"}).Match(cluster)
 	expectRefusal(t, "a host too many", err, "c is no member")
 }
 

@@ -8,15 +8,15 @@ import (
 	"keelson/internal/system/etcd"
 )
 
-// Host is a member as the inventory has it.
-type Host struct {
+// Member is a member as the inventory has it.
+type Member struct {
 	Name      string   `json:"host"`
 	ClientURL string   `json:"client_url"`
 	Addresses []string `json:"addresses"` // every address and DNS name of the host
 }
 
 // Roster is a cluster as the inventory has it.
-type Roster []Host
+type Roster []Member
 
 // ClientURLs returns where to look for the cluster.
 func (r Roster) ClientURLs() []string {
@@ -48,9 +48,9 @@ func (e *MismatchError) Error() string {
 
 // Match returns each host's member, or a [*MismatchError].
 func (r Roster) Match(cluster *etcd.Cluster) (map[string]etcd.Member, error) {
-	var hosts []match.Host
+	var hosts []match.Signs
 	for _, listed := range r {
-		hosts = append(hosts, match.Host{Name: listed.Name, Addresses: listed.Addresses, URLs: []string{listed.ClientURL}})
+		hosts = append(hosts, match.Signs{Name: listed.Name, Addresses: listed.Addresses, URLs: []string{listed.ClientURL}})
 	}
 	members, unlisted := match.Members(hosts, cluster.Members)
 	mismatch := &MismatchError{Unlisted: unlisted}

@@ -15,8 +15,8 @@ import (
 	"keelson/internal/system/kube"
 )
 
-// Host is the joining host, as far as etcd is concerned.
-type Host struct {
+// Joiner is the joining host, as far as etcd is concerned.
+type Joiner struct {
 	Name, Address string
 	HasData       bool // its data directory holds a member's data
 	HasManifest   bool
@@ -33,7 +33,7 @@ type Plan struct {
 }
 
 // Decide makes the plan, or names the member that blocks the join.
-func Decide(cluster *etcd.Cluster, host Host) (Plan, error) {
+func Decide(cluster *etcd.Cluster, host Joiner) (Plan, error) {
 	var plan Plan
 	var others []etcd.Member
 	for _, member := range cluster.Members {
@@ -90,7 +90,7 @@ func checkRemovable(cluster *etcd.Cluster, member etcd.Member) error {
 }
 
 // checkOthers names another host's member that kubeadm would wait on in vain. It may be starting, so a retry can pass.
-func checkOthers(others []etcd.Member, host Host) error {
+func checkOthers(others []etcd.Member, host Joiner) error {
 	for _, member := range others {
 		switch {
 		case member.IsLearner:
