@@ -35,14 +35,17 @@ func TestKubeletRunsUntilTheVolumesOfTheEvictedPodsAreDetached(t *testing.T) {
 }
 
 func TestAHostThatHasJustDiedLeavesOnceItsLeaseHasLapsed(t *testing.T) {
-	r := newRole(t, "w1")
-	r.Lost["w1"], r.cluster.Stale = true, []string{"w1"}
-	r.wantRefusal("a kubelet still reports", "kubeadm_leave_dead=true")
-	r.Variables["all"]["kubeadm_leave_dead"] = true
-	start := r.cluster.Clock.Now()
-	r.same("", r.run())
-	r.has(r.lines, "the Node w1: deleted")
-	r.same(true, r.cluster.Clock.Now().Sub(start) > 40*time.Second)
+	none := kube.Lease{}
+	for _, lease := range []kube.Lease{{RenewTime: "once", LeaseDurationSeconds: 40}, none} {
+		r := newRole(t, "w1")
+		r.Lost["w1"], r.cluster.Stale = true, map[string]kube.Lease{"w1": lease}
+		r.wantRefusal("a kubelet still reports", "kubeadm_leave_dead=true")
+		r.Variables["all"]["kubeadm_leave_dead"] = true
+		start := r.cluster.Clock.Now()
+		r.same("", r.run())
+		r.has(r.lines, "the Node w1: deleted")
+		r.same(true, r.cluster.Clock.Now().Sub(start) > 40*time.Second)
+	}
 }
 
 func TestKubeVIPStopsBeforeTheAPIServer(t *testing.T) {

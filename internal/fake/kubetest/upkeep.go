@@ -19,7 +19,7 @@ type Upkeep struct {
 	Protected  []string                   // the pods that a disruption budget keeps
 	Tolerant   []string                   // the pods that come straight back under their name, with another UID
 	Attached   func(node string) []string // gives a Node's volumes; it may be nil
-	Stale      []string                   // the Nodes whose lease is no longer renewed
+	Stale      map[string]kube.Lease      // the Nodes whose lease is no longer renewed
 	Restarted  []string                   // the DaemonSets that were annotated
 }
 
@@ -96,8 +96,8 @@ func (s session) VolumesAttachedTo(_ context.Context, node string) ([]string, er
 }
 
 func (s session) NodeLease(_ context.Context, node string) (kube.Lease, error) {
-	if slices.Contains(s.Stale, node) {
-		return kube.Lease{RenewTime: "once", LeaseDurationSeconds: 40}, nil
+	if lease, isStale := s.Stale[node]; isStale {
+		return lease, nil
 	}
 	return kube.Lease{RenewTime: s.clock.Now().Truncate(10 * time.Second).String(), LeaseDurationSeconds: 40}, nil
 }

@@ -1,6 +1,7 @@
 package leave
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -10,6 +11,9 @@ import (
 
 // leasePause is between two looks at the leases. A live kubelet renews its own every ten seconds.
 const leasePause = 2 * time.Second
+
+// usualLeaseSeconds is for a Node with no lease, whose kubelet died in its first seconds. A live one makes it anew.
+const usualLeaseSeconds = 40
 
 // nodesOfTheDead returns the Nodes that would go on the user's word.
 func (s Situation) nodesOfTheDead() (nodes []*kube.Node) {
@@ -42,9 +46,9 @@ func (c *Cluster) awaitLapses(ctx context.Context, nodes []*kube.Node) error {
 			if _, seen := first[node]; !seen {
 				first[node], since[node] = lease, c.machine.Clock.Now()
 			}
-			switch {
-			case lease != first[node] || lease.LeaseDurationSeconds == 0: // it lives, or has no lease to tell by
-			case c.machine.Clock.Now().Sub(since[node]).Seconds() > float64(lease.LeaseDurationSeconds):
+			switch duration := cmp.Or(lease.LeaseDurationSeconds, usualLeaseSeconds); {
+			case lease != first[node]: // it lives
+			case c.machine.Clock.Now().Sub(since[node]).Seconds() > float64(duration):
 				node.Status.Conditions = nil
 			default:
 				undecided = append(undecided, node)
