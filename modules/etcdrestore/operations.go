@@ -171,8 +171,8 @@ func runRestartKubelet(run *operation.Run, r *restartKubeletRequest) (operation.
 	ctx, services := context.Background(), service.Systemd{}
 	if r.Order.IsControlPlane && !run.Check {
 		if err := r.markNode(ctx, run); err != nil {
-			run.Warnf("The kubelet on %s was not restarted, since its Node could not be checked for the control plane's "+
-				"taint. Run keelson.kube.cluster_status, and restart it then: %v", run.Host, err)
+			run.Warnf("The kubelet on %s was not restarted, since its Node is not seen to be whole. "+
+				"Run keelson.kube.cluster_status, and restart it then: %v", run.Host, err)
 			return operation.Reply{}, nil
 		}
 	}

@@ -131,7 +131,7 @@ def test_a_copied_pair_of_etcds_and_a_pod_that_mounts_admin_conf(lab):
     assert vip() not in ("", before)
     host.run(f"rm {MANIFESTS}/vip.yml")
     assert host.address in host.run(f"openssl x509 -noout -ext subjectAltName -in {CERTS}/etcd/peer.crt").stdout
-    assert not status(lab).found
+    await_no_finding(lab)  # its kubelet had no API while its member restarted
 
 
 def test_kubeconfigs_in_another_folder_are_renewed_there(lab):

@@ -54,7 +54,18 @@ func MarkNode(ctx context.Context, machine survey.Machine, wanted kube.Marks, li
 		}
 		return err
 	})
-	return changed, err
+	if err != nil || !changed {
+		return changed, err
+	}
+	// A kubelet that starts on a Node with no capacity yet rejects every pod, the control plane's too.
+	wait := retry.Wait{Clock: machine.Clock, Limit: limit, For: "its kubelet to report to the new Node"}
+	return changed, wait.Until(ctx, func() error {
+		node, err := api.Node(ctx, name)
+		if err == nil && !node.HasLiveKubelet() {
+			err = errors.New("it has no status")
+		}
+		return retry.Transient(err)
+	})
 }
 
 // registrationOf returns what kubelet gives only a Node that it makes itself. What cannot be read adds nothing.

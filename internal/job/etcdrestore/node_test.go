@@ -1,13 +1,37 @@
 package etcdrestore
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"time"
 
+	"keelson/internal/base/clock"
 	"keelson/internal/fake/certstest"
 	"keelson/internal/system/kube"
 )
+
+// reporting is a clock in whose pauses kubelet gives its Node a status.
+type reporting struct {
+	clock.Clock
+	host *certstest.Host
+}
+
+func (r reporting) Sleep(ctx context.Context, duration time.Duration) error {
+	r.host.API.Nodes["cp1"].Status.Conditions = []kube.Condition{{Type: "Ready", Status: "True"}}
+	return r.Clock.Sleep(ctx, duration)
+}
+
+func newHost(t *testing.T) *certstest.Host {
+	host := certstest.New(t, false)
+	host.Clock = reporting{host.Clock, host}
+	return host
+}
+
+func TestKubeletIsNotRestartedOnANodeThatHasNoStatus(t *testing.T) {
+	_, err := MarkNode(t.Context(), certstest.New(t, false).Machine, kube.Marks{}, time.Minute)
+	wantError(t, err, "its kubelet to report to the new Node")
+}
 
 func TestOnlyANodeThatTheSnapshotLacksIsMarked(t *testing.T) {
 	wanted := kube.Marks{Taints: []kube.Taint{{Key: kube.ControlPlaneRole, Effect: "NoSchedule"}}}
@@ -21,7 +45,7 @@ func TestOnlyANodeThatTheSnapshotLacksIsMarked(t *testing.T) {
 			func(h *certstest.Host) { h.API.Register("cp1").Metadata.Labels[kube.ControlPlaneRole] = "" }, 0,
 		},
 	} {
-		host := certstest.New(t, false)
+		host := newHost(t)
 		c.prepare(host)
 		changed, err := MarkNode(t.Context(), host.Machine, wanted, time.Minute)
 		node := host.API.Nodes["cp1"]
@@ -32,7 +56,7 @@ func TestOnlyANodeThatTheSnapshotLacksIsMarked(t *testing.T) {
 }
 
 func TestANodeThatWeMakeHasWhatItsKubeletWouldRegister(t *testing.T) {
-	host := certstest.New(t, false)
+	host := newHost(t)
 	host.Write(host.Home+"/kubelet.yaml", "providerID: cloud://1\nregisterWithTaints: [{key: own, effect: NoExecute}]")
 	host.Kubelet.Loaded.Commands = [][]string{
 		{"kubelet", "--config", host.Home + "/kubelet.yaml", "--cloud-provider=external", "--node-labels=zone=a"},
