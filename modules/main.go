@@ -7,13 +7,14 @@ import (
 
 	"keelson/internal/base/ansible"
 	"keelson/internal/engine/operation"
+	"keelson/internal/engine/runner"
 	"keelson/modules/clusterstatus"
 	"keelson/modules/endpointfacts"
 	"keelson/modules/etcdcerts"
+	"keelson/modules/etcdhosts"
 	"keelson/modules/etcdmembers"
 	"keelson/modules/etcdrestore"
 	"keelson/modules/etcdsnapshot"
-	"keelson/modules/hold"
 	"keelson/modules/kubeadmcerts"
 	"keelson/modules/kubeadmendpoints"
 	"keelson/modules/kubeadmjoin"
@@ -51,13 +52,28 @@ func roles() []operation.Role {
 	}
 }
 
-// operations are the private steps of the roles.
+func jobs() []*runner.Definition {
+	return []*runner.Definition{
+		clusterstatus.Job,
+		clusterstatus.WarningJob,
+		etcdcerts.Rotation,
+		etcdmembers.Job,
+		etcdrestore.Job,
+		etcdsnapshot.Job,
+		kubeadmcerts.Job,
+		kubeadmendpoints.Job,
+		kubeadmjoin.Job,
+		kubeadmleave.Job,
+	}
+}
+
+// operations are the private tasks of the roles, and the actions of their jobs.
 func operations() []*operation.Operation {
-	all := slices.Clone(hold.Operations)
+	all := slices.Clone(etcdhosts.Actions)
 	for _, role := range roles() {
 		all = append(all, role.Operations...)
 	}
-	return all
+	return runner.With(jobs(), all)
 }
 
 func main() {
@@ -67,8 +83,6 @@ func main() {
 		_ = os.Chdir("/")
 	}
 	program := ansible.Program{Version: version, Modules: modules(), Stdin: os.Stdin, Stdout: os.Stdout}
-	for _, private := range operations() {
-		program.Private = append(program.Private, private.Module)
-	}
+	program.Private = runner.Modules(operations())
 	os.Exit(program.Main(os.Args))
 }

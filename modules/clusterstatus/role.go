@@ -5,7 +5,7 @@ import "keelson/internal/engine/operation"
 // Role is keelson.kube.cluster_status.
 var Role = operation.Role{
 	Name:       "cluster_status",
-	Operations: Operations,
+	Operations: []*operation.Operation{Job.Begin, WarningJob.Begin, inspect.Operation},
 	EntryPoints: []operation.EntryPoint{{
 		Name:    "main",
 		Summary: "Compare the cluster with the inventory, and fail when they differ",

@@ -53,7 +53,6 @@ type issueRequest struct {
 	Assignment assignment        `from:"mail"`
 	Order      workOrder         `from:"mail"`
 	Parcels    map[string]parcel `from:"all mail"`
-	Hold       *holdNotice       `from:"mail"`
 }
 
 func runIssue(run *operation.Run, r *issueRequest) (operation.Reply, error) {
@@ -69,11 +68,7 @@ func runIssue(run *operation.Run, r *issueRequest) (operation.Reply, error) {
 		}
 		maps.Copy(collected, keys)
 	}
-	var issued etcdcerts.Issued
-	err := r.Hold.use(run, 0, func() (err error) {
-		issued, err = directory.Issue(planned, collected)
-		return err
-	})
+	issued, err := directory.Issue(planned, collected)
 	if err != nil {
 		return operation.Reply{}, err
 	}
@@ -95,10 +90,9 @@ var install = operation.Define(operation.Spec{Name: installName, Place: operatio
 var installOutside = defineTurn(installOutsideName, runInstall)
 
 type installRequest struct {
-	Assignment assignment  `from:"mail"`
-	Outcome    outcome     `from:"mail"`
-	Delivery   *delivery   `from:"mail"`
-	Hold       *holdNotice `from:"mail"`
+	Assignment assignment `from:"mail"`
+	Outcome    outcome    `from:"mail"`
+	Delivery   *delivery  `from:"mail"`
 }
 
 func runInstall(run *operation.Run, r *installRequest) (outcome, error) {
@@ -119,7 +113,7 @@ func runInstall(run *operation.Run, r *installRequest) (outcome, error) {
 	if err := open(directory, r.Assignment.Kind, run.Host, forInstalling, r.Delivery.Bundle, &bundle); err != nil {
 		return outcome{}, err
 	}
-	if err := r.Hold.use(run, 0, func() error { return directory.Install(bundle) }); err != nil {
+	if err := directory.Install(bundle); err != nil {
 		return outcome{}, err
 	}
 	return r.Outcome, nil

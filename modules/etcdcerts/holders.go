@@ -19,7 +19,7 @@ type watch struct {
 	Seen  []process.Process
 }
 
-func (r *prepareRotationRequest) clientPorts() (ports []int) {
+func (r *rotationRequest) clientPorts() (ports []int) {
 	cluster := endpoints.Cluster{Rules: endpoints.Current, Groups: r.Inventory.Groups(), Hosts: r.Addresses}
 	for _, member := range r.Inventory.Etcd {
 		main, events, err := cluster.EtcdClientURLs(member)
@@ -54,11 +54,11 @@ func (w *watch) findHolders(run *operation.Run, directory etcdcerts.Directory) (
 }
 
 // warnOfHolders foretells, also under --check, at which clients the rotation will stop.
-func (r *planRequest) warnOfHolders(run *operation.Run) {
+func (r stagePlanner) warnOfHolders(run *operation.Run) {
 	var unattended []string
 	for _, host := range slices.Sorted(maps.Keys(r.Findings)) {
 		found := r.Findings[host]
-		if r.Restarts.Hosts[host].ClientCommand != "" && slices.Contains(r.Job.Clients, host) {
+		if r.restarts[host].ClientCommand != "" && slices.Contains(r.Job.Clients, host) {
 			continue
 		}
 		for _, holder := range found.Usage.Holders {

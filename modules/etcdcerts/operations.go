@@ -1,8 +1,9 @@
 package etcdcerts
 
 import (
+	"fmt"
+
 	"keelson/internal/engine/operation"
-	"keelson/modules/steps"
 )
 
 // Operations are those of the role etcd_certs, in the order in which it runs them.
@@ -20,13 +21,11 @@ var Operations = []*operation.Operation{
 
 	report, // report.go: takes the place of plan and what follows it
 
-	prepareRotation, // rotate.go:  takes the place of prepare, and also reads the restart commands
-	checkMembers,    // restart.go: holds etcd's member list against the inventory, and takes a snapshot
-	restartMember,   //             restarts etcd on one host
-	restartClients,  //             restarts kube-apiserver, or runs the user's command
-	restartWorker,   //             runs the user's command on the hosts that need not take turns
-	countChanges,    // summary.go: gives each restart to the host where it happened
-	sumUpRotation,   //             says what the rotation did
+	Rotation.Begin,           // rotation.go: the job, which has the operations above as its steps
+	planStage.Operation,      // stage.go:    takes the place of plan
+	checkMembers.Operation,   // restart.go:  holds etcd's member list against the inventory, and takes a snapshot
+	restartMember.Operation,  //              restarts etcd on one host
+	restartClients.Operation, //              restarts kube-apiserver, or runs the user's command
 }
 
 // These names are for the operations that answer in another's place.
@@ -36,8 +35,6 @@ const (
 	issueName          = "etcd_certs.issue"
 	installName        = "etcd_certs.install"
 	installOutsideName = "etcd_certs.install_outside"
-	restartMemberName  = "etcd_certs.restart_member"
-	restartClientsName = "etcd_certs.restart_clients"
 )
 
 // turn is one item of a task's loop, which runs operations one after another, each on its own host.
@@ -60,11 +57,14 @@ func defineTurn[Request, Reply any](name string, perform func(*operation.Run, *R
 ) *operation.Operation {
 	spec := operation.Spec{Name: name, Place: operation.OnHost, HandlesLoss: true}
 	return operation.Define(spec, func(run *operation.Run, r *Request) (reply Reply, err error) {
-		if err = steps.Lost(run); err == nil {
+		if run.Loss != "" {
+			err = fmt.Errorf("%s does not answer. Bring it back, and run again to finish: %s", run.Host, run.Loss)
+		} else {
 			reply, err = perform(run, r)
 		}
 		if err != nil {
-			steps.Skip(run, collectName, issueName, restartMemberName, restartClientsName)
+			run.Answer(collectName, operation.Everyone, operation.Reply{})
+			run.Answer(issueName, operation.Everyone, operation.Reply{})
 		}
 		return reply, err
 	})

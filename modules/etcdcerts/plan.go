@@ -13,23 +13,16 @@ import (
 
 var plan = operation.Define(operation.Spec{Name: "etcd_certs.plan", Place: operation.OnController}, runPlan)
 
-type planRequest struct {
-	survey
-	Given struct {
-		Goal string `arg:"goal" default:"steady"`
-	} `from:"task"`
-	Restarts *restartPlan `from:"mail"` // only in a rotation
-}
+type planRequest struct{ survey }
 
 // planReply tells the role's tasks which hosts to go to.
 type planReply struct {
-	HasWork        bool          `json:"has_work"`      // if not, what each host's inspection said is its outcome
-	InspectLater   []string      `json:"inspect_later"` // when there are any, the plan has to be made again
-	Issuing        []turn        `json:"issuing"`
-	InstallOutside []turn        `json:"install_outside"`
-	Announce       []string      `json:"announce"`     // the members outside the play whose secrets change
-	SameSecrets    []string      `json:"same_secrets"` // the hosts that change, and notify no handler
-	Rotation       *rotationStep `json:"rotation,omitempty"`
+	HasWork        bool     `json:"has_work"`      // if not, what each host's inspection said is its outcome
+	InspectLater   []string `json:"inspect_later"` // when there are any, the plan has to be made again
+	Issuing        []turn   `json:"issuing"`
+	InstallOutside []turn   `json:"install_outside"`
+	Announce       []string `json:"announce"`     // the members outside the play whose secrets change
+	SameSecrets    []string `json:"same_secrets"` // the hosts that change, and notify no handler
 }
 
 // outcome is what one host's task reports. It is a message where the host first has to install something.
@@ -51,19 +44,19 @@ func (o outcome) after(earlier history) outcome {
 	return o
 }
 
-func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
-	reply := planReply{
+func newPlanReply() planReply {
+	return planReply{
 		InspectLater: []string{}, Issuing: []turn{}, InstallOutside: []turn{},
 		Announce: []string{}, SameSecrets: []string{},
 	}
+}
+
+func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
+	reply := newPlanReply()
 	if r.Job.NotOurs != "" {
 		return reply, nil
 	}
-	request, err := r.request(run)
-	if err != nil {
-		return reply, err
-	}
-	planned, err := r.makePlan(run, request)
+	planned, err := r.makePlan(run, etcdcerts.Steady)
 	// Under "serial", a first install must see the hosts of later batches before it makes a CA.
 	if uninspected, ok := errors.AsType[*etcdcerts.UninspectedError](err); ok {
 		later := operation.Without(r.Inventory.Play, slices.Concat(r.Inventory.Batch, r.Job.Outside))
@@ -75,11 +68,12 @@ func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
 	if err != nil {
 		return reply, err
 	}
-	if request.Goal != etcdcerts.Steady {
-		if reply.Rotation, err = r.planRotation(run, planned, request.Goal); err != nil {
-			return reply, err
-		}
-	}
+	return r.tell(run, planned), nil
+}
+
+// tell sends each host its part of a plan.
+func (r *planRequest) tell(run *operation.Run, planned *etcdcerts.Plan) planReply {
+	reply := newPlanReply()
 	overview := overviewOf(run, planned, r.Job.Members)
 	run.Send(operation.Everyone, overview)
 	if departed := overview.Statistic.Departed; len(departed) > 0 {
@@ -90,14 +84,15 @@ func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
 	if planned.Issuer != "" && !run.Check {
 		reply.Issuing = r.tellIssuer(run, planned)
 	}
-	return reply, nil
+	return reply
 }
 
-func (r *planRequest) makePlan(run *operation.Run, request *etcdcerts.Request) (*etcdcerts.Plan, error) {
-	if err := request.Goal.UnmarshalText([]byte(r.Given.Goal)); err != nil {
+func (r *planRequest) makePlan(run *operation.Run, goal etcdcerts.Stage) (*etcdcerts.Plan, error) {
+	request, err := r.request(run)
+	if err != nil {
 		return nil, err
 	}
-	if request.Goal != etcdcerts.Steady {
+	if request.Goal = goal; goal != etcdcerts.Steady {
 		request.CreateCA = r.Job.MayReplaceCA
 	}
 	planned, err := etcdcerts.NewPlan(request)

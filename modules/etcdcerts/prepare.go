@@ -1,7 +1,6 @@
 package etcdcerts
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -57,7 +56,7 @@ var prepare = operation.Define(
 
 type prepareRequest struct {
 	Given struct {
-		Kind jobKind `arg:"job,required" choices:"converge,report,rotate"`
+		Kind jobKind `arg:"job" default:"converge" choices:"converge,report"`
 	} `from:"task"`
 	Inventory operation.Inventory       `from:"inventory"`
 	Members   map[string]memberSettings `from:"variables" of:"etcd"`
@@ -103,11 +102,10 @@ func runPrepare(run *operation.Run, r *prepareRequest) (prepareReply, error) {
 }
 
 func (r *prepareRequest) job() (*job, error) {
-	members := r.Inventory.Etcd
-	if len(members) == 0 {
-		return nil, errors.New("the inventory has no etcd member: " +
-			"put hosts in the group etcd, or name your group in keelson_etcd_group")
+	if err := r.Inventory.RequireEtcd(); err != nil {
+		return nil, err
 	}
+	members := r.Inventory.Etcd
 	j := &job{Kind: r.Given.Kind, Policy: r.Members[members[0]].policy, Members: members, Outside: []string{}}
 	j.Batch, j.MayReplaceCA = r.Inventory.Batch, j.Policy.CreateCA
 	first := r.Members[members[0]]

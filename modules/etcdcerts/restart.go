@@ -11,6 +11,7 @@ import (
 	"keelson/internal/base/clock"
 	"keelson/internal/base/process"
 	"keelson/internal/engine/operation"
+	"keelson/internal/engine/runner"
 	"keelson/internal/system/etcd"
 	"keelson/internal/system/etcd/rolling"
 	"keelson/internal/system/staticpod"
@@ -43,48 +44,37 @@ type clientRestart struct {
 	Limit   time.Duration
 }
 
-// isWorker is a message for each host whose clients need not wait for their turn.
-type isWorker struct{}
-
 type memberRequest struct {
-	record
 	Assignment assignment    `from:"mail"`
 	Restart    memberRestart `from:"mail"`
-	Hold       *holdNotice   `from:"mail"`
 }
 
-var checkMembers = operation.Define(
-	operation.Spec{Name: "etcd_certs.check_members", Place: operation.OnHost}, runCheckMembers)
+var checkMembers = runner.NewAction(operation.Spec{Name: "etcd_certs.check_members"}, runner.Predicts, runCheckMembers)
 
 type checkMembersRequest struct {
 	memberRequest
 	Snapshot snapshotSettings `from:"variables" of:"target"`
 }
 
-type checkMembersReply struct {
-	operation.Reply
-	Restarts []turn `json:"restarts"`
-}
-
 // runCheckMembers refuses to begin on an unhealthy cluster. A rotation that was killed may
-// have left a member stopped, so one that resumes restarts such members first.
-func runCheckMembers(run *operation.Run, r *checkMembersRequest) (checkMembersReply, error) {
+// have left a member stopped, so one that resumes restarts such members first. The reply is that order.
+func runCheckMembers(run *runner.Work, r *checkMembersRequest, _ runner.Nothing) ([]string, error) {
 	config, err := expanded(r.Assignment.Directory).ClientTLS(run.Host)
 	if err != nil {
-		return checkMembersReply{}, err
+		return nil, err
 	}
 	down := rolling.Faults{}
 	for _, u := range r.Restart.Units {
 		faults, err := u.guard(config).Faults(context.Background())
 		if err != nil {
-			return checkMembersReply{}, fmt.Errorf("the members of %s are not the inventory's, so nothing was changed. %w",
+			return nil, fmt.Errorf("the members of %s are not the inventory's, so nothing was changed. %w",
 				u.Name, err)
 		}
 		if err := u.checkGivesMetrics(config, faults); err != nil {
-			return checkMembersReply{}, err
+			return nil, err
 		}
 		if len(faults) > 0 && !r.Restart.Resumed {
-			return checkMembersReply{}, fmt.Errorf("%s: a rotation begins only on a healthy cluster, "+
+			return nil, fmt.Errorf("%s: a rotation begins only on a healthy cluster, "+
 				"so mend these members first. %s", u.Name, faults)
 		}
 		maps.Copy(down, faults)
@@ -95,8 +85,8 @@ func runCheckMembers(run *operation.Run, r *checkMembersRequest) (checkMembersRe
 	}
 	first := slices.Sorted(maps.Keys(down))
 	slices.Sort(members)
-	order := slices.Concat(first, operation.Without(members, first))
-	return checkMembersReply{r.takeSnapshot(run), turnsOf(restartMemberName, "restart etcd on", order)}, nil
+	r.takeSnapshot(run)
+	return operation.Distinct(first, members), nil
 }
 
 // checkGivesMetrics asks the healthy members for what tells a restarted process from the old one.
@@ -113,9 +103,10 @@ func (u unit) checkGivesMetrics(config *tls.Config, faults rolling.Faults) error
 	return nil
 }
 
-var restartMember = defineTurn(restartMemberName, runRestartMember)
+var restartMember = runner.NewAction(
+	operation.Spec{Name: "etcd_certs.restart_member"}, runner.Changes, runRestartMember)
 
-func runRestartMember(run *operation.Run, r *memberRequest) (reply operation.Reply, err error) {
+func runRestartMember(run *runner.Work, r *memberRequest, _ runner.Nothing) (reply runner.Nothing, err error) {
 	ctx, directory, units := context.Background(), expanded(r.Assignment.Directory), r.Restart.Units
 	admin, err := directory.ClientTLS(run.Host)
 	if err != nil {
@@ -125,29 +116,25 @@ func runRestartMember(run *operation.Run, r *memberRequest) (reply operation.Rep
 	if err != nil {
 		return reply, err
 	}
-	limit := time.Duration(2*len(units)) * r.Restart.Limit
-	err = r.Hold.use(run, limit, func() error {
-		// The first command may restart both units, so both are checked and noted before it.
-		before := make([]rolling.Process, len(units))
-		for i, u := range units {
-			if err := u.guard(admin).MayRestart(ctx, run.Host); err != nil {
-				return fmt.Errorf("%s on %s was not restarted, as that could cost the quorum: "+
-					"mend the cluster, and run the rotation again. %w", u.Name, run.Host, err)
-			}
-			before[i] = u.guard(nextCAsClient).ProcessOf(ctx, run.Host)
+	// The first command may restart both units, so both are checked and noted before it.
+	before := make([]rolling.Process, len(units))
+	for i, u := range units {
+		if err := u.guard(admin).MayRestart(ctx, run.Host); err != nil {
+			return reply, fmt.Errorf("%s on %s was not restarted, as that could cost the quorum: "+
+				"mend the cluster, and run the rotation again. %w", u.Name, run.Host, err)
 		}
-		for i, u := range units {
-			if i > 0 && before[i].IsGone(ctx) {
-				u.Command = ""
-			}
-			reply = r.note(run, func(d *rotationRecord) { d.MemberRestarts++ })
-			if err := u.restart(ctx, run.Host, before[i], r.Restart.Limit); err != nil {
-				return err
-			}
+		before[i] = u.guard(nextCAsClient).ProcessOf(ctx, run.Host)
+	}
+	run.Did(run.Label)
+	for i, u := range units {
+		if i > 0 && before[i].IsGone(ctx) {
+			u.Command = ""
 		}
-		return nil
-	})
-	return reply, err
+		if err := u.restart(ctx, run.Host, before[i], r.Restart.Limit); err != nil {
+			return reply, err
+		}
+	}
+	return reply, nil
 }
 
 // restart waits for a new process, since after the first stage the old one serves a client of the next CA too.
@@ -170,41 +157,28 @@ func runCommand(ctx context.Context, variable, command string, limit time.Durati
 	return nil
 }
 
-var restartClients = defineTurn(restartClientsName, runRestartClients)
+var restartClients = runner.NewAction(
+	operation.Spec{Name: "etcd_certs.restart_clients"}, runner.Changes, runRestartClients)
 
 type restartClientsRequest struct {
-	record
 	Assignment assignment    `from:"mail"`
 	Restart    clientRestart `from:"mail"`
-	Hold       *holdNotice   `from:"mail"`
 }
 
-func runRestartClients(run *operation.Run, r *restartClientsRequest) (operation.Reply, error) {
-	ctx, order := context.Background(), r.Restart
-	err := r.Hold.use(run, time.Duration(1+len(order.Others))*order.Limit, func() error {
-		if order.Command != "" {
-			return runCommand(ctx, rolePrefix+"client_restart_command", order.Command, order.Limit)
-		}
-		server, err := staticpod.Open(r.Assignment.Manifest)
-		if err != nil {
-			return err
-		}
-		return server.Restart(ctx, staticpod.Peers{Ready: order.Others}, order.Limit)
-	})
-	if err != nil {
-		return operation.Reply{}, err
+func runRestartClients(run *runner.Work, r *restartClientsRequest, _ runner.Nothing) (none runner.Nothing, err error) {
+	if err = r.Restart.perform(context.Background(), r.Assignment.Manifest); err == nil {
+		run.Did(run.Label)
 	}
-	return r.note(run, func(d *rotationRecord) { d.ClientRestarts++ }), nil
+	return none, err
 }
 
-var restartWorker = operation.Define(
-	operation.Spec{Name: "etcd_certs.restart_worker", Place: operation.OnHost}, runRestartWorker)
-
-type restartWorkerRequest struct {
-	restartClientsRequest
-	IsWorker isWorker `from:"mail"`
-}
-
-func runRestartWorker(run *operation.Run, r *restartWorkerRequest) (operation.Reply, error) {
-	return runRestartClients(run, &r.restartClientsRequest)
+func (c clientRestart) perform(ctx context.Context, manifest string) error {
+	if c.Command != "" {
+		return runCommand(ctx, rolePrefix+"client_restart_command", c.Command, c.Limit)
+	}
+	server, err := staticpod.Open(manifest)
+	if err != nil {
+		return err
+	}
+	return server.Restart(ctx, staticpod.Peers{Ready: c.Others}, c.Limit)
 }

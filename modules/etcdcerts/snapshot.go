@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"keelson/internal/base/ansible"
-	"keelson/internal/engine/operation"
+	"keelson/internal/engine/runner"
 	"keelson/internal/job/etcdsnapshot"
 )
 
@@ -14,17 +14,17 @@ type snapshotSettings struct {
 }
 
 // takeSnapshot only warns when it fails, since a rotation touches no data and may be urgent.
-func (r *checkMembersRequest) takeSnapshot(run *operation.Run) operation.Reply {
+func (r *checkMembersRequest) takeSnapshot(run *runner.Work) {
 	if !r.Snapshot.IsWanted || run.Check || r.Restart.Resumed {
-		return operation.Reply{}
+		return
 	}
 	taken, err := r.saveSnapshot(context.Background(), run.Host)
 	if err != nil {
 		run.Warnf("The rotation goes on without a snapshot. Set etcd_certs_snapshot_dir, or etcd_certs_snapshot=false: %s",
 			ansible.Explain(err))
-		return operation.Reply{}
+		return
 	}
-	return r.note(run, func(d *rotationRecord) { d.Snapshot = taken.Path })
+	run.Did("save a snapshot in " + taken.Path)
 }
 
 func (r *checkMembersRequest) saveSnapshot(ctx context.Context, host string) (etcdsnapshot.File, error) {

@@ -112,10 +112,17 @@ type sumUpRequest struct {
 	Overview  *overview           `from:"mail"` // there is none when the certificates are not ours
 }
 
-func runSumUp(run *operation.Run, r *sumUpRequest) (operation.Summary, error) {
+// summary is also the variable etcd_certs.
+type summary struct {
+	operation.Summary
+	statistic
+}
+
+func runSumUp(run *operation.Run, r *sumUpRequest) (summary, error) {
 	if r.Overview == nil {
-		run.SetStatistic("etcd_certs", statistic{Changed: []string{}, Departed: []string{}})
-		return operation.SumUp([]string{"Nothing to change: " + r.Job.NotOurs + "."}, nil), nil
+		totals := statistic{Changed: []string{}, Departed: []string{}}
+		run.SetStatistic("etcd_certs", totals)
+		return summary{operation.SumUp([]string{"Nothing to change: " + r.Job.NotOurs + "."}, nil), totals}, nil
 	}
 	totals, unfinished := r.Overview.Statistic, operation.Without(r.Job.Batch, r.Inventory.Batch)
 	run.SetStatistic("etcd_certs", totals)
@@ -133,87 +140,5 @@ func runSumUp(run *operation.Run, r *sumUpRequest) (operation.Summary, error) {
 	default:
 		lines = slices.Concat(lines, []string{totals.expiryLine()}, r.Overview.Next)
 	}
-	return operation.SumUp(lines, unfinished), nil
-}
-
-// rotationRecord is a message: what a rotation has done on a host, apart from its files.
-type rotationRecord struct {
-	Snapshot                       string
-	MemberRestarts, ClientRestarts int
-}
-
-// record is part of the request of an operation that adds to a host's rotationRecord.
-type record struct {
-	Job     job             `from:"mail"`
-	Earlier *rotationRecord `from:"mail"`
-}
-
-// note leaves the change for countChanges. A host outside the play has no task there, so its change counts at once.
-func (r record) note(run *operation.Run, add func(*rotationRecord)) operation.Reply {
-	var all rotationRecord
-	if r.Earlier != nil {
-		all = *r.Earlier
-	}
-	add(&all)
-	run.Send(run.Host, all)
-	return operation.Reply{Changed: slices.Contains(r.Job.Outside, run.Host)}
-}
-
-func (d rotationRecord) String() string {
-	var clauses []string
-	if d.MemberRestarts > 0 {
-		clauses = append(clauses, counted(d.MemberRestarts, "restart")+" of etcd")
-	}
-	if d.ClientRestarts > 0 {
-		clauses = append(clauses, counted(d.ClientRestarts, "restart")+" of its clients")
-	}
-	if d.Snapshot != "" {
-		clauses = append(clauses, "a snapshot in "+d.Snapshot)
-	}
-	return strings.Join(clauses, "; ")
-}
-
-// countChanges is a task of every host, since Ansible counts all that a loop changes against the first.
-var countChanges = operation.Define(
-	operation.Spec{Name: "etcd_certs.count_changes", Place: operation.OnController}, runCountChanges)
-
-type countChangesRequest struct {
-	Assignment assignment      `from:"mail"`
-	Done       *rotationRecord `from:"mail"`
-}
-
-func runCountChanges(_ *operation.Run, r *countChangesRequest) (operation.Reply, error) {
-	return operation.Reply{Changed: r.Done != nil}, nil
-}
-
-var sumUpRotation = operation.Define(
-	operation.Spec{Name: "etcd_certs.sum_up_rotation", Place: operation.OnController}, runSumUpRotation)
-
-type sumUpRotationRequest struct {
-	Start    rotationStart             `from:"mail"`
-	Overview overview                  `from:"mail"`
-	Done     map[string]rotationRecord `from:"all mail"`
-}
-
-// rotationStatistic is etcd_rotate_ca, for AWX.
-type rotationStatistic struct {
-	Stages  []string `json:"stages"`
-	Resumed bool     `json:"resumed"`
-	Expiry  string   `json:"soonest_expiry"`
-}
-
-func runSumUpRotation(run *operation.Run, r *sumUpRotationRequest) (operation.Summary, error) {
-	run.SetStatistic("etcd_rotate_ca", rotationStatistic{r.Start.Stages, r.Start.Resumed, r.Overview.Statistic.Expiry})
-	if run.Check {
-		return operation.SumUp(append(r.Start.Plan, operation.OnlyPredicted), nil), nil
-	}
-	texts := map[string]string{}
-	for host, done := range r.Done {
-		texts[host] = done.String()
-	}
-	return operation.SumUp(slices.Concat(
-		[]string{"Every host now trusts only the new CA. " + r.Overview.Statistic.expiryLine()},
-		table.ByHost(slices.Sorted(maps.Keys(texts)), texts),
-		[]string{"Next: give the new ca.pem and a new pair to whatever else talks to etcd, such as a backup job."},
-	), nil), nil
+	return summary{operation.SumUp(lines, unfinished), totals}, nil
 }

@@ -5,51 +5,60 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"slices"
 
 	"keelson/internal/engine/operation"
+	"keelson/internal/engine/runner"
 	"keelson/internal/job/etcdsnapshot"
-	"keelson/modules/steps"
 )
 
 // Controller stands for the controller where a [Transfer] names a machine.
 const Controller = ""
 
-// Transfer is a message for everyone: a snapshot that is to be copied, and the steps that do it.
+// Actions are those of a transfer, which jobs share.
+var Actions = []*operation.Operation{send.Operation, receive.Operation}
+
+// Transfer is a snapshot that is to be copied.
 type Transfer struct {
-	File  etcdsnapshot.File
-	From  string
-	To    map[string]string    // the copy's path, by machine
-	Steps map[int]TransferStep // by the number of the step
+	File etcdsnapshot.File
+	From string
+	To   map[string]string // the copy's path, by machine
 }
 
-// TransferStep is one step of a transfer.
-type TransferStep struct {
+// part is one step of a transfer.
+type part struct {
+	File    etcdsnapshot.File
+	Number  int // or expecting
 	Machine string
-	Part    int // or expecting
+	Path    string // of a recipient's copy
 }
 
 // expecting is the part with which a recipient makes room and gives out its key.
 const expecting = -1
 
-// Plan returns the steps, which begin at a number. The controller's steps go by the name of any host.
-func (t *Transfer) Plan(role string, recipients []string, anyHost string, first int) (items []steps.Item) {
-	t.Steps = map[int]TransferStep{}
-	add := func(verb, machine string, part int, label string) {
-		t.Steps[first+len(items)] = TransferStep{machine, part}
-		items = append(items, steps.Item{
-			Operation: role + "." + verb, Host: cmp.Or(machine, anyHost), Label: label + " on " + nameOf(machine),
-		})
+// Steps returns the steps that copy it. The controller's go by the name of any host.
+func (t Transfer) Steps(anyHost string) (steps []*runner.Step) {
+	add := func(action runner.Action[part, runner.Nothing], machine string, number int, label string) {
+		args := part{t.File, number, machine, t.To[machine]}
+		steps = append(steps, action.On(cmp.Or(machine, anyHost), label+" on "+nameOf(machine), args))
 	}
+	recipients, parts := slices.Sorted(maps.Keys(t.To)), t.File.Parts()
 	for _, machine := range recipients {
-		add("receive", machine, expecting, "make room for the snapshot")
+		add(receive, machine, expecting, "make room for the snapshot")
 	}
-	for part := 0; part < t.File.Parts() && len(recipients) > 0; part++ {
-		add("send", t.From, part, fmt.Sprintf("read part %d of %d", part+1, t.File.Parts()))
+	for number := 0; number < parts && len(recipients) > 0; number++ {
+		add(send, t.From, number, fmt.Sprintf("read part %d of %d", number+1, parts))
 		for _, machine := range recipients {
-			add("receive", machine, part, fmt.Sprintf("write part %d of %d", part+1, t.File.Parts()))
+			if number < parts-1 {
+				add(receive, machine, number, fmt.Sprintf("write part %d of %d", number+1, parts))
+			} else {
+				add(receive, machine, number, "copy the snapshot to "+t.To[machine])
+				steps[len(steps)-1].Effect = runner.Changes
+			}
 		}
 	}
-	return items
+	return steps
 }
 
 func nameOf(machine string) string { return cmp.Or(machine, "the controller") }
@@ -77,73 +86,62 @@ func OnController(err error) error {
 	return fmt.Errorf("on the controller, %w", err)
 }
 
-// done ends the step.
-func (s TransferStep) done(run *operation.Run, role string, err error) (operation.Reply, error) {
-	if err != nil && s.Machine == Controller && run.Place == operation.OnController {
-		err = OnController(err)
-	}
-	return steps.Done(run, role, err)
-}
-
-// arrive returns nil once the operation runs on the step's machine.
-func (s TransferStep) arrive(run *operation.Run) error {
+// do runs the work on the part's machine.
+func (p part) do(w *runner.Work, work func() error) (runner.Nothing, error) {
+	var err error
 	switch {
-	case run.Loss != "":
-		return steps.Lost(run)
-	case s.Machine == Controller:
-		return CheckOnController(run)
-	case run.Place == operation.OnController:
-		return operation.ErrNeedsHost
+	case p.Machine != Controller && w.Place == operation.OnController:
+		err = operation.ErrNeedsHost
+	case p.Machine != Controller:
+		err = work()
+	case w.Place != operation.OnController:
+		err = CheckOnController(w.Run)
+	default:
+		if err = work(); err != nil {
+			err = OnController(err)
+		}
 	}
-	return nil
+	return runner.Nothing{}, err
 }
 
 type sendRequest struct {
-	Given    steps.Given             `from:"task"`
-	Transfer Transfer                `from:"mail"`
-	Keys     map[string]recipientKey `from:"all mail"`
+	Keys map[string]recipientKey `from:"all mail"`
 }
 
-// Send defines the operation that reads a part, and seals it to each recipient.
-func Send(role string) *operation.Operation {
-	spec := operation.Spec{Name: role + ".send", Place: operation.OnController, HandlesLoss: true}
-	return operation.Define(spec, func(run *operation.Run, r *sendRequest) (operation.Reply, error) {
-		step := r.Transfer.Steps[r.Given.Number]
-		err := step.arrive(run)
-		for _, key := range r.Keys {
-			var sealed string
-			if err == nil {
-				sealed, err = r.Transfer.File.SealPart(step.Part, nameOf(key.Machine), key.Public)
-				run.Send(key.Machine, parcel{sealed})
+// send reads a part, and seals it to each recipient. The parts go by mail, where each takes the place of the last.
+var send = runner.NewAction(operation.Spec{Name: "transfer.send", Place: operation.OnController}, runner.Accompanies,
+	func(w *runner.Work, r *sendRequest, p part) (runner.Nothing, error) {
+		return p.do(w, func() error {
+			for _, key := range r.Keys {
+				sealed, err := p.File.SealPart(p.Number, nameOf(key.Machine), key.Public)
+				if err != nil {
+					return err
+				}
+				w.Send(key.Machine, parcel{sealed})
 			}
-		}
-		return step.done(run, role, err)
+			return nil
+		})
 	})
-}
 
 type receiveRequest struct {
-	Given    steps.Given `from:"task"`
-	Transfer Transfer    `from:"mail"`
-	Parcel   *parcel     `from:"mail"`
+	Parcel *parcel `from:"mail"`
 }
 
-// Receive defines the operation that writes a part.
-func Receive(role string) *operation.Operation {
-	spec := operation.Spec{Name: role + ".receive", Place: operation.OnController, HandlesLoss: true}
-	return operation.Define(spec, func(run *operation.Run, r *receiveRequest) (operation.Reply, error) {
-		step := r.Transfer.Steps[r.Given.Number]
-		arrival := etcdsnapshot.Arrival{File: r.Transfer.File, Recipient: nameOf(step.Machine)}
-		arrival.Path = r.Transfer.To[step.Machine]
-		err := step.arrive(run)
-		switch {
-		case err != nil:
-		case step.Part == expecting:
-			key := recipientKey{Machine: step.Machine}
-			key.Public, err = arrival.Expect()
-			run.Send(step.Machine, key)
-		default:
-			err = arrival.Receive(step.Part, r.Parcel.Sealed)
-		}
-		return step.done(run, role, err)
+var receive = runner.NewAction(
+	operation.Spec{Name: "transfer.receive", Place: operation.OnController}, runner.Accompanies,
+	func(w *runner.Work, r *receiveRequest, p part) (runner.Nothing, error) {
+		arrival := etcdsnapshot.Arrival{File: p.File, Recipient: nameOf(p.Machine)}
+		arrival.Path = p.Path
+		return p.do(w, func() error {
+			if p.Number == expecting {
+				public, err := arrival.Expect()
+				w.Send(p.Machine, recipientKey{p.Machine, public})
+				return err
+			}
+			err := arrival.Receive(p.Number, r.Parcel.Sealed)
+			if err == nil && p.Number == p.File.Parts()-1 {
+				w.Did(w.Label)
+			}
+			return err
+		})
 	})
-}

@@ -5,43 +5,47 @@ package etcdhosts
 import (
 	"errors"
 	"path/filepath"
+	"strings"
 
 	"keelson/internal/base/ansible"
-	"keelson/internal/engine/operation"
+	"keelson/internal/engine/runner"
 	"keelson/internal/engine/survey"
 	"keelson/internal/system/etcdhost"
 	"keelson/modules/surveying"
 )
 
-// Assignment is a message for each host that is to be inspected. Other hosts are never contacted.
-type Assignment struct{}
-
-// Outside is the reply of a role's first operation.
-type Outside struct {
-	Hosts []string `json:"outside"` // those to inspect by delegation, as they are not in the batch
-}
-
-// Assign has these hosts inspected.
-func Assign(run *operation.Run, inventory operation.Inventory, hosts []string) (Outside, error) {
-	if len(inventory.Etcd) == 0 {
-		return Outside{}, errors.New("the inventory has no etcd member: " +
-			"put hosts in the group etcd, or name your group in keelson_etcd_group")
-	}
-	for _, host := range hosts {
-		run.Send(host, Assignment{})
-	}
-	return Outside{operation.Without(hosts, inventory.Batch)}, nil
-}
-
-// Inspection is the part of a request that every role's inspection has.
-type Inspection struct {
-	Assignment Assignment `from:"mail"`
-	surveying.Addressed
-}
+// Inspection is the part of a request that each of their inspections has.
+type Inspection struct{ surveying.Addressed }
 
 // Survey returns the host's entry, with its members and what they say.
-func (i Inspection) Survey(run *operation.Run, units ...etcdhost.Unit) survey.Host {
-	return i.Take(run, survey.ThisMachine(), survey.Sections{Members: units, AsksMembers: true})
+func (i Inspection) Survey(w *runner.Work, units ...etcdhost.Unit) survey.Host {
+	return i.Take(w.Run, survey.ThisMachine(), survey.Sections{Members: units, AsksMembers: true})
+}
+
+// Tell passes on what came of a step on a member.
+func Tell(w *runner.Work, outcome etcdhost.Outcome, err error) error {
+	if outcome.Warning != "" {
+		w.Warnf("%s", outcome.Warning)
+	}
+	text := strings.TrimSuffix(w.Label+". "+outcome.Note, ". ")
+	if err != nil {
+		text = "not finished: " + text
+	}
+	if outcome.Changed {
+		w.Did(text)
+	}
+	return err
+}
+
+// EffectOf returns that of an action which is a check, or a change, or neither.
+func EffectOf(isCheck, changes bool) runner.Effect {
+	switch {
+	case isCheck:
+		return runner.Looks
+	case changes:
+		return runner.Changes
+	}
+	return runner.Accompanies
 }
 
 // Members returns the hosts' shares of one cluster. A mistake in the inventory's addresses is an error.

@@ -2,130 +2,102 @@ package etcdmembers
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"keelson/internal/engine/operation"
+	"keelson/internal/engine/runner"
 	"keelson/internal/engine/survey"
 	"keelson/internal/job/etcdmembers"
-	"keelson/internal/system/etcdhost"
 	"keelson/internal/system/program"
 	"keelson/modules/etcdhosts"
-	"keelson/modules/steps"
 )
 
-var plan = operation.Define(operation.Spec{Name: role + ".plan", Place: operation.OnController}, runPlan)
-
-type planRequest struct {
-	Inventory operation.Inventory `from:"inventory"`
-	Job       job                 `from:"mail"`
-	Findings  map[string]finding  `from:"all mail"`
+// plan is the planner's, with the entries that it was made from.
+type plan struct {
+	*etcdmembers.Plan
+	entries map[string]finding
 }
 
-type planReply struct {
-	Steps    []string       `json:"steps"` // every label, in order
-	Checks   []steps.Item   `json:"checks"`
-	Rounds   [][]steps.Item `json:"rounds"`
-	Last     []steps.Item   `json:"last"`
-	Members  []string       `json:"members"`
-	Problems string         `json:"problems"`
-}
+func (p plan) HasWork() bool { return len(p.Checks)+len(p.Rounds)+len(p.Last) > 0 }
 
-func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
-	request, err := r.request()
-	if err != nil {
-		return planReply{}, err
+func (r *request) plan(job *runner.Job) (planned plan, err error) {
+	if err := job.Inventory.RequireEtcd(); err != nil {
+		return planned, err
 	}
-	planned, err := etcdmembers.NewPlan(request)
-	if err == nil {
-		err = checkWithinPlay(planned, r.Inventory)
+	invited, units := slices.Clone(job.Inventory.Etcd), []string{survey.MainEtcd}
+	if r.Wishes.HasEvents {
+		units = append(units, survey.EventsEtcd)
 	}
-	if err != nil {
-		return planReply{}, fmt.Errorf("Nothing was changed: %w", err)
-	}
-	for _, warning := range planned.Warnings {
-		run.Warnf("%s", warning)
-	}
-	var all stepList
-	itemsOf := func(loop []etcdmembers.Step) []steps.Item {
-		items := []steps.Item{}
-		for _, one := range loop {
-			items = append(items, steps.Item{Operation: step.Name, Host: one.Host, Label: one.Label})
-			if all.Steps = append(all.Steps, one); run.Check && one.Action.Changes() {
-				steps.Record(run, len(all.Steps), steps.Change{Host: one.Host, Text: one.Label})
-				showSettings(run, one, r.Findings[one.Host].Members[one.Unit].Settings)
-			}
+	for _, host := range operation.Without(r.Rest.All, job.Inventory.Etcd) {
+		if slices.Contains(r.Wishes.Remove, host) {
+			invited = append(invited, host)
 		}
-		return items
 	}
-	reply := planReply{Steps: []string{}, Checks: itemsOf(planned.Checks), Rounds: [][]steps.Item{}}
-	for _, round := range planned.Rounds {
-		reply.Rounds = append(reply.Rounds, itemsOf(round))
+	if planned.entries, err = runner.Survey(job, inspect, invited, func(string) []string { return units }); err != nil {
+		return planned, err
 	}
-	reply.Last = itemsOf(planned.Last)
-	loops := slices.Concat([][]steps.Item{reply.Checks}, reply.Rounds, [][]steps.Item{reply.Last})
-	steps.Number(loops...)
-	for _, item := range slices.Concat(loops...) {
-		reply.Steps = append(reply.Steps, item.Label)
+	input, err := r.input(job.Inventory, invited, units, planned.entries)
+	if err != nil {
+		return planned, err
 	}
-	reply.Members, reply.Problems = append([]string{}, planned.Members...), strings.Join(planned.Problems, ". ")
-	if run.Check && len(reply.Steps) > 0 {
-		reply.Members = slices.Insert(reply.Members, 0, "After these steps, it would be so:")
+	if planned.Plan, err = etcdmembers.NewPlan(input); err != nil {
+		return planned, fmt.Errorf("Nothing was changed: %w", err)
 	}
-	run.Send(operation.Everyone, all)
-	return reply, nil
+	// This keeps --limit true: a member outside it is asked, and never started, stopped or moved.
+	if outside := operation.Without(planned.starting(), job.Inventory.Play); len(outside) > 0 {
+		return planned, fmt.Errorf("Nothing was changed: the members on %s need changes, and those hosts are not in this "+
+			"play. Add them to --limit", strings.Join(outside, ", "))
+	}
+	return planned, nil
 }
 
-func (r *planRequest) request() (*etcdmembers.Request, error) {
-	request := &etcdmembers.Request{
-		Remove: r.Job.Remove, Replace: r.Job.Replace, ControlPlane: r.Inventory.ControlPlane, Snapshot: r.Job.Snapshot,
-		Journals: map[string]*etcdmembers.Journal{},
+func (r *request) input(inventory operation.Inventory, invited, units []string, entries map[string]finding,
+) (*etcdmembers.Request, error) {
+	input := &etcdmembers.Request{
+		Remove: r.Wishes.Remove, Replace: r.Wishes.Replace, ControlPlane: inventory.ControlPlane,
+		Snapshot: r.Wishes.Snapshot, Journals: map[string]*etcdmembers.Journal{},
 	}
-	invited := slices.Concat(r.Inventory.Etcd, r.Job.Departing)
-	entries, err := survey.Complete(invited, r.Findings)
-	if err != nil {
-		return nil, err
-	}
-	for _, unit := range r.Job.Units {
+	for _, unit := range units {
 		hosts, err := etcdhosts.Members(invited, unit, func(host string) survey.Host { return entries[host].Host })
 		if err != nil {
 			return nil, err
 		}
-		listed := len(r.Inventory.Etcd)
-		request.Clusters = append(request.Clusters,
+		listed := len(inventory.Etcd)
+		input.Clusters = append(input.Clusters,
 			etcdmembers.Cluster{Unit: unit, Hosts: hosts[:listed], Departing: hosts[listed:]})
 	}
-	for _, host := range r.Inventory.Etcd {
-		if journal := r.Findings[host].Journal; journal != nil {
-			request.Journals[host], request.Removed = journal, append(request.Removed, journal.Removed...)
+	for _, host := range inventory.Etcd {
+		if journal := entries[host].Journal; journal != nil {
+			input.Journals[host], input.Removed = journal, append(input.Removed, journal.Removed...)
 		}
-		request.Removed = append(request.Removed, r.Findings[host].Removed...)
+		input.Removed = append(input.Removed, entries[host].Removed...)
 	}
-	return request, nil
+	return input, nil
 }
 
-// checkWithinPlay keeps --limit true: a member outside it is asked, and never started, stopped or moved.
-func checkWithinPlay(planned *etcdmembers.Plan, inventory operation.Inventory) error {
-	var hosts []string
-	for _, one := range slices.Concat(planned.Rounds...) {
-		if (one.Action == etcdmembers.Join || one.Action == etcdmembers.Move) && !slices.Contains(hosts, one.Host) {
+// starting returns the hosts whose members join or move.
+func (p plan) starting() (hosts []string) {
+	for _, one := range slices.Concat(p.Rounds...) {
+		if one.Action == etcdmembers.Join || one.Action == etcdmembers.Move {
 			hosts = append(hosts, one.Host)
 		}
 	}
-	if outside := operation.Without(hosts, inventory.Play); len(outside) > 0 {
-		return fmt.Errorf("the members on %s need changes, and those hosts are not in this play. Add them to --limit",
-			strings.Join(outside, ", "))
-	}
-	return nil
+	return operation.Distinct(hosts)
 }
 
-func showSettings(run *operation.Run, one etcdmembers.Step, before etcdhost.Settings) {
-	old := etcdhost.Settings{}
-	for name := range one.Settings {
-		if value, isSet := before[name]; isSet {
-			old[name] = value
+func (p plan) stepsOf(job *runner.Job, planned []etcdmembers.Step) (steps []*runner.Step) {
+	for _, one := range planned {
+		step := perform.On(one.Host, one.Label, one)
+		step.Effect = etcdhosts.EffectOf(one.Action == etcdmembers.Verify, one.Action.Changes())
+		if steps = append(steps, step); !job.Check || !one.Action.Changes() {
+			continue
 		}
+		old := maps.Clone(p.entries[one.Host].Members[one.Unit].Settings)
+		maps.DeleteFunc(old, func(name, _ string) bool { _, isWritten := one.Settings[name]; return !isWritten })
+		job.Foresee(one.Host, fmt.Sprintf("%s: the settings of %s", one.Host, one.Unit),
+			program.EditEnvFile("", old), program.EditEnvFile("", one.Settings))
 	}
-	run.AddDiff(fmt.Sprintf("%s: the settings of %s", one.Host, one.Unit),
-		program.EditEnvFile("", old), program.EditEnvFile("", one.Settings))
+	return steps
 }

@@ -5,7 +5,7 @@ import "keelson/internal/engine/operation"
 // Role is keelson.kube.etcd_members.
 var Role = operation.Role{
 	Name:       "etcd_members",
-	Operations: Operations,
+	Operations: []*operation.Operation{Job.Begin, inspect.Operation, perform.Operation},
 	EntryPoints: []operation.EntryPoint{{
 		Name:    "main",
 		Summary: "Make an external etcd's members match the inventory",
@@ -15,7 +15,4 @@ var Role = operation.Role{
 			"Removes a member only when C(etcd_members_remove) lists it. With stacked etcd it only reports.",
 		},
 	}},
-	ForTasks: struct {
-		UpdateEndpoints bool `arg:"etcd_members_update_endpoints" default:"true" doc:"Whether to run keelson.kube.kubeadm_endpoints after an addition and before a removal."`
-	}{},
 }

@@ -7,13 +7,10 @@ import (
 	"keelson/internal/engine/survey"
 	"keelson/internal/system/etcdhost"
 	"keelson/modules/etcdhosts"
-	"keelson/modules/hold"
 )
 
 // hostSettings are one host's variables.
 type hostSettings struct {
-	hold.Settings
-
 	etcdhosts.Units
 	Timeout     int          `arg:"etcd_members_timeout" default:"300" doc:"Seconds to wait for each stop, for etcd to accept each change, and for a new member to catch up."`
 	SnapshotDir ansible.Path `arg:"etcd_members_snapshot_dir" default:"/var/backups/etcd" role:"{{ etcd_snapshot_dir | default(etcd_backup_prefix | default('/var/backups') ~ '/etcd') }}" doc:"The directory for the snapshot before the first change. By default C(etcd_snapshot_dir), else C(/var/backups/etcd)."`
@@ -28,10 +25,11 @@ func (s hostSettings) unit(name string) etcdhost.Unit {
 	return unit
 }
 
-// clusterSettings are read from the host that runs the role's single tasks.
+// clusterSettings are read from the play's first host.
 type clusterSettings struct {
-	Remove    []string `arg:"etcd_members_remove" doc:"The members to remove, each by its host's name, its own name, its address or its ID. Take the host out of the etcd group first."`
-	Replace   []string `arg:"etcd_members_replace" doc:"The hosts of the etcd group whose members are to get the others' data in place of their own, which is set aside. A member that is seen to serve the same data is left alone."`
-	HasEvents bool     `arg:"etcd_members_events_cluster" role:"{{ etcd_events_cluster_enabled | default(false) }}" doc:"Whether the hosts also run etcd-events, which is then converged too. By default C(etcd_events_cluster_enabled)."`
-	Snapshot  bool     `arg:"etcd_members_snapshot" default:"true" doc:"Whether to take a snapshot before the first change. If that snapshot fails, nothing is changed."`
+	Remove          []string `arg:"etcd_members_remove" doc:"The members to remove, each by its host's name, its own name, its address or its ID. Take the host out of the etcd group first."`
+	Replace         []string `arg:"etcd_members_replace" doc:"The hosts of the etcd group whose members are to get the others' data in place of their own, which is set aside. A member that is seen to serve the same data is left alone."`
+	HasEvents       bool     `arg:"etcd_members_events_cluster" role:"{{ etcd_events_cluster_enabled | default(false) }}" doc:"Whether the hosts also run etcd-events, which is then converged too. By default C(etcd_events_cluster_enabled)."`
+	Snapshot        bool     `arg:"etcd_members_snapshot" default:"true" doc:"Whether to take a snapshot before the first change. If that snapshot fails, nothing is changed."`
+	UpdateEndpoints bool     `arg:"etcd_members_update_endpoints" default:"true" doc:"Whether to run keelson.kube.kubeadm_endpoints after an addition and before a removal."`
 }

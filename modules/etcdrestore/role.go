@@ -5,7 +5,7 @@ import "keelson/internal/engine/operation"
 // Role is keelson.kube.etcd_restore.
 var Role = operation.Role{
 	Name:       "etcd_restore",
-	Operations: Operations,
+	Operations: []*operation.Operation{Job.Begin, inspect.Operation, perform.Operation, restartKubelet.Operation},
 	EntryPoints: []operation.EntryPoint{{
 		Name:    "main",
 		Summary: "Bring etcd back from a snapshot",
@@ -15,7 +15,4 @@ var Role = operation.Role{
 			"Every change that was made after the snapshot is lost. The old data is renamed, and not deleted.",
 		},
 	}},
-	ForTasks: struct {
-		UpdateEndpoints bool `arg:"etcd_restore_update_endpoints" default:"true" doc:"Whether to run keelson.kube.kubeadm_endpoints afterwards, since the snapshot may list members that are gone."`
-	}{},
 }

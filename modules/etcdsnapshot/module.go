@@ -1,4 +1,4 @@
-// Package etcdsnapshot is the etcd_snapshot module, and the operations of the role of that name.
+// Package etcdsnapshot is the etcd_snapshot module, and the job of that name.
 package etcdsnapshot
 
 import (

@@ -5,7 +5,7 @@ import "keelson/internal/engine/operation"
 // Role is keelson.kube.etcd_snapshot.
 var Role = operation.Role{
 	Name:       "etcd_snapshot",
-	Operations: Operations,
+	Operations: []*operation.Operation{Job.Begin, inspect.Operation, take.Operation, prune.Operation},
 	EntryPoints: []operation.EntryPoint{{
 		Name:    "main",
 		Summary: "Save a verified snapshot of etcd",

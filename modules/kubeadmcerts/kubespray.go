@@ -29,14 +29,15 @@ func isKubesprays(host kubecerts.ControlPlaneHost) bool {
 }
 
 // warnOfKubespray names what kubespray's next run would undo. One host tells, since we may have joined the others.
-func (r *planRequest) warnOfKubespray(run *operation.Run, signers []string) {
-	if !slices.ContainsFunc(r.Inventory.ControlPlane, func(host string) bool { return r.Findings[host].IsKubesprays }) {
+func (p planner) warnOfKubespray(signers []string) {
+	isTheirs := func(host string) bool { return p.findings[host].IsKubesprays }
+	if !slices.ContainsFunc(p.job.Inventory.ControlPlane, isTheirs) {
 		return
 	}
 	var names []string
 	var validity string
 	for _, host := range signers {
-		own, addresses := r.Settings[host], r.Findings[host].Addresses
+		own, addresses := p.settings[host], p.findings[host].Addresses
 		known := slices.Concat(own.Supplementary, []string{own.VIP}, addresses.API, addresses.Balancer)
 		names = append(names, operation.Without(canonical(own.Names), canonical(known))...)
 		theirs, _ := time.ParseDuration(own.ValidityPeriod) // kubespray's default is a year
@@ -46,11 +47,11 @@ func (r *planRequest) warnOfKubespray(run *operation.Run, signers []string) {
 	}
 	if len(names) > 0 {
 		slices.Sort(names)
-		run.Warnf("kubespray built this cluster, and its next run would drop these names: %s. "+
+		p.job.Warnf("kubespray built this cluster, and its next run would drop these names: %s. "+
 			"Add them to supplementary_addresses_in_ssl_keys", strings.Join(slices.Compact(names), ", "))
 	}
 	if validity != "" {
-		run.Warnf("kubespray built this cluster, and its next renewal would not keep kubeadm_certs_validity. "+
+		p.job.Warnf("kubespray built this cluster, and its next renewal would not keep kubeadm_certs_validity. "+
 			"Set kube_cert_validity_period to %s", validity)
 	}
 }

@@ -5,7 +5,7 @@ import "keelson/internal/engine/operation"
 // Role is keelson.kube.kubeadm_endpoints.
 var Role = operation.Role{
 	Name:       "kubeadm_endpoints",
-	Operations: Operations,
+	Operations: append(Real.Actions(), Job.Begin),
 	EntryPoints: []operation.EntryPoint{{
 		Name:    "main",
 		Summary: "Make a kubeadm cluster's endpoints follow the inventory",

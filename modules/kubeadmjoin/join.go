@@ -23,49 +23,47 @@ type joinRequest struct {
 	Own       joinSettings            `from:"variables" of:"target"`
 }
 
-type joinReply struct {
-	result
-	StopsOthers bool `json:"stops_others,omitempty"` // no later control plane is to be tried
-}
-
 // failedControlPlane is a message: that host did not finish its join, and may have left an etcd member half added.
 type failedControlPlane struct{ Host string }
 
 // joinControlPlane is [machines.joinHost] for one host at a time. A failure stops the next.
-func (m machines) joinControlPlane(run *operation.Run, r *joinRequest) (joinReply, error) {
+func (m machines) joinControlPlane(run *operation.Run, r *joinRequest) (result, error) {
 	if r.Failed != nil {
-		return joinReply{}, fmt.Errorf("Not tried, since the control-plane host %s failed to join before it.",
+		return result{}, fmt.Errorf("Not tried, since the control-plane host %s failed to join before it.",
 			r.Failed.Host)
 	}
 	reply, err := m.joinHost(run, r)
 	wasTried := run.Loss != "" || run.Place == operation.OnHost
 	if err != nil && wasTried {
-		reply.StopsOthers = true
 		run.Send(operation.Everyone, failedControlPlane{Host: run.Host})
 	}
 	return reply, err
 }
 
-func (m machines) joinHost(run *operation.Run, r *joinRequest) (joinReply, error) {
+func (m machines) joinHost(run *operation.Run, r *joinRequest) (result, error) {
 	switch {
 	case run.Loss != "":
-		return joinReply{}, errors.New(run.Loss)
+		return result{}, errors.New(run.Loss)
 	case r.Granted == nil:
 		const summary = "No control-plane host could issue credentials. A new cluster needs `kubeadm init` on one first."
-		return joinReply{}, explainRefusals(summary, r.Inventory.ControlPlane, r.Refusals)
+		return result{}, explainRefusals(summary, r.Inventory.ControlPlane, r.Refusals)
 	case needsHost(run):
-		return joinReply{}, operation.ErrNeedsHost
+		return result{}, operation.ErrNeedsHost
 	}
 	marks, _, err := r.Own.Kept() // inspect has given the warnings
 	if err != nil {
-		return joinReply{}, err
+		return result{}, err
 	}
 	options, err := m.joinOptions(run, r, marks)
 	if err != nil {
-		return joinReply{}, err
+		return result{}, err
 	}
-	report, err := runJoin(run, r, options)
-	reply := joinReply{result: present(run.Task, report)}
+	perform := join.Run
+	if run.Check {
+		perform = join.Predict
+	}
+	report, err := perform(context.Background(), options)
+	reply := present(run.Task, report)
 	if err != nil {
 		return reply, err
 	}
@@ -108,19 +106,4 @@ func (m machines) joinOptions(run *operation.Run, r *joinRequest, marks kube.Mar
 		}
 	}
 	return options, err
-}
-
-func runJoin(run *operation.Run, r *joinRequest, options join.Options) (report join.Report, err error) {
-	ctx := context.Background()
-	switch {
-	case run.Check:
-		return join.Predict(ctx, options)
-	case !options.ControlPlane:
-		return join.Run(ctx, options)
-	}
-	err = r.Own.Store().Use(run.Controller.Run, r.Own.Timeout.Value()+options.APITimeout, func() (err error) {
-		report, err = join.Run(ctx, options)
-		return err
-	})
-	return report, err
 }

@@ -2,12 +2,12 @@ package kubeadmjoin
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
-	"keelson/internal/base/ansible"
 	"keelson/internal/engine/operation"
+	"keelson/internal/engine/runner"
 	"keelson/internal/engine/survey"
 	"keelson/internal/job/join"
 	"keelson/internal/job/join/carry"
@@ -15,40 +15,41 @@ import (
 	"keelson/modules/endpointfacts"
 )
 
-// Operations are in the order in which the role runs them.
-var Operations = machines(thisMachine).operations()
+// Job does the joins, and Operations are all that the role has.
+var Job, Operations = machines(thisMachine).define()
 
-// Every host is inspected, and a converged run ends there. Otherwise a control-plane host grants credentials,
-// sealed to the hosts that have to join. Those join, the credentials are revoked, and the Nodes are labelled.
-func (m machines) operations() []*operation.Operation {
+// Every host is inspected in a task of its own, and a converged run ends there. The job goes on with the others.
+func (m machines) define() (*runner.Definition, []*operation.Operation) {
 	onController := func(verb string) operation.Spec {
 		return operation.Spec{Name: "kubeadm_join." + verb, Place: operation.OnController}
 	}
-	// These go to their host only when there is work. For a lost host, Ansible would skip revoking the credentials.
+	// These go to their host only when there is work.
 	onHostIfNeeded := func(verb string) operation.Spec {
 		return operation.Spec{Name: "kubeadm_join." + verb, Place: operation.OnController, HandlesLoss: true}
 	}
-	return []*operation.Operation{
+	steps := joining{
+		locate:           endpointfacts.DefineLocate("kubeadm_join.locate", operation.Follows),
+		grant:            operation.Define(onHostIfNeeded("grant"), m.grant),
+		gatherFiles:      operation.Define(onHostIfNeeded("gather_files"), m.gatherFiles),
+		updateMembers:    operation.Define(onHostIfNeeded("update_members"), m.updateMembers),
+		joinControlPlane: operation.Define(onHostIfNeeded("join_control_plane"), m.joinControlPlane),
+		gatherProxy:      operation.Define(onHostIfNeeded("gather_proxy"), m.gatherProxy),
+		takeProxy:        operation.Define(onHostIfNeeded("take_proxy"), m.takeProxy),
+		joinWorker:       operation.Define(onHostIfNeeded("join_worker"), m.joinHost),
+		revoke:           operation.Define(onHostIfNeeded("revoke"), m.revoke),
+		mark:             operation.Define(onHostIfNeeded("mark"), m.mark),
+	}
+	job := runner.Define(runner.Spec{Name: "kubeadm_join", IsPart: true, WaitsFor: []string{"etcd_restore"}}, steps.joinAll)
+	return job, []*operation.Operation{
 		operation.Define(
 			operation.Spec{Name: "kubeadm_join.begin", Place: operation.OnController, Order: operation.Begins}, begin),
-		endpointfacts.DefineLocate("kubeadm_join.locate", operation.Follows),
-		operation.Define(operation.Spec{
-			Name: "kubeadm_join.publish_known", Place: operation.OnController, HandlesLoss: true,
-		}, publishKnown),
+		operation.Define(onHostIfNeeded("publish_known"), publishKnown),
 		operation.Define(operation.Spec{Name: publishAndInspectName, Place: operation.OnHost}, m.publishAndInspect),
 		operation.Define(operation.Spec{Name: inspectName, Place: operation.OnHost}, m.inspect),
 		operation.Define(onController("find_work"), findWork),
 		operation.Define(onController("read_settings"), readSettings),
-		operation.Define(onController("plan"), plan),
-		operation.Define(onHostIfNeeded("grant"), m.grant),
-		operation.Define(onHostIfNeeded("gather_files"), m.gatherFiles),
-		operation.Define(onHostIfNeeded("update_members"), m.updateMembers),
-		operation.Define(onHostIfNeeded("join_control_plane"), m.joinControlPlane),
-		operation.Define(onHostIfNeeded("gather_proxy"), m.gatherProxy),
-		operation.Define(onHostIfNeeded("take_proxy"), m.takeProxy),
-		operation.Define(onHostIfNeeded("join_worker"), m.joinHost),
-		operation.Define(onHostIfNeeded("revoke"), m.revoke),
-		operation.Define(onHostIfNeeded("mark"), m.mark),
+		job.Begin, steps.locate, steps.grant, steps.gatherFiles, steps.updateMembers, steps.joinControlPlane,
+		steps.gatherProxy, steps.takeProxy, steps.joinWorker, steps.revoke, steps.mark,
 		operation.Define(onController("report_marks"), reportMarks),
 		operation.Define(onController("plan_proxies"), planProxies),
 		operation.Define(onHostIfNeeded("follow_proxy"), m.followProxy),
@@ -79,9 +80,8 @@ type inspectRequest struct {
 
 type inspectReply struct {
 	result
-	HasWork      bool   `json:"has_work"`
-	Needs        string `json:"needs,omitempty"` // the work, in a sentence
-	ControlPlane bool   `json:"control_plane"`
+	HasWork bool   `json:"has_work"`
+	Needs   string `json:"needs,omitempty"` // the work, in a sentence
 }
 
 // pending is a message: the host has to join, or to be repaired.
@@ -94,7 +94,7 @@ type pending struct {
 // inspect finds the host's state. It is all that a host needs that has joined, and has its labels and taints.
 func (m machines) inspect(run *operation.Run, r *inspectRequest) (inspectReply, error) {
 	arguments := r.Own.args(run.Host, r.Inventory)
-	reply := inspectReply{ControlPlane: arguments.ControlPlane}
+	var reply inspectReply
 	options, err := r.Own.options(run, arguments, m(run.Host, kubeadm.Command{}))
 	if err != nil {
 		return reply, err
@@ -186,6 +186,7 @@ type recipient struct {
 	NeedsToken          bool
 	NeedsCertificateKey bool
 	Taker               carry.Taker
+	Limit               time.Duration // of its join
 }
 
 // readSettings reads all of a joining host's settings, so that a mistake shows before credentials are made.
@@ -196,6 +197,7 @@ func readSettings(run *operation.Run, r *settingsRequest) (operation.Reply, erro
 	}
 	run.Send(run.Host, recipient{
 		SealKey:             r.Pending.SealKey,
+		Limit:               r.Own.Timeout.Value(),
 		NeedsToken:          r.Own.Token == "",
 		NeedsCertificateKey: isControlPlane && !r.Own.ExternalCA,
 		Taker: carry.Taker{
@@ -203,50 +205,4 @@ func readSettings(run *operation.Run, r *settingsRequest) (operation.Reply, erro
 		},
 	})
 	return operation.Reply{}, nil
-}
-
-type planRequest struct {
-	Inventory  operation.Inventory   `from:"inventory"`
-	Recipients map[string]recipient  `from:"all mail"`
-	Wanting    map[string]wantsProxy `from:"all mail"`
-	Proxies    map[string]hasProxy   `from:"all mail"`
-	Own        struct {
-		serverSettings
-		TokenTTL ansible.Duration `arg:"kubeadm_join_token_ttl" default:"1h" doc:"How long the run's bootstrap token lasts, should the run die before revoking it. Give seconds, or text such as C(1h)."`
-	} `from:"variables" of:"target"`
-	// Under "serial" each batch is a run of the role, and only what a task registered outlives one.
-	Earlier map[string]struct {
-		Outcome json.RawMessage `arg:"__kubeadm_join_outcome"`
-	} `from:"variables" of:"control_plane"`
-}
-
-type planReply struct {
-	Admins     []string `json:"admins"` // the hosts to try, in turn, for what needs admin.conf
-	NeedsHold  bool     `json:"needs_hold"`
-	ProxyPeers []string `json:"proxy_peers"` // the hosts to ask, in turn, for a proxy to copy
-}
-
-// plan decides what the rest of the run has in common.
-func plan(run *operation.Run, r *planRequest) (planReply, error) {
-	reply := planReply{Admins: append([]string{}, r.Inventory.ControlPlane...), ProxyPeers: []string{}}
-	if len(r.Wanting) > 0 {
-		reply.ProxyPeers = append(reply.ProxyPeers, proxyPeers(r.Inventory, r.Proxies)...)
-	}
-	for _, host := range r.Inventory.ControlPlane {
-		if _, joins := r.Recipients[host]; joins {
-			reply.NeedsHold = true
-		}
-		var outcome joinReply
-		_ = json.Unmarshal(r.Earlier[host].Outcome, &outcome) // most hosts have none
-		if outcome.StopsOthers && !slices.Contains(r.Inventory.Play, host) {
-			run.Send(operation.Everyone, failedControlPlane{Host: host})
-		}
-	}
-	servers, err := serverURLs(r.Own.servers(r.Inventory))
-	run.Send(operation.Everyone, adminOrder{
-		Servers:    servers,
-		APITimeout: r.Own.APITimeout.Value(),
-		TokenTTL:   r.Own.TokenTTL.Value(),
-	})
-	return reply, err
 }

@@ -15,7 +15,6 @@ import (
 	"keelson/internal/engine/operation"
 	"keelson/internal/job/join"
 	"keelson/internal/system/kubeadm"
-	"keelson/modules/hold"
 	"keelson/modules/nodemarks"
 )
 
@@ -77,6 +76,8 @@ type nodeSettings struct {
 	SkipPhases       []string         `arg:"kubeadm_join_phases_skip" doc:"Phases of C(kubeadm join) to skip."`
 	WaitReady        bool             `arg:"kubeadm_join_wait_ready" doc:"Wait until each Node is Ready, which needs a pod network."`
 	ReadyTimeout     ansible.Duration `arg:"kubeadm_join_ready_timeout" default:"5m" doc:"With C(kubeadm_join_wait_ready), how long to wait for each Node to be Ready, in seconds or as text such as C(5m)."`
+	// Only a join needs this, and a bad one should not wait for the day of a join.
+	Timeout ansible.Limit `arg:"kubeadm_join_timeout" default:"10m" doc:"How long one run of kubeadm may take before it is ended, in seconds or as text such as C(10m)."`
 }
 
 // usesHostname reports whether the inventory leaves the Node's name to kubeadm.
@@ -113,7 +114,6 @@ func (s *nodeSettings) options(run *operation.Run, a *args, machine kubeadm.Mach
 // joinSettings are read only for a host that has to join.
 type joinSettings struct {
 	nodeSettings
-	hold.Settings
 	nodemarks.Registration
 	AdvertiseAddress string `arg:"kube_apiserver_address"`
 	ContainerManager string `arg:"container_manager"`
@@ -130,7 +130,6 @@ type joinSettings struct {
 	IgnorePreflight  []string                    `arg:"kubeadm_join_ignore_preflight_errors" role:"{{ kubeadm_ignore_preflight_errors | default([]) }}" doc:"kubeadm's preflight checks whose errors are only warnings. Defaults to C(kubeadm_ignore_preflight_errors)."`
 	RemoveStale      bool                        `arg:"kubeadm_join_remove_stale_etcd_member" doc:"With stacked etcd, remove a dead member that has the joining node's name, if the quorum survives."`
 	Retries          int                         `arg:"kubeadm_join_retries" default:"3" doc:"How many more times to try a join after a failure that may go away, such as a timeout."`
-	Timeout          ansible.Limit               `arg:"kubeadm_join_timeout" default:"10m" doc:"How long one run of kubeadm may take before it is ended, in seconds or as text such as C(10m)."`
 	DiscoveryTimeout ansible.Duration            `arg:"kubeadm_join_discovery_timeout" default:"5m0s" role:"{{ discovery_timeout | default('5m0s') }}" doc:"How long kubeadm may take to find and verify the cluster. Defaults to C(discovery_timeout), or C(5m0s)."`
 	Timeouts         map[string]ansible.Duration `arg:"kubeadm_join_kubeadm_timeouts" doc:"The timeouts of kubeadm's JoinConfiguration, by name, such as C(tlsBootstrap). They need a kubeadm that takes v1beta4."`
 }

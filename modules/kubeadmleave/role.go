@@ -5,7 +5,7 @@ import "keelson/internal/engine/operation"
 // Role is keelson.kube.kubeadm_leave.
 var Role = operation.Role{
 	Name:       "kubeadm_leave",
-	Operations: Operations,
+	Operations: append(actual.operations(), Job.Begin),
 	EntryPoints: []operation.EntryPoint{{
 		Name:    "main",
 		Summary: "Take live or dead hosts out of a kubeadm cluster",

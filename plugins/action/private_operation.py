@@ -25,37 +25,58 @@ from ..plugin_utils.unknown_variables import warnings_of_unknown
 OPERATIONS = binaries.declarations()["operations"]
 # These roles have no operation that begins them.
 ROLES_OWN_TASK = ("endpoint_facts.publish_all", "node_bootstrap.migrate")
+# A step of a job, whose order names its operation.
+STEP = "runner.step"
 
 
 class ActionModule(BinaryAction):
     def carry(self, args: Data) -> Data:
         name = args.pop("name", None)
+        self.inventory = Inventory(self)
+        self.mailbox = Mailbox(self.play_id(), self.role_id())
+        if name == STEP:
+            return self._take_step(args["step"])
         operation = OPERATIONS.get(name)
         if not operation:
             raise failure(f"keelson.kube has no operation named {name}.")
-        self.inventory = Inventory(self)
-        self.mailbox = Mailbox(name.partition(".")[0], self.play_id(), self.role_id())
         self._check_order(operation)
-
-        answer = self.mailbox.one(f"answer to {name}", self.target)
-        if answer is not None:
-            return dict(answer)
-        if any(self.mailbox.one(topic, self.target) is None for topic in operation["needs"]):
-            return {"changed": False}
+        if (answer := self._answer(name)) is not None:
+            return answer
 
         self._share_implied_groups(operation)
-        reply = self._deliver(name, operation, args)
+        reply = self._file(self._deliver(name, name, {"given": args}, handles_loss=operation["handles_loss"]))
+        if operation["order"] == "begins":
+            reply["warnings"] = reply.get("warnings", []) + self._unloaded_connection_settings()
+        if operation["order"] == "begins" or name in ROLES_OWN_TASK:
+            unknown = warnings_of_unknown(name.partition(".")[0], self.inventory.host(self.target))
+            reply["warnings"] = reply.get("warnings", []) + unknown
+        return reply
+
+    def _take_step(self, step: str) -> Data:
+        """A host has no order in a round that has no step for it, nor after a failure."""
+        order = self.mailbox.one("runner.order", step)
+        if order is None:
+            return {"changed": False}
+        name = order["operation"]
+        self._share_implied_groups(OPERATIONS[name])
+        sent = {"step": step, "order": order, "loss": order["loss"], "answer": self._answer(name)}
+        return self._file(self._deliver(STEP, name, {key: value for key, value in sent.items() if value}))
+
+    def _answer(self, name: str) -> Data | None:
+        """Return the result of an operation that is not to run for this host."""
+        answer = self.mailbox.one(f"answer to {name}", self.target)
+        if answer is None and any(self.mailbox.one(topic, self.target) is None for topic in OPERATIONS[name]["needs"]):
+            return {"changed": False}
+        return answer and dict(answer)
+
+    def _file(self, reply: Data) -> Data:
+        """File what a reply has for later tasks, and return the rest as this task's result."""
         for message in reply.pop("mail", []):
             self.mailbox.file(message["topic"], message["host"], message["body"])
         if route := reply.pop("route", None):
             endpoint_inputs.remember_route(self.inventory, route)
         if facts := reply.pop("publish", None):
             endpoint_inputs.publish(self.inventory, facts)
-        if operation["order"] == "begins":
-            reply["warnings"] = reply.get("warnings", []) + self._unloaded_connection_settings()
-        if operation["order"] == "begins" or name in ROLES_OWN_TASK:
-            unknown = warnings_of_unknown(name.partition(".")[0], self.inventory.host(self.target))
-            reply["warnings"] = reply.get("warnings", []) + unknown
         result = reply.pop("result", None) or {}
         return {**reply, **result}
 
@@ -83,19 +104,20 @@ class ActionModule(BinaryAction):
         elif operation["order"] == "follows":
             self.inventory.implied_groups = self.mailbox.one("implied groups", "")
 
-    def _deliver(self, name: str, operation: Data, given: Data) -> Data:
-        module = f"private.{name}"
-        envelope: Data = {"host": self.target, "given": given, "controller": self._controller(), "fields": {}}
+    def _deliver(self, module: str, name: str, sent: Data, *, handles_loss: bool = True) -> Data:
+        module, operation = f"private.{module}", OPERATIONS[name]
+        envelope: Data = {"host": self.target, "controller": self._controller(), "fields": {}, **sent}
         on_controller = {"place": "controller" if controller_architecture() else "host"}
         try:
-            envelope["fields"] = self._fetch_all(name, operation["fields"])
-            if operation["place"] == "controller":
+            if "answer" not in sent:
+                envelope["fields"] = self._fetch_all(name, operation["fields"])
+            if operation["place"] == "controller" or "answer" in sent or "loss" in sent:
                 reply = self.call_on_controller(module, {**envelope, **on_controller})
                 if not reply.get("needs_host"):
                     return reply
             return self.call_on_host(module, {**envelope, "place": "host"})
         except (AnsibleConnectionFailure, AnsibleActionFail) as error:
-            if not (operation["handles_loss"] and controller_architecture()):
+            if not (handles_loss and controller_architecture()):
                 raise
             return self.call_on_controller(module, {**envelope, **on_controller, "loss": error.message.strip()})
 
@@ -115,6 +137,8 @@ class ActionModule(BinaryAction):
         source = field["from"]
         if source == "inventory":
             return self.inventory.describe()
+        if source == "rest of inventory":
+            return self.inventory.describe_rest()
         if source == "mail":
             return self.mailbox.one(field["topic"], self.target)
         if source == "all mail":

@@ -119,6 +119,14 @@ class Inventory:
         hosts = {part: self.hosts(part) for part in (*PARTS, "batch", "play")}
         return {**hosts, "legacy_names": self.groups.has_legacy_names(self.variables)}
 
+    def describe_rest(self) -> Data:
+        """Return what the Go type operation.Rest holds."""
+        return {
+            "all": [str(host) for host in self.action.task_vars["groups"]["all"]],
+            "wanted": [str(host) for host in self.action.task_vars["ansible_play_hosts_all"]],
+            "has_etcd_group": self.groups.names("etcd") != self.groups.names("control_plane"),
+        }
+
     def hosts(self, *selectors: str) -> list[str]:
         """Return the hosts of parts, or of "batch", "play", "target" or "target in PART"."""
         return list(dict.fromkeys(str(host) for selector in selectors for host in self._select(selector)))

@@ -97,6 +97,12 @@ func (t *Task) AddDiff(name, before, after string) {
 	}
 }
 
+// TakeDiffs removes the diffs from the result, for a caller that shows them elsewhere.
+func (t *Task) TakeDiffs() (diffs []Diff) {
+	diffs, t.diffs = t.diffs, nil
+	return diffs
+}
+
 // ReturnVerbatim gives a field of the result its value: one line of valid JSON, in pieces that split no string.
 // It is for a large value, which encoding with the rest of the result would copy several times.
 func (t *Task) ReturnVerbatim(field string, pieces ...[]byte) {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"keelson/internal/base/lazy"
 )
 
 // RunShell runs a command line that the user wrote. When it outlasts the limit, it is killed with its children.
@@ -26,4 +28,14 @@ func RunShell(ctx context.Context, line string, limit time.Duration) error {
 		err = fmt.Errorf("it did not end within %s, and was killed", limit)
 	}
 	return fmt.Errorf("%w: %s", err, strings.TrimSpace(string(output)))
+}
+
+var plainWord = lazy.Regexp(`^[\w.,:/=-]+$`)
+
+// Quote makes one word of a text, for a command that will be pasted into a shell.
+func Quote(text string) string {
+	if plainWord().MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -2,28 +2,22 @@
 //
 // A run takes the hold by leaving a record on every member and control-plane host that answers, and it needs
 // a majority of either. The records are plain files, so the hold works while etcd and the API are down.
-// Each change then happens inside [Store.Use], which checks the record of the host that it changes.
+// Each step on such a host then happens inside [Store.Use], which checks the record there.
 //
 // A record ends when its run releases it, when its lease runs out, when a run from the same controller sees
-// that its process is gone, or when a user lifts it by its ID.
+// that its process is gone, or when a user lifts it by its ID. The [Marks] of unfinished jobs lie beside it.
 package hold
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
 	"time"
-
-	"keelson/internal/base/clock"
-	"keelson/internal/base/safefile"
 )
 
 // Lease is how long a record lasts after it was taken or last used.
 const Lease = 10 * time.Minute
+
+const recordFile = "hold.json"
 
 // Holder is a run of ansible-playbook.
 type Holder struct {
@@ -36,7 +30,7 @@ type Holder struct {
 // record is the content of a host's file. Its times are by that host's clock.
 type record struct {
 	Holder
-	Jobs  []string  `json:"jobs"` // a job may run inside another, and the outermost is first
+	Jobs  []string  `json:"jobs"` // the first is the one that the user ran
 	Since time.Time `json:"since"`
 	Until time.Time `json:"until"`
 	// Displaced is the record that had run out here. Its run may be alive and at work on another host.
@@ -54,34 +48,19 @@ type Claim struct {
 // HeldError says that another run has the hold.
 type HeldError struct{ record record }
 
+// Job returns that run's playbook.
+func (e *HeldError) Job() string { return e.record.Jobs[0] }
+
 func (e *HeldError) Error() string {
 	r := e.record
 	return fmt.Sprintf("the cluster is held by %s, which %s began on %s at %s. Wait for that run to end. "+
 		"If it has died, its hold ends at %s, or at once with -e keelson_lift_hold=%s",
-		r.Jobs[0], r.User, r.Machine, r.Since.UTC().Format(time.RFC3339), r.Until.UTC().Format(time.RFC3339), r.Run)
-}
-
-// Store is one host's record.
-type Store struct {
-	Dir   string
-	Clock clock.Clock
-}
-
-// In returns the store in a directory, or with none in the default one. That is in memory, so a full disk has room.
-func In(dir string) Store {
-	switch {
-	case dir != "":
-	case os.Geteuid() == 0:
-		dir = "/run/keelson"
-	default:
-		dir = filepath.Join(os.Getenv("HOME"), ".ansible/keelson-hold")
-	}
-	return Store{Dir: dir, Clock: clock.System{}}
+		e.Job(), r.User, r.Machine, r.Since.UTC().Format(time.RFC3339), r.Until.UTC().Format(time.RFC3339), r.Run)
 }
 
 // Look returns a [*HeldError] when the claim would be refused. It changes nothing.
 func (s Store) Look(claim Claim) error {
-	found, err := s.read()
+	found, err := s.record()
 	if err != nil || found == nil || found.Run == claim.Holder.Run {
 		return err
 	}
@@ -96,113 +75,91 @@ func (s Store) Take(claim Claim) error {
 	if err := s.Look(claim); err != nil { // before the lock, which a live run may keep for minutes
 		return err
 	}
-	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
-		return err
-	}
 	return s.locked(func(found *record) error {
 		if err := s.Look(claim); err != nil {
 			return err
 		}
-		if found == nil || found.Run != claim.Holder.Run {
-			if found != nil {
-				found.Displaced = nil
-			}
-			found = &record{Holder: claim.Holder, Since: s.Clock.Now(), Displaced: found}
+		own := &record{Holder: claim.Holder, Jobs: []string{claim.Job}, Since: s.Clock.Now()}
+		if found != nil && found.Run != claim.Holder.Run {
+			own.Displaced, found.Displaced = found, nil
 		}
-		found.Jobs = append(found.Jobs, claim.Job)
-		return s.renew(found, 0)
+		return s.renew(own, 0)
 	})
 }
 
-// Use makes a change under a run's hold, and renews the lease. The change may last as long as limit.
-func (s Store) Use(run string, limit time.Duration, change func() error) error {
-	lost := errors.New("this run no longer holds the cluster, as its hold was lifted or the host restarted: run again")
-	if _, err := os.Stat(s.Dir); errors.Is(err, fs.ErrNotExist) {
-		return lost
-	}
+// Use does some work under a run's hold, and renews the lease for as long as that takes.
+// The lease then has extra time, for work on hosts that keep no record.
+func (s Store) Use(run string, extra time.Duration, work func() error) error {
 	return s.locked(func(found *record) error {
 		switch {
 		case found == nil:
-			return lost
+			return errors.New("this run no longer holds the cluster, as its hold was lifted: run again")
 		case found.Run != run:
 			return &HeldError{*found}
 		}
-		if err := s.renew(found, limit); err != nil {
+		if err := s.renew(found, extra); err != nil {
 			return err
 		}
-		return errors.Join(change(), s.renew(found, 0))
+		ended := make(chan error)
+		go func() { ended <- work() }()
+		for heartbeat := time.Tick(s.Heartbeat); ; {
+			select {
+			case err := <-ended:
+				return errors.Join(err, s.renew(found, extra))
+			case <-heartbeat:
+				_ = s.renew(found, extra) // the last renewal reports what is wrong
+			}
+		}
 	})
 }
 
-// Release ends a run's innermost job, and with the outermost its hold.
+// Release ends a run's hold.
 func (s Store) Release(run string) error {
-	return s.endJob(run, func(*record) error { return os.Remove(s.path()) })
+	return s.end(run, func(*record) error { return s.remove(recordFile) })
 }
 
 // Withdraw undoes [Store.Take], for a run that another host refused.
 func (s Store) Withdraw(run string) error {
-	return s.endJob(run, func(own *record) error {
+	return s.end(run, func(own *record) error {
 		if own.Displaced == nil {
-			return os.Remove(s.path())
+			return s.remove(recordFile)
 		}
-		return s.write(own.Displaced)
+		return s.write(recordFile, own.Displaced)
 	})
 }
 
-func (s Store) endJob(run string, afterLast func(*record) error) error {
-	if found, err := s.read(); err != nil || found == nil || found.Run != run {
+func (s Store) end(run string, withOwn func(*record) error) error {
+	if found, err := s.record(); err != nil || found == nil || found.Run != run {
 		return err
 	}
 	return s.locked(func(found *record) error {
-		switch {
-		case found == nil || found.Run != run:
+		if found == nil || found.Run != run {
 			return nil
-		case len(found.Jobs) == 1:
-			return afterLast(found)
 		}
-		found.Jobs = slices.Delete(found.Jobs, len(found.Jobs)-1, len(found.Jobs))
-		return s.write(found)
+		return withOwn(found)
 	})
 }
 
-func (s Store) path() string { return filepath.Join(s.Dir, "hold.json") }
-
 func (s Store) locked(work func(found *record) error) error {
-	unlock, err := safefile.LockDir(s.Dir)
+	unlock, err := s.lock()
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	found, err := s.read()
+	found, err := s.record()
 	if err != nil {
 		return err
 	}
 	return work(found)
 }
 
-func (s Store) read() (*record, error) {
-	text, err := os.ReadFile(s.path())
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	var found record
-	if json.Unmarshal(text, &found) != nil || len(found.Jobs) == 0 {
-		return nil, fmt.Errorf("%s is damaged: make sure that no run is at work on the cluster, and remove it", s.path())
-	}
-	return &found, nil
+func (s Store) record() (*record, error) {
+	return read(s, recordFile, func(found record) bool { return len(found.Jobs) > 0 })
 }
 
 func (s Store) renew(own *record, extra time.Duration) error {
-	own.Until = s.Clock.Now().Add(Lease + extra)
-	return s.write(own)
-}
-
-func (s Store) write(content *record) error {
-	text, err := json.Marshal(content)
-	if err != nil {
-		return err
+	if until := s.Clock.Now().Add(Lease + extra); until.After(own.Until) {
+		own.Until = until
 	}
-	return safefile.Write(s.path(), text, safefile.Options{NewMode: 0o600})
+	return s.write(recordFile, own)
 }

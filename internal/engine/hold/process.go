@@ -2,6 +2,7 @@ package hold
 
 import (
 	"os"
+	"strconv"
 	"strings"
 
 	"keelson/internal/base/process"
@@ -47,7 +48,17 @@ func (p Processes) Find(pid int) Process {
 	return Process{}
 }
 
-// HasEnded reports whether a process ran on this controller, and no longer does.
+// HasEnded reports whether a process ran on this controller, and no longer does. One that began after every process
+// of the list is not known to have.
 func (p Processes) HasEnded(process Process) bool {
-	return process.Space != "" && process.Space == p.Space && p.Starts[process.PID] != process.Start
+	if process.Space == "" || process.Space != p.Space || p.Starts[process.PID] == process.Start {
+		return false
+	}
+	began, _ := strconv.Atoi(process.Start)
+	for _, start := range p.Starts {
+		if ticks, _ := strconv.Atoi(start); ticks >= began {
+			return true
+		}
+	}
+	return false
 }

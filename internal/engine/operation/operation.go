@@ -34,7 +34,6 @@ package operation
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"reflect"
 
 	"keelson/internal/base/ansible"
@@ -68,7 +67,7 @@ var ErrNeedsHost = errors.New("the operation needs its host")
 
 // Spec declares an operation.
 type Spec struct {
-	Name  string // ROLE.VERB; the operations of one ROLE share a mailbox
+	Name  string // ROLE.VERB
 	Place Place
 	Order Order
 	// HandlesLoss runs the operation on the controller, with [Run.Loss] set, when the target cannot be reached.
@@ -76,25 +75,26 @@ type Spec struct {
 	HandlesLoss bool
 }
 
-// Operation is one private step of a role.
+// Operation is one private task of a role, or one action of a job.
 type Operation struct {
 	Spec
 	Module  *ansible.Module // how the binary runs it
 	request reflect.Type
+	perform func(run *Run, request any) (any, error)
 }
 
-// envelope is what the plugin sends.
-type envelope struct {
-	Host       string          `arg:"host"`
-	Place      Place           `arg:"place"`
-	Loss       string          `arg:"loss"`
+// Envelope is what the plugin sends.
+type Envelope struct {
+	Host       string          `arg:"host"`  // the target's inventory name
+	Place      Place           `arg:"place"` // where this is running
+	Loss       string          `arg:"loss"`  // why the target could not be reached; see [Spec.HandlesLoss]
 	Controller Controller      `arg:"controller"`
 	Given      json.RawMessage `arg:"given"`
 	Fields     json.RawMessage `arg:"fields"`
 }
 
-// response is what the plugin gets back.
-type response struct {
+// Response is what the plugin gets back.
+type Response struct {
 	Result    any            `json:"result,omitempty"`
 	Mail      []message      `json:"mail,omitempty"`
 	NeedsHost bool           `json:"needs_host,omitempty"`
@@ -111,26 +111,33 @@ func Define[Request, Reply any](spec Spec, perform func(*Run, *Request) (Reply, 
 }
 
 func define(spec Spec, requestType reflect.Type, perform func(*Run, any) (any, error)) *Operation {
-	operation := &Operation{Spec: spec, request: requestType}
-	run := func(task *ansible.Task, sent *envelope) (response, error) {
-		request := reflect.New(requestType)
-		err := operation.fill(task, sent, request.Elem())
-		if err != nil && sent.Loss == "" { // after a loss, the plugin may have been unable to fetch the fields
-			return response{}, err
-		}
-		run := &Run{Task: task, Host: sent.Host, Place: sent.Place, Loss: sent.Loss, Controller: sent.Controller}
-		reply, err := perform(run, request.Interface())
-		if errors.Is(err, ErrNeedsHost) {
-			if run.Place == OnHost {
-				return response{}, fmt.Errorf("%s has a bug: it is on its host already", spec.Name)
-			}
-			return response{NeedsHost: true}, nil
-		}
-		run.response.Result = reply
-		return run.response, err
-	}
-	operation.Module = ansible.Define(ansible.Spec{Name: "private." + spec.Name}, run)
+	operation := &Operation{Spec: spec, request: requestType, perform: perform}
+	operation.Module = ansible.Define(ansible.Spec{Name: "private." + spec.Name},
+		func(task *ansible.Task, sent *Envelope) (Response, error) {
+			run := &Run{Task: task, Envelope: *sent}
+			return run.Respond(operation.Perform(run))
+		})
 	return operation
+}
+
+// Perform runs the operation on the request that came with the run.
+func (o *Operation) Perform(run *Run) (reply any, err error) {
+	request, err := o.Decode(run.Task, run.Envelope)
+	if err != nil && run.Loss == "" { // after a loss, the plugin may have been unable to fetch the fields
+		return nil, err
+	}
+	return o.perform(run, request)
+}
+
+// Respond ends a run with a reply, or with the wish to be run again on the host.
+func (r *Run) Respond(reply any, err error) (Response, error) {
+	if !errors.Is(err, ErrNeedsHost) {
+		r.response.Result = reply
+		return r.response, err
+	} else if r.Place == OnHost {
+		return Response{}, errors.New("an operation has a bug: it is on its host already")
+	}
+	return Response{NeedsHost: true}, nil
 }
 
 // Reply is the reply of an operation that says only whether it changed something.

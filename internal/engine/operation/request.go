@@ -16,6 +16,7 @@ import (
 const (
 	fromTask           = "task"
 	fromInventory      = "inventory"
+	fromRest           = "rest of inventory"
 	fromVariables      = "variables"
 	fromKnownVariables = "known variables"
 	fromEndpoints      = "endpoints"
@@ -61,7 +62,7 @@ func fieldsOf(request reflect.Type) []field {
 		case fromVariables, fromKnownVariables:
 			f.Values, f.Presences = variablesOf(content)
 			f.settings, f.HasSecret = content, ansible.HasSecret(content)
-		case fromTask, fromInventory, fromEndpoints, fromKnown, fromFactsUsed:
+		case fromTask, fromInventory, fromRest, fromEndpoints, fromKnown, fromFactsUsed:
 		default:
 			panic(fmt.Sprintf("%s.%s comes from %q, which is no source", request, f.Name, f.From))
 		}
@@ -117,8 +118,13 @@ func (o *Operation) Declaration() Declaration {
 	return declared
 }
 
-// fill decodes what the plugin sent into a request. A field that either side does not know is an error.
-func (o *Operation) fill(task *ansible.Task, sent *envelope, request reflect.Value) error {
+// Decode returns a pointer to the request that the plugin sent. A field that either side does not know is an error.
+func (o *Operation) Decode(task *ansible.Task, sent Envelope) (request any, err error) {
+	filled := reflect.New(o.request)
+	return filled.Interface(), o.fill(task, sent, filled.Elem())
+}
+
+func (o *Operation) fill(task *ansible.Task, sent Envelope, request reflect.Value) error {
 	fetched := map[string]json.RawMessage{}
 	if sent.Fields != nil {
 		if err := json.Unmarshal(sent.Fields, &fetched); err != nil {

@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"errors"
 	"reflect"
 	"slices"
 
@@ -14,12 +15,11 @@ const Everyone = ""
 // Run is one run of one operation.
 type Run struct {
 	*ansible.Task
-	Host       string // the target's inventory name
-	Place      Place  // where this is running
-	Loss       string // why the target could not be reached; see [Spec.HandlesLoss]
-	Controller Controller
+	Envelope
+	// Step is the runner's, and is set when the operation is a step of a job.
+	Step any
 
-	response response
+	response Response
 }
 
 // Controller says which run of ansible-playbook this is.
@@ -39,6 +39,11 @@ type message struct {
 // Send files a message under a host, in place of any earlier one of that type. A secret in it must be sealed.
 func (r *Run) Send(host string, body any) {
 	r.response.Mail = append(r.response.Mail, message{topicOf(reflect.TypeOf(body)), host, body})
+}
+
+// Withdraw takes back a message of the same type as this one.
+func (r *Run) Withdraw(host string, like any) {
+	r.response.Mail = append(r.response.Mail, message{topicOf(reflect.TypeOf(like)), host, nil})
 }
 
 // Answer gives the result that a later operation will have on a host, which then does not run there.
@@ -98,6 +103,31 @@ type Inventory struct {
 	LegacyNames bool `json:"legacy_names"` // the groups have only kubespray's names of 2016
 }
 
+// Rest is what few operations need to know of the inventory.
+type Rest struct {
+	All          []string `json:"all"`    // every host, of the cluster or not
+	Wanted       []string `json:"wanted"` // the play's hosts, with those that have failed
+	HasEtcdGroup bool     `json:"has_etcd_group"`
+}
+
+// RequireEtcd refuses an inventory that has no member.
+func (i Inventory) RequireEtcd() error {
+	if len(i.Etcd) > 0 {
+		return nil
+	}
+	return errors.New("the inventory has no etcd member: put hosts in the group etcd, " +
+		"or name your group in keelson_etcd_group")
+}
+
+// RequireControlPlane refuses an inventory that has none.
+func (i Inventory) RequireControlPlane() error {
+	if len(i.ControlPlane) > 0 {
+		return nil
+	}
+	return errors.New("the control-plane group is empty: put a host in kube_control_plane, " +
+		"or name your group in keelson_control_plane_group")
+}
+
 // Groups returns the parts that the endpoint rules read.
 func (i Inventory) Groups() endpoints.Groups {
 	return endpoints.Groups{Etcd: i.Etcd, ControlPlane: i.ControlPlane, Cluster: i.Cluster}
@@ -110,4 +140,15 @@ func Without(hosts, others []string) []string {
 		excluded[host] = true
 	}
 	return slices.DeleteFunc(append([]string{}, hosts...), func(host string) bool { return excluded[host] })
+}
+
+// Distinct returns each host once, in the order of its first place.
+func Distinct(lists ...[]string) (hosts []string) {
+	seen := map[string]bool{}
+	for _, host := range slices.Concat(lists...) {
+		if !seen[host] {
+			hosts, seen[host] = append(hosts, host), true
+		}
+	}
+	return hosts
 }

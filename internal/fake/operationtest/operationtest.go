@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -21,6 +22,7 @@ type Object = map[string]any
 type Play struct {
 	T          testing.TB
 	Inventory  operation.Inventory
+	Rest       operation.Rest
 	Controller operation.Controller
 	Check      bool
 	UsesFacts  bool // some variable is a template that mentions an endpoint fact
@@ -30,8 +32,13 @@ type Play struct {
 	Endpoints map[string]Object // by host, as endpoints.Inputs
 	Lost      map[string]bool   // the hosts that cannot be reached
 	Sessions  map[string]int    // how often each host was connected to
+	Timeouts  int               // how often a lost host was waited for
 
-	mail map[string]Object // by topic and host
+	// BeforeStep gets the label of each step of a job, and returns false to have the run killed there. It may be nil.
+	BeforeStep func(label string) bool
+
+	mail     map[string]Object // by topic and host
+	holdDirs string
 }
 
 // NewPlay returns a play of all the inventory's hosts, unless the inventory names a batch.
@@ -46,7 +53,7 @@ func NewPlay(t testing.TB, inventory operation.Inventory) *Play {
 		T: t, Inventory: inventory,
 		Controller: operation.Controller{Run: "run1", User: "tester", Machine: "controller", PID: os.Getpid()},
 		Defaults:   Object{}, Variables: map[string]Object{"all": {}}, Endpoints: map[string]Object{},
-		Lost: map[string]bool{}, Sessions: map[string]int{}, mail: map[string]Object{},
+		Lost: map[string]bool{}, Sessions: map[string]int{}, mail: map[string]Object{}, holdDirs: t.TempDir(),
 	}
 }
 
@@ -73,21 +80,32 @@ func (r Result) Strings(key string) []string {
 
 // Run runs an operation for a target, with the task's other arguments.
 func (p *Play) Run(op *operation.Operation, target string, given Object) Result {
-	declared := op.Declaration()
 	if op.Order == operation.Begins {
 		clear(p.mail)
 	}
-	if answer := p.message("answer to "+op.Name, target); answer != nil {
-		return answer.(Object)
+	if answer := p.answer(op, target); answer != nil {
+		return answer
 	}
-	if slices.ContainsFunc(declared.Needs, func(topic string) bool { return p.message(topic, target) == nil }) {
-		return Result{"changed": false}
+	return p.file(p.deliver(op.Module, op, target, op.HandlesLoss, Object{"given": merged(given)}))
+}
+
+func (p *Play) answer(op *operation.Operation, target string) Object {
+	isLacking := func(topic string) bool { return p.message(topic, target) == nil }
+	answer, _ := p.message("answer to "+op.Name, target).(Object)
+	if answer == nil && slices.ContainsFunc(op.Declaration().Needs, isLacking) {
+		return Object{"changed": false}
 	}
+	return answer
+}
+
+func (p *Play) fetch(op *operation.Operation, target string) Object {
 	fields := Object{}
-	for _, field := range declared.Fields {
+	for _, field := range op.Declaration().Fields {
 		switch field.From {
 		case "inventory":
 			fields[field.Name] = p.Inventory
+		case "rest of inventory":
+			fields[field.Name] = p.Rest
 		case "mail":
 			fields[field.Name] = p.message(field.Topic, target)
 		case "all mail":
@@ -101,35 +119,38 @@ func (p *Play) Run(op *operation.Operation, target string, given Object) Result 
 			fields[field.Name] = p.byHost(field.Of, target, read)
 		}
 	}
-	return p.file(p.deliver(op, target, Object{
-		"host": target, "given": merged(given), "controller": p.Controller, "fields": fields,
-		"_ansible_check_mode": p.Check, "_ansible_diff": true,
-	}))
+	return fields
 }
 
-func (p *Play) deliver(op *operation.Operation, target string, envelope Object) Object {
-	if op.Place == operation.OnController {
-		if reply := p.call(op, merged(envelope, Object{"place": "controller"})); reply["needs_host"] != true {
+func (p *Play) deliver(module *ansible.Module, op *operation.Operation, target string, handlesLoss bool, sent Object,
+) Object {
+	envelope := merged(Object{
+		"host": target, "controller": p.Controller, "fields": p.fetch(op, target),
+		"_ansible_check_mode": p.Check, "_ansible_diff": true,
+	}, sent)
+	if op.Place == operation.OnController || sent["answer"] != nil || sent["loss"] != nil {
+		if reply := p.call(module, merged(envelope, Object{"place": "controller"})); reply["needs_host"] != true {
 			return reply
 		}
 	}
 	switch {
 	case !p.Lost[target]:
 		p.Sessions[target]++
-		return p.call(op, merged(envelope, Object{"place": "host"}))
-	case op.HandlesLoss:
-		return p.call(op, merged(envelope, Object{"place": "controller", "loss": "no route to host"}))
+		return p.call(module, merged(envelope, Object{"place": "host"}))
+	case handlesLoss:
+		p.Timeouts++
+		return p.call(module, merged(envelope, Object{"place": "controller", "loss": "no route to host"}))
 	}
 	return Object{"unreachable": true}
 }
 
-func (p *Play) call(op *operation.Operation, envelope Object) (reply Object) {
+func (p *Play) call(module *ansible.Module, envelope Object) (reply Object) {
 	var input, output bytes.Buffer
 	if err := json.NewEncoder(&input).Encode(envelope); err != nil {
 		p.T.Fatal(err)
 	}
-	program := ansible.Program{Private: []*ansible.Module{op.Module}, Stdin: &input, Stdout: &output}
-	program.Main([]string{"keelson", op.Module.Name, "-"})
+	program := ansible.Program{Private: []*ansible.Module{module}, Stdin: &input, Stdout: &output}
+	program.Main([]string{"keelson", module.Name, "-"})
 	decoder := json.NewDecoder(&output)
 	decoder.UseNumber() // a float would round an etcd member's ID
 	if err := decoder.Decode(&reply); err != nil {
@@ -166,7 +187,7 @@ func (p *Play) message(topic, host string) any {
 
 func (p *Play) read(host string, values, presences []string) Object {
 	set, found := merged(p.Variables["all"], p.Variables[host]), Object{}
-	all := merged(p.Defaults, set)
+	all := merged(Object{"keelson_hold_dir": p.HoldDir(host)}, p.Defaults, set)
 	for _, name := range values {
 		found[name] = all[name]
 	}
@@ -175,6 +196,9 @@ func (p *Play) read(host string, values, presences []string) Object {
 	}
 	return found
 }
+
+// HoldDir returns a host's keelson_hold_dir, whose default would be on this machine.
+func (p *Play) HoldDir(host string) string { return filepath.Join(p.holdDirs, host) }
 
 func (p *Play) byHost(selectors []string, target string, read func(host string) Object) Object {
 	i := p.Inventory

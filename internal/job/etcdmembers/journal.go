@@ -1,15 +1,14 @@
 package etcdmembers
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"keelson/internal/base/safefile"
+	"keelson/internal/engine/journal"
 	"keelson/internal/system/etcdhost"
 )
 
@@ -36,27 +35,11 @@ func journalPath(unit etcdhost.Unit) string {
 
 // ReadJournal returns nil when no run is unfinished.
 func ReadJournal(unit etcdhost.Unit) (*Journal, error) {
-	text, err := os.ReadFile(journalPath(unit))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	var journal Journal
-	if json.Unmarshal(text, &journal) != nil || journal.Version != journalVersion {
-		return nil, fmt.Errorf("%s is damaged, or of a later release: remove it, and run keelson.kube.kubeadm_endpoints",
-			journalPath(unit))
-	}
-	return &journal, nil
+	isKnown := func(j Journal) bool { return j.Version == journalVersion }
+	return journal.Read(journalPath(unit), isKnown, "remove it, and run keelson.kube.kubeadm_endpoints")
 }
 
-func (j *Journal) write(unit etcdhost.Unit) error {
-	text, err := json.Marshal(j)
-	if err != nil {
-		return err
-	}
-	return safefile.Write(journalPath(unit), text, safefile.Options{NewMode: 0o600})
-}
+func (j *Journal) write(unit etcdhost.Unit) error { return journal.Write(journalPath(unit), j) }
 
 func removedPath(unit etcdhost.Unit) string {
 	return filepath.Join(filepath.Dir(unit.EnvFile), ".keelson-etcd-removed")

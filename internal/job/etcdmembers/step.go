@@ -73,7 +73,7 @@ type Round []Step
 
 // Plan is what to do.
 type Plan struct {
-	Checks   []Step // they come before the hold is taken
+	Checks   []Step // they come before any change
 	Rounds   []Round
 	Last     []Step   // they follow the last update of the endpoints
 	Members  []string // a line for each cluster, as it will be

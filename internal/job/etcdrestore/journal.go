@@ -1,14 +1,9 @@
 package etcdrestore
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 
-	"keelson/internal/base/safefile"
+	"keelson/internal/engine/journal"
 	"keelson/internal/system/etcdhost"
 )
 
@@ -42,26 +37,12 @@ func stagingDir(settings etcdhost.Settings) string {
 }
 
 func readJournal(settings etcdhost.Settings) (*Journal, error) {
-	text, err := os.ReadFile(journalPath(settings))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	var journal Journal
-	if json.Unmarshal(text, &journal) != nil || journal.Version != journalVersion {
-		return nil, fmt.Errorf("%s is damaged, or of a later release: remove it", journalPath(settings))
-	}
-	return &journal, nil
+	return journal.Read(journalPath(settings), func(j Journal) bool { return j.Version == journalVersion }, "remove it")
 }
 
 func (j Journal) write(settings etcdhost.Settings) error {
 	j.Version = journalVersion
-	text, err := json.Marshal(j)
-	if err != nil {
-		return err
-	}
-	return safefile.Write(journalPath(settings), text, safefile.Options{NewMode: 0o600})
+	return journal.Write(journalPath(settings), j)
 }
 
 // isStaged reports whether data waits beside the old, and the journal says that it is whole.

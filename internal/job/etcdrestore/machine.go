@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"keelson/internal/engine/match"
 	"keelson/internal/job/etcdsnapshot"
@@ -157,6 +156,3 @@ func (m Machine) pod(name string) (*staticpod.Pod, error) {
 	pod.Proc, pod.Clock = cmp.Or(m.Proc, "/proc"), m.Clock
 	return pod, nil
 }
-
-// LongestStep is how long a step may keep the cluster's hold.
-func (m Machine) LongestStep() time.Duration { return 4 * m.Limit }

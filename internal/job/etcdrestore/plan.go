@@ -35,7 +35,7 @@ const (
 	Finish         Action = "finish"
 )
 
-// IsCheck is true for the actions that come before the hold, and run under --check too.
+// IsCheck is true for the actions that come first, and run under --check too.
 func (a Action) IsCheck() bool { return a == CheckPeers || a == CheckKeys || a == Verify }
 
 // Changes is false for the actions that only look, or that only keep the journal.
@@ -80,9 +80,11 @@ type Request struct {
 	FreshToken     string // for a restore that is not resumed
 }
 
-// Plan is what to do. The snapshot is carried to the members that lack it between Checks and Restoring.
+// Plan is what to do. The snapshot is carried to the members that lack it between Checks and Staging.
 type Plan struct {
-	Checks, Restoring, Last []Step
+	Checks, Staging, Stopping []Step
+	Saving                    []Step // of which only the furthest member's is to be taken
+	Restoring, Last           []Step
 
 	Lacking  []string // the members that need a copy
 	Loss     string   // what the restore undoes; empty when its data is in place everywhere
@@ -151,15 +153,15 @@ func NewPlan(r *Request) (*Plan, error) {
 	if len(old) > 0 {
 		plan.Loss = r.loss()
 		plan.Checks = append(plan.Checks, each(old, Verify, "check that %s can restore and run etcd")...)
-		plan.Restoring = slices.Concat(
-			each(old, Stage, "restore the snapshot beside the old data on %s"),
+		plan.Staging = each(old, Stage, "restore the snapshot beside the old data on %s")
+		plan.Stopping = slices.Concat(
 			each(pods, ParkPods, "stop the API server, the controller manager and the scheduler on %s"),
 			each(old, Stop, "stop etcd on %s"))
 		if savesOld {
-			plan.Restoring = append(plan.Restoring, each(old, SaveOld, "save the old data of %s, if it is furthest ahead")...)
+			plan.Saving = each(old, SaveOld, "save the old data of %s, if it is furthest ahead")
 		}
 	}
-	plan.Restoring = slices.Concat(plan.Restoring,
+	plan.Restoring = slices.Concat(
 		each(old, Swap, "put the restored data in place on %s"),
 		each(members, Start, "start etcd on %s"),
 		each(members, AwaitMember, "wait for etcd on %s"),

@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"strings"
 
-	"keelson/internal/base/lazy"
+	"keelson/internal/base/process"
 )
 
 // Kind is a finding's kind. Users filter on these, so they are fixed.
@@ -18,6 +18,7 @@ type Kind string
 
 // docs/cluster-status.md describes each.
 const (
+	JobUnfinished   Kind = "job_unfinished"
 	Unreachable     Kind = "unreachable"
 	Unreadable      Kind = "unreadable"
 	AddressChanged  Kind = "address_changed"
@@ -92,29 +93,19 @@ func onHost(command string) Mend { return Mend{"On that host, run", command} }
 
 func (m Mend) advised(advice string) Mend { return Mend{advice, m.Command} }
 
-var plainWord = lazy.Regexp(`^[\w.,:/=-]+$`)
-
-// word quotes a text for a command that will be pasted into a shell. Names and URLs come from the cluster.
-func word(text string) string {
-	if plainWord().MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
 func leave(host string) Mend {
-	return playbook("kubeadm_leave", "-e", word("kubeadm_leave_hosts="+host))
+	return playbook("kubeadm_leave", "-e", process.Quote("kubeadm_leave_hosts="+host))
 }
 
 func leaveDead(host string) Mend {
-	return playbook("kubeadm_leave", "-e", word("kubeadm_leave_hosts="+host), "-e kubeadm_leave_dead=true")
+	return playbook("kubeadm_leave", "-e", process.Quote("kubeadm_leave_hosts="+host), "-e kubeadm_leave_dead=true")
 }
 
 func removeMember(name string) Mend {
-	return playbook("etcd_members", "-e", word("etcd_members_remove="+name))
+	return playbook("etcd_members", "-e", process.Quote("etcd_members_remove="+name))
 }
 
-func join(host string) Mend { return playbook("kubeadm_join", "--limit", word(host)) }
+func join(host string) Mend { return playbook("kubeadm_join", "--limit", process.Quote(host)) }
 
 // rebuild is for a manifest that is missing. A join makes none for a host that has joined.
 func rebuild(host string) Mend {

@@ -24,6 +24,7 @@ type Survey struct {
 
 	Invited []string
 	Hosts   map[string]*Inspection // a host outside --limit has no entry
+	Jobs    []Job
 	Now     time.Time
 
 	WarnDays         int
@@ -70,6 +71,7 @@ func Judge(survey *Survey) Report {
 	j.sayWhatWasNotChecked()
 	j.putFindingsInOrder()
 	j.holdBackWhatNeedsAQuorum()
+	j.judgeJobs()
 	return j.report
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"keelson/internal/base/process"
 	"keelson/internal/job/kubecerts"
 )
 
@@ -107,7 +108,7 @@ func (j *judge) renewal(name string, c Certificate) Mend {
 	case isEmbedded && host.KubeletsPair != "":
 		// It has no backslash, which Ansible would print twice.
 		edit := "/client-(certificate|key)-data:/s#-data:.*#: " + host.KubeletsPair + "#"
-		return onHost("sed -i -E " + word(edit) + " " + word(c.File) + " && systemctl restart kubelet").
+		return onHost("sed -i -E " + process.Quote(edit) + " " + process.Quote(c.File) + " && systemctl restart kubelet").
 			advised("kubelet has renewed its own file, and not this copy. To use that file, run on that host")
 	case (c.Keeper == ByKubelet || isEmbedded) && c.Ends.Before(j.Now) && strings.HasSuffix(c.File, ".conf"):
 		return join(name)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"keelson/internal/base/process"
 	"keelson/internal/job/kubecerts"
 )
 
@@ -51,7 +52,7 @@ func (j *judge) judgeStrays(name string, host *Inspection) {
 		stray := host.Strays[pod]
 		command := "mv --backup=numbered"
 		for _, file := range stray.Files {
-			command += " " + word(file)
+			command += " " + process.Quote(file)
 		}
 		problem, _, _ := strings.Cut(stray.Problem, ": move")
 		mend := Mend{"This may restart the pod, so take one host at a time, and wait until the status shows it healthy. " +

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"keelson/internal/base/process"
 	"keelson/internal/system/etcd"
 )
 
@@ -67,10 +68,10 @@ func (j *judge) replaceSuspects(view Etcd, hostOf map[uint64]string) Mend {
 	}
 	var arguments []string
 	if replacing != "" {
-		arguments = append(arguments, "-e", word("etcd_members_replace="+replacing))
+		arguments = append(arguments, "-e", process.Quote("etcd_members_replace="+replacing))
 	}
 	if strays := j.leftOverWords(view, hostOf); strays != "" {
-		arguments = append(arguments, "-e", word("etcd_members_remove="+strays))
+		arguments = append(arguments, "-e", process.Quote("etcd_members_remove="+strays))
 	}
 	return playbook("etcd_members", arguments...).advised(advice)
 }

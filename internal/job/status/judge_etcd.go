@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"keelson/internal/base/process"
 	"keelson/internal/engine/match"
 	"keelson/internal/engine/survey"
 	"keelson/internal/job/kubecerts"
@@ -221,7 +222,7 @@ func (j *judge) judgeMembership(view Etcd, hostOf map[uint64]string) {
 			continue
 		}
 		name := member.Listed.Name
-		if !plainWord().MatchString(name) || strings.Contains(name, ",") { // it may be called anything, or nothing yet
+		if process.Quote(name) != name || strings.Contains(name, ",") { // it may be called anything, or nothing yet
 			name = kube.Host(cmp.Or(member.Listed.PeerURLs...))
 		}
 		state, leaving := "healthy", leave(name)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"keelson/internal/base/process"
 	"keelson/internal/engine/match"
 	"keelson/internal/engine/survey"
 	"keelson/internal/system/kube"
@@ -99,9 +100,9 @@ func (j *judge) judgeMarks(name string, wanted WantedMarks, node *kube.Node) {
 	if taints.IsEmpty() {
 		return
 	}
-	command := "kubectl taint --overwrite node " + word(node.Metadata.Name)
+	command := "kubectl taint --overwrite node " + process.Quote(node.Metadata.Name)
 	for _, taint := range taints.Taints {
-		command += " " + word(taint.String())
+		command += " " + process.Quote(taint.String())
 	}
 	j.find(name, NodeLacksMark, Mend{"If any pod may run there, put the host in kube_node. If not, run", command},
 		"its Node lacks the %s", strings.Join(taints.Describe(), ", the "))
@@ -115,7 +116,7 @@ func (j *judge) judgeCordons() string {
 		isReady, _ := node.Readiness()
 		repels := slices.ContainsFunc(node.Spec.Taints, func(t kube.Taint) bool { return t.Effect != "PreferNoSchedule" })
 		if hasRoom = hasRoom || isReady && !repels && !node.Spec.Unschedulable; node.Spec.Unschedulable {
-			cordoned = append(cordoned, word(node.Metadata.Name))
+			cordoned = append(cordoned, process.Quote(node.Metadata.Name))
 		}
 	}
 	if cordoned == nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"keelson/internal/base/process"
 	"keelson/internal/job/etcdsnapshot"
 	"keelson/internal/system/etcd"
 	"keelson/internal/system/etcdhost"
@@ -23,7 +24,7 @@ func (j *judge) judgeMemberHost(name string, host *Inspection) {
 		}
 		if free, isKnown := host.FreeBytes[unit]; isKnown && free < etcdsnapshot.Reserve {
 			dir := member.Settings[etcdhost.DataDir]
-			j.find(name, EtcdDiskFull, Mend{"Make room. To see the disk, run on that host", "df -h " + word(dir)},
+			j.find(name, EtcdDiskFull, Mend{"Make room. To see the disk, run on that host", "df -h " + process.Quote(dir)},
 				"the disk of %s has %d MB free, and %s stops when it cannot extend its log", dir, free>>20, unit)
 		}
 	}
@@ -50,7 +51,7 @@ func (m Member) usage() string { return mebibytes(m.Status.DBSize) + " of " + me
 
 // etcdctlFor returns the start of a command that asks a member, and where that works.
 func (j *judge) etcdctlFor(view Etcd, name string, member Member) (etcdctl, where string) {
-	etcdctl = "etcdctl --endpoints=" + word(cmp.Or(member.Listed.ClientURLs...))
+	etcdctl = "etcdctl --endpoints=" + process.Quote(cmp.Or(member.Listed.ClientURLs...))
 	if j.hasAnswered(name) {
 		if flags := credentialFlags(j.Hosts[name].Members[view.Name].Settings); flags != "" {
 			return etcdctl + flags, "on " + name
@@ -65,10 +66,10 @@ func credentialFlags(settings etcdhost.Settings) (flags string) {
 		return ""
 	}
 	if ca := settings[etcdhost.CAFile]; ca != "" {
-		flags = " --cacert=" + word(ca)
+		flags = " --cacert=" + process.Quote(ca)
 	}
-	return flags + " --cert=" + word(cmp.Or(settings[etcdhost.ClientCertFile], settings[etcdhost.CertFile])) +
-		" --key=" + word(cmp.Or(settings[etcdhost.ClientKeyFile], settings[etcdhost.KeyFile]))
+	return flags + " --cert=" + process.Quote(cmp.Or(settings[etcdhost.ClientCertFile], settings[etcdhost.CertFile])) +
+		" --key=" + process.Quote(cmp.Or(settings[etcdhost.ClientKeyFile], settings[etcdhost.KeyFile]))
 }
 
 func percent(part, whole int64) float64 {

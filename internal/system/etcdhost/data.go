@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"keelson/internal/base/process"
 	"keelson/internal/base/safefile"
 )
 
@@ -161,5 +162,5 @@ func (s Settings) SetDataAside(reason string, now time.Time) (string, error) {
 // RenameCommand sets the data aside by hand.
 func (s Settings) RenameCommand() string {
 	member := filepath.Join(s[DataDir], "member")
-	return "mv --no-target-directory --backup=numbered " + quoted(member) + " " + quoted(member+".old")
+	return "mv --no-target-directory --backup=numbered " + process.Quote(member) + " " + process.Quote(member+".old")
 }

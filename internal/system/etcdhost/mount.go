@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"keelson/internal/base/process"
 )
 
 // Unmounted is a disk that should be under a member's data, and is not.
@@ -57,7 +59,7 @@ func (m Machine) plannedMounts() (planned []plannedMount) {
 	for _, fields := range readMountTable(m.Mounts.Fstab) {
 		if filepath.IsAbs(fields[1]) {
 			isManual := len(fields) > 3 && slices.Contains(strings.Split(fields[3], ","), "noauto")
-			planned = append(planned, plannedMount{fields[1], m.Mounts.Fstab, "mount " + quoted(fields[1]), isManual})
+			planned = append(planned, plannedMount{fields[1], m.Mounts.Fstab, "mount " + process.Quote(fields[1]), isManual})
 		}
 	}
 	units, _ := filesEnding(m.UnitsDir, ".mount") // a host without systemd has none
@@ -67,7 +69,7 @@ func (m Machine) plannedMounts() (planned []plannedMount) {
 		for line := range strings.Lines(string(text)) {
 			if key, value, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "Where" {
 				point := strings.TrimSpace(value)
-				planned = append(planned, plannedMount{point, path, "systemctl start " + quoted(point), links == nil})
+				planned = append(planned, plannedMount{point, path, "systemctl start " + process.Quote(point), links == nil})
 			}
 		}
 	}
@@ -107,12 +109,4 @@ func followLinks(path string) string {
 		}
 	}
 	return filepath.Join(path, below)
-}
-
-// quoted is for a path in a command that will be pasted into a shell.
-func quoted(path string) string {
-	if strings.ContainsAny(path, " \t'\"\\$`;&|<>()*?[]#~!{}") {
-		return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-	}
-	return path
 }

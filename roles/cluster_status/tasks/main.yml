@@ -1,5 +1,5 @@
 ---
 - name: Compare, and fail for a finding
-  ansible.builtin.import_tasks: compare.yml
+  ansible.builtin.import_tasks: ../../private_runner/tasks/main.yml
   vars:
-    __cluster_status_warn: false
+    __private_runner_job: cluster_status.main

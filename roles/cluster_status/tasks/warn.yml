@@ -1,5 +1,5 @@
 ---
 - name: Compare, and warn of a finding
-  ansible.builtin.import_tasks: compare.yml
+  ansible.builtin.import_tasks: ../../private_runner/tasks/main.yml
   vars:
-    __cluster_status_warn: true
+    __private_runner_job: cluster_status.warn

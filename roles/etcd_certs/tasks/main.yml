@@ -5,7 +5,6 @@
     - name: Read the settings
       keelson.kube.private_operation:
         name: etcd_certs.prepare
-        job: converge
       register: __etcd_certs_job
       run_once: true
 
@@ -56,10 +55,10 @@
     - name: Sum up the changes
       keelson.kube.private_operation:
         name: etcd_certs.sum_up
-      register: __etcd_certs_summary
+      register: etcd_certs # noqa: var-naming[no-role-prefix]
       run_once: true
 
     - name: Summary
       ansible.builtin.debug:
-        msg: "{{ __etcd_certs_summary.lines }}"
+        msg: "{{ etcd_certs.lines }}"
       run_once: true

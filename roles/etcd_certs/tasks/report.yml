@@ -15,13 +15,13 @@
     - name: Describe the certificates
       keelson.kube.private_operation:
         name: etcd_certs.report
-      register: __etcd_certs_report
+      register: etcd_certs_report
 
     - name: Show them, soonest expiry first
       ansible.builtin.debug:
-        msg: "{{ __etcd_certs_report.table }}"
+        msg: "{{ etcd_certs_report.table }}"
 
     - name: Fail when a certificate is due, or the CA is in doubt
       ansible.builtin.fail:
-        msg: "{{ __etcd_certs_report.alarm }}"
-      when: __etcd_certs_report.alarm != ''
+        msg: "{{ etcd_certs_report.alarm }}"
+      when: etcd_certs_report.alarm != ''

@@ -1,11 +1,5 @@
 ---
-# The operations are in modules/kubeadmendpoints/operations.go.
-- name: Read the settings
-  keelson.kube.private_operation:
-    name: kubeadm_endpoints.begin
-  register: __kubeadm_endpoints_job
-  run_once: true
-
-- name: Look at a cluster that has a control plane
-  ansible.builtin.include_tasks: inspect.yml
-  when: __kubeadm_endpoints_job.has_work
+- name: Follow the inventory
+  ansible.builtin.import_tasks: ../../private_runner/tasks/main.yml
+  vars:
+    __private_runner_job: kubeadm_endpoints.main

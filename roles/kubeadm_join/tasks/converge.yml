@@ -12,5 +12,3 @@
 
 - name: Do what is left
   ansible.builtin.import_tasks: finish.yml
-  vars:
-    __kubeadm_join_must_locate: true

@@ -32,10 +32,10 @@
 - name: Sum up the joins
   keelson.kube.private_operation:
     name: kubeadm_join.sum_up
-  register: __kubeadm_join_summary
+  register: kubeadm_join # noqa: var-naming[no-role-prefix]
   run_once: true
 
 - name: Summary
   ansible.builtin.debug:
-    msg: "{{ __kubeadm_join_summary.lines }}"
+    msg: "{{ kubeadm_join.lines }}"
   run_once: true

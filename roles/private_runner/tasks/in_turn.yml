@@ -1,0 +1,22 @@
+---
+# Within the loop, the registered variable is the result of the item before.
+- name: Take the steps
+  keelson.kube.private_operation:
+    name: "{{ item.operation }}"
+    step: "{{ item.step }}"
+  loop: "{{ __private_runner_next.steps }}"
+  loop_control:
+    label: "{{ item.label }}"
+  delegate_to: "{{ item.host }}"
+  when: >-
+    item.operation == 'runner.plan'
+    or not (__private_runner_round.stopped | default(false) or __private_runner_round is skipped)
+  register: __private_runner_round
+  run_once: true
+
+- name: Go on
+  ansible.builtin.include_tasks: "{{ __private_runner_file }}"
+  loop: "{{ __private_runner_next.files }}"
+  loop_control:
+    loop_var: __private_runner_file
+  run_once: "{{ __private_runner_next.is_once }}"

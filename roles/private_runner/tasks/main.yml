@@ -1,0 +1,14 @@
+---
+# A role imports these tasks, and names its job in __private_runner_job. See internal/engine/runner.
+- name: Read the settings
+  keelson.kube.private_operation:
+    name: "{{ item }}"
+  loop: ["{{ __private_runner_job }}"] # so that the result has the shape of a round's
+  register: __private_runner_round
+  run_once: true
+
+# An include costs a fork for each host, and most jobs begin with a survey.
+- name: Take the first round
+  ansible.builtin.import_tasks: together.yml
+  vars:
+    __private_runner_next: "{{ __private_runner_round.results[-1] }}"
