@@ -2,13 +2,14 @@ package clusterstatus
 
 import (
 	"encoding/json"
-	"slices"
+	"errors"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"keelson/internal/engine/hold"
 	"keelson/internal/engine/operation"
 	"keelson/internal/fake/certstest"
 	"keelson/internal/fake/operationtest"
@@ -31,17 +32,11 @@ func newPlay(t *testing.T) (*operationtest.Play, *certstest.Host) {
 	return play, host
 }
 
-func run(play *operationtest.Play, host *certstest.Host, warn bool) operationtest.Result {
-	if prepared := play.Run(prepare, "cp1", nil); prepared.Failure() != "" {
-		return prepared
-	}
+func run(play *operationtest.Play, host *certstest.Host, warn bool) operationtest.Ended {
 	inspect := inspectOn(func() status.Machine {
 		return status.Machine{ControlPlaneHost: host.ControlPlaneHost, KubeletPort: host.Port}
 	})
-	for _, name := range play.Inventory.Batch {
-		play.Run(inspect, name, nil)
-	}
-	return play.Run(report, "cp1", object{"warn": warn})
+	return play.RunJob(comparison{inspect, warn}.job("main"), inspect.Operation)
 }
 
 func TestFindingsFailTheRoleOrAreWarnings(t *testing.T) {
@@ -50,21 +45,38 @@ func TestFindingsFailTheRoleOrAreWarnings(t *testing.T) {
 	play.Variables["all"]["cluster_status_json_file"] = "status.json"
 	failing, warning := run(play, host, false), run(play, host, true)
 
-	isSummary := func(line string) bool { return !strings.Contains(line, ": ") }
-	findings := slices.DeleteFunc(failing.Strings("lines"), isSummary)
-	if diff := cmp.Diff(findings, warning.Strings("warnings")); diff != "" || len(findings) != 2 {
-		t.Errorf("the findings are %q, and the warnings differ by %s", findings, diff)
+	if len(warning.Warnings) != 2 || warning.Failure != "" {
+		t.Errorf("the warnings are %q, and the failure %q", warning.Warnings, warning.Failure)
 	}
-	if failing["alarm"] == "" || warning["alarm"] != "" {
-		t.Errorf("the alarms are %q and %q", failing["alarm"], warning["alarm"])
+	if !strings.Contains(failing.Failure, strings.Join(warning.Warnings, "\n")) {
+		t.Errorf("the failure lacks the findings: %s", failing.Failure)
 	}
 	var written status.Report
-	err := json.Unmarshal([]byte(failing["json"].(string)), &written)
+	err := json.Unmarshal([]byte(failing.Outcome.File.Content), &written)
 	if err != nil || written.Certificates["cp1"] == nil {
-		t.Errorf("the JSON is %s: %v", failing["json"], err)
+		t.Errorf("the JSON is %s: %v", failing.Outcome.File, err)
 	}
 	if mail := play.Mail(); strings.Contains(mail, "PRIVATE") || strings.Contains(mail, "LS0tLS1CRUdJTi") {
 		t.Errorf("a key is in the mail: %s", mail)
+	}
+}
+
+func TestAnUnfinishedRestoreIsTheFirstFindingAndHasTheOnlyCommand(t *testing.T) {
+	play, host := newPlay(t)
+	store, finish := hold.In(play.HoldDir("cp1")), "ansible-playbook keelson.kube.etcd_restore -e a=b"
+	claim := hold.Claim{Holder: hold.Holder{Run: "other"}, Job: "keelson.kube.etcd_restore"}
+	marks := hold.Marks{"etcd_restore": {Serial: 1, Unfinished: true, Command: finish}}
+	if err := errors.Join(store.Take(claim), store.WriteMarks(marks)); err != nil {
+		t.Fatal(err)
+	}
+	const lookAgain = "ansible-playbook keelson.kube.cluster_status"
+	for _, want := range [][2]string{{"etcd_restore is running", lookAgain}, {"etcd_restore is unfinished", finish}} {
+		found := operationtest.Statistic[status.Report](t, run(play, host, false)).Findings
+		if len(found) != 2 || !strings.Contains(found[0].Problem, want[0]) || found[0].Command != want[1] ||
+			!strings.Contains(found[1].Advice, "until keelson.kube.etcd_restore has finished") {
+			t.Errorf("got %q", found)
+		}
+		_ = store.Release("other")
 	}
 }
 
@@ -73,8 +85,9 @@ func TestTheHostsThatKnowTheClusterAreAskedUnderLimitAndSoAreThoseThatFailedEarl
 		Etcd: []string{"e1"}, ControlPlane: []string{"cp1"}, Cluster: []string{"cp1", "w1", "w2", "w3"},
 		Batch: []string{"w1"},
 	})
-	outside := play.Run(prepare, "w1", object{"wanted": []string{"w1", "w2"}}).Strings("outside")
-	if diff := cmp.Diff([]string{"cp1", "e1", "w2"}, outside); diff != "" {
+	play.Rest.Wanted, play.Lost = []string{"w1", "w2"}, map[string]bool{"e1": true, "cp1": true, "w1": true, "w2": true}
+	asked := run(play, certstest.New(t, false), false).Steps
+	if diff := cmp.Diff([]string{"inspect w1", "inspect cp1", "inspect e1", "inspect w2"}, asked); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -83,7 +96,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 	for _, variable := range []string{"cluster_status_warn_days", "cluster_status_warn_quota_percent"} {
 		play, host := newPlay(t)
 		play.Variables["all"][variable] = -1
-		if failure := run(play, host, false).Failure(); !strings.Contains(failure, variable) {
+		if failure := run(play, host, false).Failure; !strings.Contains(failure, variable) {
 			t.Errorf("%s: the failure is %q", variable, failure)
 		}
 	}
@@ -92,7 +105,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 func TestTwoNamesOfOneMachineAreRefused(t *testing.T) {
 	play, host := newPlay(t)
 	play.Lost["W1"] = false
-	if failure := run(play, host, false).Failure(); !strings.Contains(failure, "are one machine") {
+	if failure := run(play, host, false).Failure; !strings.Contains(failure, "are one machine") {
 		t.Errorf("the failure is %q", failure)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"keelson/internal/base/seal"
+	"keelson/internal/fake/operationtest"
 )
 
 // connectedProcess starts a process that holds a connection to a member, and has some variables.
@@ -42,10 +43,10 @@ func TestARotationSealsNothingToTheKeyInTheDirectory(t *testing.T) {
 	r, _ := liveRole(t)
 	leaked, err := seal.Load(filepath.Join(r.root, "w1/ssl"))
 	expect(t, nil, err)
-	ran, _ := r.begin("rotate")
-	mark := len(r.Mail())
-	r.plan(ran, nil, "trust")
-	expect(t, []bool{true, false}, []bool{len(r.Mail()) > mark, strings.Contains(r.Mail(), leaked.Public())})
+	r.Before("check etcd's members", operationtest.Kill)
+	r.rotate()
+	mail := r.Mail()
+	expect(t, []bool{true, false}, []bool{strings.Contains(mail, "SealingKey"), strings.Contains(mail, leaked.Public())})
 }
 
 func TestUnderAWXACAIsMadeOnlyWhenAskedFor(t *testing.T) {

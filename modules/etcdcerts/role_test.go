@@ -28,7 +28,7 @@ func newRole(t *testing.T) *role {
 	r.Defaults = object{"etcd_certs_key_type": "ecdsa", "etcd_certs_renew_days": ""}
 	for _, host := range r.Inventory.Play {
 		r.Variables[host] = object{
-			"etcd_certs_dir": r.path(host, "ssl"), "keelson_hold_dir": r.path(host, "hold"),
+			"etcd_certs_dir":                r.path(host, "ssl"),
 			"etcd_certs_apiserver_manifest": r.path(host, "manifest"), "etcd_certs_client": host == "w1",
 			"etcd_members_env_file": r.path(host, "etcd.env"),
 		}
@@ -74,11 +74,7 @@ func (r *role) each(into *recap, op *operation.Operation, hosts []string) {
 
 func (r *role) begin(job string) (*recap, []string) {
 	ran := &recap{hosts: map[string]operationtest.Result{}}
-	first := prepare
-	if job == "rotate" {
-		first = prepareRotation
-	}
-	return ran, r.task(ran, first, r.Inventory.Batch[0], object{"job": job}).Strings("outside")
+	return ran, r.task(ran, prepare, r.Inventory.Batch[0], object{"job": job}).Strings("outside")
 }
 
 func objectsIn(list any) (objects []object) {
@@ -100,11 +96,11 @@ func (r *role) loop(into *recap, turns ...any) {
 }
 
 // plan inspects the hosts, and returns the plan.
-func (r *role) plan(ran *recap, outside []string, goal string) operationtest.Result {
+func (r *role) plan(ran *recap, outside []string) operationtest.Result {
 	first := r.Inventory.Batch[0]
 	r.each(ran, inspect, r.Inventory.Batch)
 	r.each(ran, inspectOutside, outside)
-	planned := r.task(ran, plan, first, object{"goal": goal})
+	planned := r.task(ran, plan, first, nil)
 	if later := planned.Strings("inspect_later"); len(later) > 0 {
 		r.task(ran, prepareLater, first, object{"hosts": later})
 		r.each(ran, inspectOutside, later)
@@ -118,7 +114,7 @@ func (r *role) converge() *recap {
 	if len(ran.failures) > 0 {
 		return ran
 	}
-	planned := r.plan(ran, outside, "steady")
+	planned := r.plan(ran, outside)
 	if planned["has_work"] == true {
 		r.loop(ran, planned["issuing"])
 		r.each(ran, install, r.Inventory.Batch)
@@ -213,7 +209,7 @@ func TestCertificatesThatAreSomeoneElsesJobAreLeftAlone(t *testing.T) {
 		ran := r.converge()
 		expect(t, []int{0, 0, 0}, []int{len(ran.changed), len(ran.failures), len(r.Sessions)})
 		expectWords(t, ran.warnings, variable+" is ")
-		ran, _ = r.begin("rotate")
+		ran = r.rotate()
 		expectWords(t, ran.failures, "no CA of ours to rotate")
 	}
 }

@@ -24,7 +24,7 @@ func TestMembersAreReplacedOnlyAfterAllThatDifferAreOut(t *testing.T) {
 	r := newRole(t, "e1", "e2", "e3")
 	differ(r, 0, 1)
 	r.Variables["all"]["etcd_members_replace"] = "e1,e2"
-	labels := run(r).Steps
+	labels := run(r)
 	first := func(words string) int {
 		return slices.IndexFunc(labels, func(label string) bool { return strings.Contains(label, words) })
 	}
@@ -39,9 +39,9 @@ func TestAnAlarmIsNamedAndStopsNoRemoval(t *testing.T) {
 	r := newRole(t, "e1", "e2", "e3")
 	r.Etcd.Raise(r.Etcd.Members()[0], etcd.NoSpace)
 	jobs["a dead host is replaced"](r)
-	planned := run(r)
-	roletest.Expect(t, []any{"", 3}, []any{r.Failure, len(r.Etcd.Members())})
-	roletest.ExpectWords(t, "takes no writes under the alarm NOSPACE", planned.Problems)
+	run(r)
+	roletest.Expect(t, []any{"e4", 3}, []any{r.Etcd.Members()[2].Name, len(r.Etcd.Members())})
+	roletest.ExpectWords(t, "takes no writes under the alarm NOSPACE", r.Failure)
 }
 
 func TestALearnerThatWasLeftOverComesFirst(t *testing.T) {
@@ -50,14 +50,20 @@ func TestALearnerThatWasLeftOverComesFirst(t *testing.T) {
 	through := r.Etcd.Access().At(r.Etcd.Members()[0].ClientURLs[0])
 	roletest.Expect(t, nil, through.AddLearner(t.Context(), []string{r.Etcd.Hosts["e3"].PeerURL()}))
 	r.Check = true
-	labels := strings.Join(run(r).Steps, "\n")
-	roletest.Expect(t, true, strings.Index(labels, "finish adding e3") < strings.Index(labels, "add e2"))
+	run(r)
+	expectInOrder(t, r.Summary, "finish adding e3", "add e2")
 
 	r.Etcd.Hosts["e3"].Start()
 	r.List("e1", "e2")
 	r.Variables["all"]["etcd_members_remove"] = "e3"
-	labels = strings.Join(run(r).Steps, "\n")
-	roletest.Expect(t, true, strings.Index(labels, "remove the member") < strings.Index(labels, "add e2"))
+	run(r)
+	expectInOrder(t, r.Summary, "remove the member", "add e2")
+}
+
+func expectInOrder(t *testing.T, text, first, second string) {
+	t.Helper()
+	_, after, _ := strings.Cut(text, first)
+	roletest.ExpectWords(t, second, after)
 }
 
 func TestARemovedNamePassesAfterItsFirstKeeperHasGoneToo(t *testing.T) {

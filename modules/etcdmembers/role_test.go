@@ -3,7 +3,6 @@ package etcdmembers
 import (
 	"fmt"
 	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,20 +17,13 @@ import (
 
 func newRole(t *testing.T, members ...string) *roletest.Role {
 	t.Parallel()
-	return roletest.New(t, role, Operations, members...)
+	return roletest.New(t, Job, Role.Operations, members...)
 }
 
-// runUntil runs the role as its tasks do, and is killed after so many steps.
-func runUntil(r *roletest.Role, most int) (planned planReply, finished bool) {
-	r.Begin(operationtest.Object{"all_hosts": slices.Sorted(maps.Keys(r.Etcd.Hosts))})
-	planned = roletest.Decode[planReply](r.T, r.Once("plan", nil))
-	r.Steps(planned.Checks, math.MaxInt)
-	return planned, r.Check || r.Steps(append(slices.Concat(planned.Rounds...), planned.Last...), most)
-}
-
-func run(r *roletest.Role) planReply {
-	planned, _ := runUntil(r, math.MaxInt)
-	return planned
+// run returns the labels of the steps after the inspection.
+func run(r *roletest.Role) []string {
+	r.Run()
+	return slices.DeleteFunc(r.Steps, func(label string) bool { return strings.HasPrefix(label, "inspect ") })
 }
 
 // expectConverged wants the inventory's hosts as the only members, all voting, and nothing left to do.
@@ -47,7 +39,7 @@ func expectConverged(t *testing.T, r *roletest.Role) {
 	}
 	roletest.Expect(t, want, slices.Sorted(slices.Values(got)))
 	again := run(r)
-	roletest.Expect(t, []any{"", "", []string{}}, []any{r.Failure, again.Problems, again.Steps})
+	roletest.Expect(t, []any{"", []string{}}, []any{r.Failure, again})
 }
 
 var jobs = map[string]func(*roletest.Role){
@@ -79,9 +71,11 @@ func TestASecondRunFinishesOneThatWasKilledAfterAnyStep(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			for most, finished := 0, false; !finished; most++ {
-				r := roletest.New(t, role, Operations, "e1", "e2", "e3")
+				r := roletest.New(t, Job, Role.Operations, "e1", "e2", "e3")
 				arrange(r)
-				_, finished = runUntil(r, most)
+				r.KillAfter(most)
+				run(r)
+				finished, r.BeforeStep = !r.WasKilled, nil
 				roletest.Expect(t, "", r.Failure)
 				run(r)
 				expectConverged(t, r)
@@ -97,18 +91,20 @@ func TestCheckModePredictsTheHostsAndChangesNothing(t *testing.T) {
 			arrange(r)
 			members := r.Etcd.Members()
 			r.Check = true
-			predicted, hosts := run(r), slices.Sorted(maps.Keys(r.Changes()))
+			run(r)
+			predicted := operationtest.Statistic[statistic](t, r.Ended)
 			roletest.Expect(t, []any{"", members}, []any{r.Etcd.Log(), r.Etcd.Members()})
 			r.Check = false
-			roletest.Expect(t, predicted.Steps, run(r).Steps)
-			roletest.Expect(t, hosts, slices.Sorted(maps.Keys(r.Changes())))
+			run(r)
+			roletest.Expect(t, predicted, operationtest.Statistic[statistic](t, r.Ended))
 		})
 	}
 }
 
 func TestNothingToDoCostsOneSessionAMember(t *testing.T) {
 	r := newRole(t, "e1", "e2", "e3")
-	roletest.ExpectWords(t, "3 of 3 voting members are healthy, and 1 may fail", run(r).Members...)
+	run(r)
+	roletest.ExpectWords(t, "3 of 3 voting members are healthy, and 1 may fail", r.Summary)
 	roletest.Expect(t, map[string]int{"e1": 1, "e2": 1, "e3": 1}, r.Sessions)
 }
 
@@ -137,8 +133,8 @@ func TestAMemberThatIsDownWithItsDataIsReported(t *testing.T) {
 	r := newRole(t, "e1", "e2", "e3")
 	r.Etcd.Hosts["e2"].Stop()
 	planned := run(r)
-	roletest.ExpectWords(t, "on e2 is down, and it has data", planned.Problems)
-	roletest.Expect(t, []string{}, planned.Steps)
+	roletest.ExpectWords(t, "on e2 is down, and it has data", r.Failure)
+	roletest.Expect(t, []string{}, planned)
 }
 
 func TestRefusalsComeBeforeAnyChange(t *testing.T) {
@@ -206,7 +202,7 @@ func TestNoRestoreIsAdvisedForAClusterThatMayBeHealthy(t *testing.T) {
 			hosttest.WriteFile(t, r.Etcd.Hosts["e1"].Path("etcd.env"), "export ETCD_DATA_DIR=/d")
 		},
 	} {
-		r := roletest.New(t, role, Operations, "e1", "e2")
+		r := roletest.New(t, Job, Role.Operations, "e1", "e2")
 		arrange(r)
 		run(r)
 		if roletest.ExpectWords(t, want, r.Failure); strings.Contains(r.Failure, "restore") {

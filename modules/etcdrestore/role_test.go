@@ -2,7 +2,6 @@ package etcdrestore
 
 import (
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,11 +9,13 @@ import (
 	"testing"
 
 	"keelson/internal/fake/hosttest"
+	"keelson/internal/fake/operationtest"
 	"keelson/internal/fake/roletest"
 	"keelson/internal/job/etcdsnapshot"
 	"keelson/internal/system/etcd"
 	"keelson/internal/system/etcdhost"
 	envfile "keelson/internal/system/program"
+	"keelson/modules/etcdhosts"
 )
 
 const restoredCluster = 0xbeef
@@ -36,7 +37,7 @@ func snapshotPath(r *roletest.Role) string {
 }
 
 func newRole(t *testing.T) *roletest.Role {
-	r := roletest.New(t, role, Operations, "e1", "e2")
+	r := roletest.New(t, Job, slices.Concat(Role.Operations, etcdhosts.Actions), "e1", "e2")
 	for i, name := range r.Inventory.Etcd {
 		hosttest.WriteFile(t, r.Etcd.Hosts[name].Path("etcdutl"), fmt.Sprintf(etcdutl, "3.5.10"))
 		hosttest.WriteData(t, r.Etcd.Hosts[name].Path("etcdutl.result"), uint64(i+1), restoredCluster)
@@ -47,18 +48,7 @@ func newRole(t *testing.T) *roletest.Role {
 	return r
 }
 
-// runUntil runs the role as its tasks do, and is killed after so many steps.
-func runUntil(r *roletest.Role, most int) (planned planReply, finished bool) {
-	r.Begin(nil)
-	planned = roletest.Decode[planReply](r.T, r.Once("plan", nil))
-	r.Steps(planned.Checks, math.MaxInt)
-	return planned, r.Check || r.Steps(slices.Concat(planned.Restoring, planned.Last), most)
-}
-
-func run(r *roletest.Role) planReply {
-	planned, _ := runUntil(r, math.MaxInt)
-	return planned
-}
+func run(r *roletest.Role) { r.Run() }
 
 // lastRestore returns the arguments that must be the same on every member.
 func lastRestore(host *hosttest.Host) string {
@@ -75,7 +65,8 @@ func expectRestored(t *testing.T, r *roletest.Role) {
 		roletest.Expect(t, []any{uint64(restoredCluster), true, nil, 1}, []any{data.ClusterID, data.InUse, err, len(old)})
 		roletest.Expect(t, lastRestore(r.Etcd.Hosts["e1"]), lastRestore(host))
 	}
-	roletest.Expect(t, []string{}, run(r).Steps)
+	run(r)
+	roletest.Expect(t, []any{"", []string(nil)}, []any{r.Failure, r.Changed})
 }
 
 func TestEveryOldMemberStopsBeforeANewOneStarts(t *testing.T) {
@@ -85,11 +76,11 @@ func TestEveryOldMemberStopsBeforeANewOneStarts(t *testing.T) {
 		hosttest.WriteFile(t, r.Etcd.Hosts[name].Path("data/member/snap/db"), databaseAt(revision).Text(t))
 	}
 	r.Check = true
-	predicted := run(r)
-	roletest.Expect(t, 0, len(predicted.Restoring)+len(predicted.Last))
-	roletest.Expect(t, []any{"", 2}, []any{r.Etcd.Log(), len(r.Changes())})
+	run(r)
+	roletest.Expect(t, []any{"", []string{"e1", "e2"}}, []any{r.Etcd.Log(), r.Changed})
 	r.Check = false
-	roletest.Expect(t, predicted.Steps, run(r).Steps)
+	run(r)
+	roletest.Expect(t, true, operationtest.Statistic[statistic](t, r.Ended).Restored)
 	expectRestored(t, r)
 	roletest.Expect(t, "stop e1, stop e2, start e1, start e2", r.Etcd.Log())
 	roletest.ExpectWords(t, "--bump-revision=1000000042 --mark-compacted", lastRestore(r.Etcd.Hosts["e1"]))
@@ -101,7 +92,9 @@ func TestEveryOldMemberStopsBeforeANewOneStarts(t *testing.T) {
 func TestASecondRunFinishesOneThatWasKilledAfterAnyStep(t *testing.T) {
 	for most, finished := 0, false; !finished; most++ {
 		r := newRole(t)
-		_, finished = runUntil(r, most)
+		r.KillAfter(most)
+		run(r)
+		finished, r.BeforeStep = !r.WasKilled, nil
 		roletest.Expect(t, "", r.Failure)
 		run(r)
 		expectRestored(t, r)
@@ -110,8 +103,8 @@ func TestASecondRunFinishesOneThatWasKilledAfterAnyStep(t *testing.T) {
 
 // killLate runs a restore up to its last steps.
 func killLate(r *roletest.Role) {
-	r.Begin(nil)
-	r.Steps(roletest.Decode[planReply](r.T, r.Once("plan", nil)).Restoring, math.MaxInt)
+	r.Before("that the restore is finished", operationtest.Kill)
+	run(r)
 }
 
 func TestARestoreThatWasKilledLateIsFinishedWithoutItsFileAndBegunAnewOnlyWhenAsked(t *testing.T) {
@@ -119,10 +112,11 @@ func TestARestoreThatWasKilledLateIsFinishedWithoutItsFileAndBegunAnewOnlyWhenAs
 	killLate(r)
 	first := lastRestore(r.Etcd.Hosts["e1"])
 	r.Variables["all"]["etcd_restore_again"] = true
-	r.Begin(nil)
-	roletest.ExpectWords(t, "put the restored data in place on e1", r.Once("plan", nil).Strings("steps")...)
+	r.Check = true
+	run(r)
+	roletest.ExpectWords(t, "e1, e2: put the restored data in place", r.Summary)
 
-	r.Variables["all"]["etcd_restore_again"] = false
+	r.Variables["all"]["etcd_restore_again"], r.Check = false, false
 	roletest.Expect(t, nil, os.Remove(snapshotPath(r)))
 	run(r)
 	roletest.Expect(t, []string{"", first}, []string{r.Failure, lastRestore(r.Etcd.Hosts["e1"])})
@@ -131,7 +125,7 @@ func TestARestoreThatWasKilledLateIsFinishedWithoutItsFileAndBegunAnewOnlyWhenAs
 }
 
 func TestARestoredClusterThatHasOtherMembersByNowIsNotRestoredAgain(t *testing.T) {
-	for _, restore := range []func(*roletest.Role){killLate, func(r *roletest.Role) { run(r) }} {
+	for _, restore := range []func(*roletest.Role){killLate, run} {
 		r := newRole(t)
 		restore(r)
 		r.List("e1", "e2", "e3")
@@ -144,8 +138,9 @@ func TestAnUnfinishedRestoreThatHasLostAMemberAndItsQuorumBeginsAnew(t *testing.
 	r := newRole(t)
 	killLate(r)
 	r.Etcd.Hosts["e2"].LoseDisk()
-	r.Begin(nil)
-	roletest.ExpectWords(t, "put the restored data in place on e1", r.Once("plan", nil).Strings("steps")...)
+	r.Check = true
+	run(r)
+	roletest.ExpectWords(t, "e1, e2: put the restored data in place", r.Summary)
 }
 
 func TestOldDataThatCannotBeSavedIsNamed(t *testing.T) {
@@ -154,22 +149,42 @@ func TestOldDataThatCannotBeSavedIsNamed(t *testing.T) {
 	roletest.ExpectWords(t, "The old data of e1 is only renamed", r.Warnings...)
 }
 
-func TestAPlanThatAnotherRestoreHasOvertakenStops(t *testing.T) {
+func TestARestoreThatAnotherHasOvertakenBeforeTheHoldRestoresNothing(t *testing.T) {
 	r := newRole(t)
-	r.Begin(nil)
-	planned := roletest.Decode[planReply](t, r.Once("plan", nil))
-	hosttest.WriteData(t, r.Etcd.Hosts["e1"].Path("data"), 1, restoredCluster)
-	r.Steps(planned.Restoring, math.MaxInt)
+	other := *r
+	other.Play = operationtest.NewPlay(t, r.Inventory)
+	other.Variables, other.Endpoints, other.Controller.Run = r.Variables, r.Endpoints, "another"
+	r.Before("take the hold", func() bool {
+		run(&other)
+		return true
+	})
+	run(r)
+	roletest.ExpectWords(t, "was restored from this snapshot before", r.Summary)
+	roletest.Expect(t, []string{"", "stop e1, stop e2, start e1, start e2"}, []string{r.Failure, r.Etcd.Log()})
+}
+
+func TestDataThatWasReplacedUnderTheHoldStopsTheRestore(t *testing.T) {
+	r := newRole(t)
+	r.Before("beside the old data", func() bool {
+		hosttest.WriteData(t, r.Etcd.Hosts["e1"].Path("data"), 1, restoredCluster)
+		return true
+	})
+	run(r)
 	roletest.ExpectWords(t, "replaced since this run made its plan", r.Failure)
 }
 
-func TestAMemberWithAnotherListEndsTheRestore(t *testing.T) {
+func TestAMemberWithAnotherListEndsTheRestoreWhichSaysWhatItDid(t *testing.T) {
 	r := newRole(t)
-	r.Begin(nil)
-	planned := roletest.Decode[planReply](t, r.Once("plan", nil))
-	r.Etcd.Add(etcd.Member{Name: "e9", PeerURLs: []string{"https://192.0.2.9:2380"}})
-	r.Steps(planned.Restoring, math.MaxInt)
+	r.Before("stop etcd", func() bool {
+		r.Etcd.Add(etcd.Member{Name: "e9", PeerURLs: []string{"https://192.0.2.9:2380"}})
+		return true
+	})
+	run(r)
 	roletest.ExpectWords(t, "should have 2 members", r.Failure)
+	roletest.ExpectWords(t, "e1, e2: stop etcd", r.Failure)
+	roletest.ExpectWords(t, `keelson.kube.etcd_restore -e '{"etcd_restore_snapshot":"`+snapshotPath(r)+`"}' `+
+		"-e etcd_restore_confirm=true", r.Failure)
+	roletest.Expect(t, []string{"e1", "e2"}, r.Changed)
 }
 
 func TestRefusalsStopNothing(t *testing.T) {
@@ -220,10 +235,10 @@ func TestALiveMemberThatTurnsUsAwayIsNotRestored(t *testing.T) {
 	roletest.Expect(t, "", r.Etcd.Log())
 }
 
-func TestAControlPlaneHostThatSentNothingIsAnObstacle(t *testing.T) {
+func TestAControlPlaneHostThatCannotBeInspectedIsAnObstacle(t *testing.T) {
 	r := newRole(t)
-	r.Begin(nil)
-	r.Inventory.ControlPlane = []string{"cp1"}
-	r.Once("plan", nil)
-	roletest.ExpectWords(t, "cp1: it does not answer", r.Failure)
+	r.Inventory.ControlPlane, r.Inventory.Batch = []string{"cp1"}, []string{"e1", "e2", "cp1"}
+	r.Variables["cp1"] = operationtest.Object{"etcd_restore_env_file": []string{"no text"}}
+	run(r)
+	roletest.ExpectWords(t, "Nothing was changed: cp1: ", r.Failure)
 }

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"encoding/base64"
 	"errors"
-	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +15,7 @@ import (
 
 	"keelson/internal/base/protobuf"
 	"keelson/internal/fake/hosttest"
+	"keelson/internal/fake/operationtest"
 	"keelson/internal/fake/roletest"
 	"keelson/internal/job/etcdsnapshot"
 	"keelson/internal/system/etcd"
@@ -23,13 +24,14 @@ import (
 
 func newRole(t *testing.T) *roletest.Role {
 	t.Parallel()
-	return roletest.New(t, role, Operations, "e1", "e2", "e3")
+	return roletest.New(t, Job, actions, "e1", "e2", "e3")
 }
 
+var actions = slices.Concat(Role.Operations, etcdhosts.Actions)
+
 func run(r *roletest.Role) statistic {
-	taken := takeOnly(r)
-	r.Steps(taken.Steps, math.MaxInt)
-	return taken.Snapshot
+	r.Run()
+	return operationtest.Statistic[statistic](r.T, r.Ended)
 }
 
 func firstFolder(r *roletest.Role) []string {
@@ -51,7 +53,7 @@ func TestASnapshotIsFetchedInSealedParts(t *testing.T) {
 		roletest.Expect(t, []any{true, os.FileMode(0o600)}, []any{bytes.HasPrefix(content, data), info.Mode()})
 	}
 	roletest.Expect(t, false, strings.Contains(r.Mail(), base64.StdEncoding.EncodeToString(data[:24])))
-	roletest.Expect(t, 2, len(r.Changes()["e1"]))
+	roletest.ExpectWords(t, "e1: copy the snapshot to "+taken.Fetched+" on the controller", r.Summary)
 }
 
 func TestKeepRemovesOnlyItsOwnAndOnlyAfterAGoodSnapshot(t *testing.T) {
@@ -123,7 +125,6 @@ func TestNothingIsPrunedForAClusterThatDoesNotGoOnFromTheSnapshots(t *testing.T)
 				} else {
 					roletest.ExpectWords(t, now.failure, r.Failure)
 				}
-				r.Failure = ""
 			}
 			files := firstFolder(r)
 			roletest.Expect(t, now.failure != "", files[0] == good)
@@ -166,7 +167,7 @@ func hostname() string {
 
 func TestWithoutAQuorumItTakesTheSurvivorThatIsFurthestAhead(t *testing.T) {
 	t.Parallel()
-	r := roletest.New(t, role, Operations, "e1", "e2", "e3", "e4")
+	r := roletest.New(t, Job, actions, "e1", "e2", "e3", "e4")
 	r.Etcd.Hosts["e1"].Stop()
 	r.Etcd.Hosts["e4"].Stop()
 	r.Lost["e1"] = true
@@ -215,12 +216,6 @@ func withAnOldSnapshot(t *testing.T) (r *roletest.Role, old, fetchDir string) {
 	return r, old, fetchDir
 }
 
-func takeOnly(r *roletest.Role) takeReply {
-	r.Begin(nil)
-	host := roletest.Decode[choice](r.T, r.Once("choose", nil)).Host
-	return roletest.Decode[takeReply](r.T, r.Task("take", host, nil))
-}
-
 func TestAFetchThatCannotWorkIsRefusedFirst(t *testing.T) {
 	r, old, fetchDir := withAnOldSnapshot(t)
 	hosttest.WriteFile(t, fetchDir+"/file", "")
@@ -234,40 +229,30 @@ func TestAFetchThatCannotWorkIsRefusedFirst(t *testing.T) {
 
 func TestNothingIsPrunedUntilTheCopyHasArrived(t *testing.T) {
 	r, old, fetchDir := withAnOldSnapshot(t)
-	taken := takeOnly(r)
-	r.Steps(taken.Steps, 2)
-	roletest.Expect(t, nil, os.RemoveAll(fetchDir))
-	for i := 2; i < len(taken.Steps); i++ { // Ansible goes on with a loop after a failure
-		r.Failure = ""
-		r.Steps(taken.Steps[i:], 1)
-	}
-	roletest.Expect(t, []string{old, taken.Snapshot.Path}, firstFolder(r))
+	r.Before("copy the snapshot", func() bool { return os.RemoveAll(fetchDir) == nil })
+	taken := run(r)
+	roletest.Expect(t, []any{[]string{old, taken.Path}, "", 0}, []any{firstFolder(r), taken.Fetched, len(taken.Removed)})
 }
 
 func TestNothingIsPrunedForASnapshotThatIsGone(t *testing.T) {
 	r, old, _ := withAnOldSnapshot(t)
-	taken := takeOnly(r)
-	last := len(taken.Steps) - 1
-	r.Steps(taken.Steps, last)
-	roletest.Expect(t, nil, os.Remove(taken.Snapshot.Path))
-	r.Steps(taken.Steps[last:], 1)
+	r.Before("remove older", func() bool { return os.Remove(firstFolder(r)[1]) == nil })
+	run(r)
 	roletest.ExpectWords(t, "the new snapshot is gone", r.Failure)
 	roletest.Expect(t, []string{old}, firstFolder(r))
 }
 
 func TestTwoFetchesShareADirectoryAndClearAKilledOne(t *testing.T) {
 	first, _, fetchDir := withAnOldSnapshot(t)
-	second := roletest.New(t, role, Operations, "e1")
+	second := roletest.New(t, Job, actions, "e1")
 	second.Variables["all"]["etcd_snapshot_fetch_dir"] = fetchDir
 	second.Etcd.Advance(second.Etcd.Members()[0], 7)
 	killed, anHourAgo := fetchDir+"/.keelson-arriving/parts", time.Now().Add(-time.Hour)
 	hosttest.WriteFile(t, killed, "secrets")
 	roletest.Expect(t, nil, os.Chtimes(killed, anHourAgo, anHourAgo))
 
-	taken := takeOnly(first)
-	first.Steps(taken.Steps, 1)
-	run(second)
-	first.Steps(taken.Steps[1:], math.MaxInt)
+	first.Before("read part 1", func() bool { return run(second).Fetched != "" })
+	run(first)
 	entries, _ := os.ReadDir(fetchDir)
 	roletest.Expect(t, []any{"", "", 2}, []any{first.Failure, second.Failure, len(entries)})
 }

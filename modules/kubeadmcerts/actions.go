@@ -34,6 +34,10 @@ func newActions(m machines) actions {
 	}
 }
 
+func (a actions) operations() []*operation.Operation {
+	return []*operation.Operation{a.inspect.Operation, a.renew.Operation, a.storeNames.Operation}
+}
+
 func (m machines) with(s settings) kubecerts.ControlPlaneHost {
 	host := m(s.BinDir)
 	host.Layout = surveying.Placed{Folders: s.Folders}.Layout(host.Layout)

@@ -5,7 +5,7 @@ import "keelson/internal/engine/operation"
 // Role is keelson.kube.kubeadm_certs.
 var Role = operation.Role{
 	Name:       "kubeadm_certs",
-	Operations: []*operation.Operation{Job.Begin, actual.inspect.Operation, actual.renew.Operation, actual.storeNames.Operation},
+	Operations: append(actual.operations(), Job.Begin),
 	EntryPoints: []operation.EntryPoint{{
 		Name:    "main",
 		Summary: "Renew the control plane's certificates and kubeconfigs that are due",

@@ -1,12 +1,13 @@
 package kubeadmcerts
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,14 +20,13 @@ import (
 	"keelson/internal/job/kubecerts"
 	"keelson/internal/system/kube"
 	"keelson/internal/system/staticpod"
-	"keelson/modules/hold"
 )
 
 const soon = 72 * time.Hour
 
 type object = operationtest.Object
 
-// cluster runs the role's tasks on fake hosts. Each host's bin_dir is its name, by which the operations find it.
+// cluster runs the job on fake hosts. Each host's bin_dir is its name, by which the actions find it.
 type cluster struct {
 	*operationtest.Play
 	hosts map[string]*certstest.Host
@@ -37,7 +37,7 @@ func newCluster(t *testing.T, isStacked bool, names ...string) cluster {
 	c := cluster{operationtest.NewPlay(t, inventory), map[string]*certstest.Host{}}
 	for _, name := range names {
 		c.hosts[name] = certstest.New(t, isStacked)
-		c.Variables[name] = object{"kubeadm_certs_bin_dir": name, "keelson_hold_dir": t.TempDir()}
+		c.Variables[name] = object{"kubeadm_certs_bin_dir": name}
 		c.Endpoints[name] = object{"variables": object{"ip": certstest.Address}}
 	}
 	return c
@@ -45,45 +45,25 @@ func newCluster(t *testing.T, isStacked bool, names ...string) cluster {
 
 // transcript is what a user sees of a run.
 type transcript struct {
-	changed                  []string // as "VERB HOST", in order
-	failures, warnings, plan string
-	summary                  string
+	changed                     []string // the steps, in order
+	failures, warnings, summary string
+	plan                        string // the changes
 }
 
-func (c cluster) run() (seen transcript) {
+func (c cluster) run() transcript {
 	c.Inventory.Play = c.Inventory.Batch
-	steps := role{func(name string) kubecerts.ControlPlaneHost { return c.hosts[name].ControlPlaneHost }}.operations()
-	call := func(op *operation.Operation, host string) operationtest.Result {
-		result := c.Run(op, host, nil)
-		seen.failures += result.Failure()
-		seen.warnings += strings.Join(result.Strings("warnings"), "\n")
-		if result["changed"] == true {
-			seen.changed = append(seen.changed, strings.TrimPrefix(op.Name, "kubeadm_certs.")+" "+host)
-		}
-		return result
-	}
-	first := c.Inventory.Batch[0]
-	holder := operationtest.NewPlay(c.T, c.Inventory)
-	holder.Variables, holder.Check = c.Variables, c.Check
-	holder.Run(hold.Claim, first, object{"job": "test"})
-	if call(steps[0], first); seen.failures != "" {
-		return seen
-	}
-	for _, host := range c.Inventory.ControlPlane {
-		holder.Run(hold.Take, host, nil)
-		call(steps[1], host)
-	}
-	seen.plan = strings.Join(call(steps[2], first).Strings("lines"), "\n")
-	for _, step := range steps[3:7] {
-		for _, host := range c.Inventory.Batch {
-			call(step, host)
+	fakes := newActions(func(name string) kubecerts.ControlPlaneHost { return c.hosts[name].ControlPlaneHost })
+	ended := c.RunJob(fakes.job(), fakes.operations()...)
+	seen := transcript{warnings: strings.Join(ended.Warnings, "\n"), summary: ended.Summary}
+	seen.failures = ended.Failure + strings.Join(slices.Collect(maps.Values(ended.HostFailures)), "\n")
+	for _, line := range ended.Outcome.Lines {
+		if strings.HasPrefix(line, "  ") {
+			seen.plan += line + "\n"
 		}
 	}
-	report := call(steps[7], first)
-	if problems, _ := json.Marshal(report["problems"]); string(problems) != "{}" {
-		seen.failures += string(problems)
+	if ended.Changed != nil {
+		seen.changed = slices.DeleteFunc(ended.Steps, func(label string) bool { return strings.HasPrefix(label, "inspect") })
 	}
-	seen.summary = strings.Join(report.Strings("lines"), "\n")
 	return seen
 }
 
@@ -145,9 +125,9 @@ func TestOnlyWhatIsDueIsRenewedAndItsOldFilesAreKept(t *testing.T) {
 	host.Write(host.AdminCopy(), "# mine\r\n"+host.Text(host.Layout.AdminConf()))
 	oldKey, serving := host.Text(host.Dir+"/etcd/peer.key"), host.Text(host.Dir+"/apiserver.crt")
 
-	summary := c.converge("renew cp2").summary
+	summary := c.converge("renew and restart cp2").summary
 
-	expectIn(t, summary, "cp1: nothing is due", "cp2: renewed etcd/peer.crt, scheduler.conf, admin.conf, .kube/config;")
+	expectIn(t, summary, "cp1: nothing is due", "cp2: renew "+host.Dir+"/etcd/peer.crt, which ends on", ".kube/config")
 	_, kept, _ := strings.Cut(summary, "the old files are in ")
 	expect(t, oldKey, host.Text(kept+host.Dir+"/etcd/peer.key"))
 	expect(t, serving, host.Text(host.Dir+"/apiserver.crt"))
@@ -171,14 +151,15 @@ func TestEveryExpiredHostIsRenewedBeforeAnyIsWaitedFor(t *testing.T) {
 		c.hosts[name].Issue("apiserver", -time.Hour)
 	}
 	c.hosts["cp3"].Crash(kubecerts.Etcd)
-	c.converge("renew_expired cp2", "renew_expired cp3", "revive cp2", "revive cp3", "renew cp1")
+	c.converge("renew the files on cp2", "renew the files on cp3",
+		"bring back cp2", "bring back cp3", "renew and restart cp1")
 }
 
 func TestAMissingNameIsAddedToTheCertificateAndToCertSANs(t *testing.T) {
 	c := newCluster(t, false, "cp1")
 	host := c.hosts["cp1"]
 	c.Variables["all"]["kubeadm_certs_apiserver_names"] = "API.example.test\n*.k8s.example.test"
-	c.converge("renew cp1", "store_names cp1")
+	c.converge("renew and restart cp1", "bring certSANs up to date")
 	certificate, _ := kubecerts.ReadCertificate(host.Dir + "/apiserver.crt")
 	expect(t, []string{"*.k8s.example.test", "api.example.test"}, certificate.DNSNames)
 	expect(t, certstest.Address, certificate.IPAddresses[0].String())
@@ -216,7 +197,7 @@ func TestTheStatesThatAKillLeavesAreFinished(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t, false, "cp1")
 			leave(c.hosts["cp1"])
-			c.converge("renew cp1")
+			c.converge("renew and restart cp1")
 			expect(t, []string{kubecerts.APIServer}, c.hosts["cp1"].Restarted)
 		})
 	}
@@ -251,7 +232,7 @@ func TestAMemberIsNotRestartedWhileAnotherIsDown(t *testing.T) {
 	expect(t, []string{kubecerts.Scheduler}, host.Restarted)
 
 	host.Etcd.Restart(host.Etcd.Members()[2])
-	c.converge("renew cp1")
+	c.converge("renew and restart cp1")
 	expect(t, []string{kubecerts.Scheduler, kubecerts.Etcd}, host.Restarted)
 }
 
@@ -260,7 +241,7 @@ func TestAMemberUnderAnAlarmRestartsAndIsSeenToComeBack(t *testing.T) {
 	host := c.hosts["cp1"]
 	host.Issue("etcd-server", soon)
 	host.Etcd.Raise(host.Etcd.Members()[2], "NOSPACE")
-	c.converge("renew cp1")
+	c.converge("renew and restart cp1")
 	expect(t, []string{kubecerts.Etcd}, host.Restarted)
 }
 
@@ -295,7 +276,7 @@ func TestAHostThatCannotBeRenewedFailsAndTheOthersGoOn(t *testing.T) {
 	seen := c.run()
 	expectIn(t, seen.failures, "no route to host", "apiserver.crt holds no certificate")
 	expectIn(t, seen.warnings, "cp3 has no control plane")
-	expect(t, []string{"renew cp4"}, seen.changed)
+	expect(t, []string{"renew and restart cp4"}, seen.changed)
 }
 
 func TestAStoppedKubeletIsNamedAtOnce(t *testing.T) {
@@ -310,7 +291,7 @@ func TestANewCertificateLastsAsTheClusterSays(t *testing.T) {
 	host := c.hosts["cp1"]
 	host.API.Configuration += "certificateValidityPeriod: 2400h0m0s\n"
 	host.Issue("apiserver", soon)
-	c.converge("renew cp1")
+	c.converge("renew and restart cp1")
 	certificate, _ := kubecerts.ReadCertificate(host.Dir + "/apiserver.crt")
 	expect(t, 2400*time.Hour, time.Until(certificate.NotAfter).Round(time.Hour))
 }
@@ -332,7 +313,7 @@ func TestCertificatesAreFoundThroughTheFlagsThatNameThem(t *testing.T) {
 	host.Write(host.Home+"/clients.pem", host.Text(host.Dir+"/ca.crt"))
 	host.Edit(host.Layout.Manifest(kubecerts.APIServer), host.Dir+"/ca.crt", host.Home+"/clients.pem")
 	host.Issue("apiserver", 72*time.Hour)
-	expectIn(t, c.converge("renew cp1").summary, "renewed apiserver.crt")
+	expectIn(t, c.converge("renew and restart cp1").summary, "/apiserver.crt, which ends on")
 
 	host.Issue("apiserver", 72*time.Hour)
 	host.Write(host.Home+"/own.crt", host.Text(host.Dir+"/apiserver.crt"))
@@ -346,7 +327,7 @@ func TestEtcdsPairGetsTheAddressAtWhichItServes(t *testing.T) {
 	host := c.hosts["cp1"]
 	host.Edit(host.Layout.Manifest(kubecerts.Etcd), `"]}]}`,
 		`", "--initial-advertise-peer-urls", "https://10.0.0.1:2380"]}]}`)
-	expectIn(t, c.converge("renew cp1").plan, "etcd/peer.crt, which lacks 10.0.0.1")
+	expectIn(t, c.converge("renew and restart cp1").plan, "etcd/peer.crt, which lacks 10.0.0.1")
 }
 
 func TestAPodThatMountsARenewedFileRestarts(t *testing.T) {
@@ -357,7 +338,7 @@ func TestAPodThatMountsARenewedFileRestarts(t *testing.T) {
   volumes: [{name: a, hostPath: {path: `+host.Layout.AdminConf()+`}}]`)
 	_ = host.Clock.Sleep(t.Context(), 0)
 	host.Issue("admin.conf", 72*time.Hour)
-	expectIn(t, c.converge("renew cp1").summary, "restarted kube-vip")
+	expectIn(t, c.converge("renew and restart cp1").summary, "restart kube-vip")
 
 	// The pod's mount keeps a file that is replaced, and needs no restart while that has the same certificate.
 	pod, _ := staticpod.Named(host.Layout.ManifestDir(), "kube-vip")
@@ -391,7 +372,7 @@ clusters:
 - {name: ours, cluster: {server: "https://ours", certificate-authority: %s/ca.crt}}
 users: [{name: other, user: {token: t}}, {name: ours, user: {client-certificate-data: %s, client-key-data: %s}}]
 `, host.Dir, certificate, key))
-	c.converge("renew cp1")
+	c.converge("renew and restart cp1")
 	admin, _ = kube.ReadKubeconfig(host.Layout.AdminConf())
 	certificate, key = admin.InlineCredentials()
 	expectIn(t, host.Text(host.AdminCopy()), certificate, key, "{token: t}")

@@ -17,8 +17,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"keelson/internal/base/retry"
-	"keelson/internal/engine/hold"
 	"keelson/internal/engine/operation"
+	"keelson/internal/engine/runner"
 	"keelson/internal/engine/survey"
 	"keelson/internal/fake/clocktest"
 	"keelson/internal/fake/kubeadmtest"
@@ -99,13 +99,13 @@ func (h *host) Sleep(ctx context.Context, duration time.Duration) error {
 
 func (h *host) manifest() string { return h.Read(h.Layout.Manifest("kube-apiserver")) }
 
-// role runs the operations as roles/kubeadm_endpoints does, on cp1 to cp3, which are etcd's members too, and w1.
+// role runs the job on cp1 to cp3, which are etcd's members too, and w1.
 type role struct {
 	*testing.T
 	*operationtest.Play
-	cluster    *kubeadmtest.Cluster
-	hosts      map[string]*host
-	operations map[string]*operation.Operation
+	cluster *kubeadmtest.Cluster
+	hosts   map[string]*host
+	leaving Leaving
 
 	members  []string
 	learners []string
@@ -141,10 +141,6 @@ func newRole(t *testing.T) *role {
 	for _, name := range r.Inventory.Cluster {
 		r.addHost(name)
 	}
-	r.operations = map[string]*operation.Operation{}
-	for _, op := range machines(func(name string) repoint.Machine { return r.hosts[name].machine }).operations() {
-		r.operations[strings.TrimPrefix(op.Name, "kubeadm_endpoints.")] = op
-	}
 	return r
 }
 
@@ -165,11 +161,7 @@ func (r *role) addHost(name string) {
 	node := r.cluster.Register(name)
 	node.Status.Addresses = []kube.NodeAddress{{Address: address(name)}}
 	r.Endpoints[name] = object{"variables": object{"ip": address(name)}}
-	holdDir := r.TempDir()
-	r.Variables[name] = object{"keelson_hold_dir": holdDir}
-	if err := hold.In(holdDir).Take(hold.Claim{Holder: hold.Holder{Run: r.Controller.Run}, Job: "test"}); err != nil {
-		r.Fatal(err)
-	}
+	r.Variables[name] = object{}
 	if name == "w1" {
 		return
 	}
@@ -220,44 +212,20 @@ func (r *role) forget(name string) {
 	}
 }
 
-func (r *role) task(verb, name string) operationtest.Result {
-	result := r.Play.Run(r.operations[verb], name, nil)
-	r.warnings += strings.Join(result.Strings("warnings"), "\n")
-	if result["changed"] == true && !slices.Contains(r.changed, name) {
-		r.changed = append(r.changed, name)
-	}
-	return result
-}
-
 // run returns the failure, if there is one.
 func (r *role) run() string {
-	r.changed, r.warnings, r.lines = nil, "", ""
-	lead := r.Inventory.Batch[0]
-	job := r.task("begin", lead)
-	if job["has_work"] != true || job.Failure() != "" {
-		return job.Failure()
+	fakes := NewFollower(func(name string) repoint.Machine { return r.hosts[name].machine })
+	job := fakes.job()
+	if r.leaving.Hosts != nil {
+		job = runner.Define(runner.Spec{Name: "leave"}, func(job *runner.Job, asked *request) error {
+			_, err := fakes.Follow(job, asked.Settings, r.leaving)
+			return err
+		})
 	}
-	for _, name := range slices.Concat(r.Inventory.Batch, job.Strings("outside")) {
-		r.task("inspect", name)
-	}
-	choice := r.task("choose", lead)
-	admin := choice["admin"].(object)["host"].(string)
-	if admin == "" {
-		return choice.Failure()
-	}
-	for _, turn := range r.task("plan_restarts", admin)["turns"].([]any) {
-		r.task("restart", turn.(object)["host"].(string))
-	}
-	stored := r.task("store", admin)
-	for _, name := range slices.Concat(r.Inventory.Batch, stored.Strings("outside")) {
-		r.task("move", name)
-	}
-	for _, name := range slices.Concat(r.Inventory.Batch, stored.Strings("outside_proxies")) {
-		r.task("follow_proxy", name)
-	}
-	summary := r.task("report", lead)
-	r.lines = strings.Join(summary.Strings("lines"), "\n")
-	return summary.Failure()
+	ended := r.RunJob(job, fakes.Actions()...)
+	r.changed, r.warnings = operationtest.Statistic[Outcome](r, ended).ChangedHosts, strings.Join(ended.Warnings, "\n")
+	r.lines = strings.TrimSuffix(ended.Summary, "\n"+operation.OnlyPredicted)
+	return ended.Failure
 }
 
 // state returns every file and ConfigMap.
@@ -284,12 +252,11 @@ func (r *role) converge(changed ...string) {
 	r.same("", r.run())
 	_, done, _ := strings.Cut(r.lines, "\n")
 	r.same(predicted, done)
-	slices.Sort(r.changed)
-	r.same(changed, r.changed)
+	r.same(append([]string{}, changed...), r.changed)
 	after := r.state()
 	r.same("", r.run())
 	r.same(after, r.state())
-	r.same([]string(nil), r.changed)
+	r.same([]string{}, r.changed)
 }
 
 func (r *role) same(want, got any) {

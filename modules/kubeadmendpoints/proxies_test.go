@@ -29,7 +29,7 @@ func TestAProxyOutsideThePlayDropsAHostThatIsLeavingAndStillAnswers(t *testing.T
 	w1 := r.hosts["w1"]
 	config := w1.WriteNginx(nginxFor("cp1", "cp2", "cp3"))
 	r.Inventory.Batch = []string{"cp1"}
-	r.Variables["all"]["__kubeadm_endpoints_leaving"] = object{"hosts": []string{"cp3"}, "names": []string{"cp3"}}
+	r.leaving = Leaving{Hosts: []string{"cp3"}, Names: []string{"cp3"}}
 	r.same("", r.run())
 	r.same(nginxFor("cp1", "cp2"), w1.Read(config))
 }
@@ -44,10 +44,9 @@ func TestAProxyThatCannotBeReadIsNamedAndStopsNothing(t *testing.T) {
 func TestAProxyThatCannotBeReadKeepsOnlyALiveHostFromLeaving(t *testing.T) {
 	r := newRole(t)
 	r.hosts["w1"].WriteNginx("events {}")
-	leaving := object{"hosts": []string{"cp3"}, "names": []string{"cp3"}}
-	r.Variables["all"]["__kubeadm_endpoints_leaving"] = leaving
+	r.leaving = Leaving{Hosts: []string{"cp3"}, Names: []string{"cp3"}}
 	r.has(r.run(), "the local proxy of w1 may have no other upstream")
-	leaving["dead"] = leaving["hosts"]
+	r.leaving.Dead = r.leaving.Hosts
 	r.same("", r.run())
 }
 

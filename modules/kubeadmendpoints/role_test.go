@@ -25,11 +25,11 @@ func TestAClusterThatFollowsTheInventoryIsLeftAlone(t *testing.T) {
 	r.same("", r.warnings)
 }
 
-func TestWithoutAControlPlaneOrItsManifestsNothingIsSaid(t *testing.T) {
+func TestWithoutAControlPlaneOrItsManifestsNothingIsDone(t *testing.T) {
 	for _, controlPlane := range [][]string{nil, {"w1"}} {
 		r := newRole(t)
 		r.Inventory.ControlPlane = controlPlane
-		r.same("", r.run()+r.warnings+r.lines)
+		r.same("No endpoint was changed.", r.run()+r.warnings+r.lines)
 	}
 }
 
@@ -244,7 +244,7 @@ func TestAKubeletThatWasNotRestartedIsByTheNextRun(t *testing.T) {
 
 func TestWithNoHostToActThroughNothingIsChanged(t *testing.T) {
 	r := depart(t)
-	r.Lost["cp2"] = true
+	r.Lost["cp2"], r.Inventory.Etcd = true, []string{"cp3"}
 	h := r.hosts["cp3"]
 	h.Write(h.Layout.AdminConf(), r.cluster.CA.Kubeconfig(first, "admin", h.Now().AddDate(0, 0, -1)))
 	r.has(r.run(), "cp2: no route to host; cp3: ", "run keelson.kube.kubeadm_certs")

@@ -14,8 +14,7 @@ import (
 
 // joining has the operations that are the job's steps. They hand each other messages.
 type joining struct {
-	locate, grant, gatherFiles, updateMembers, joinControlPlane *operation.Operation
-	gatherProxy, takeProxy, joinWorker, revoke, mark            *operation.Operation
+	locate, grant, gatherFiles, updateMembers, gatherProxy, takeProxy, join, revoke, mark *operation.Operation
 }
 
 type jobRequest struct {
@@ -38,7 +37,11 @@ type jobRequest struct {
 // credentials are revoked, and the Nodes are labelled. A host that fails does so alone.
 func (j joining) joinAll(job *runner.Job, r *jobRequest) error {
 	inventory := job.Inventory
-	if _, err := runner.Once(job, func() (any, error) { return nil, r.sendOrders(job) }); err != nil {
+	if _, err := runner.Once(job, func() (any, error) {
+		servers, err := serverURLs(r.Own.servers(inventory))
+		job.Send(operation.Everyone, adminOrder{servers, r.Own.APITimeout.Value(), r.Own.TokenTTL.Value()})
+		return nil, err
+	}); err != nil {
 		return err
 	}
 	// The other hosts have skipped the runner's tasks.
@@ -72,7 +75,10 @@ func (j joining) joinAll(job *runner.Job, r *jobRequest) error {
 	}
 	err := job.Do(preparing...)
 	if err == nil {
-		err = j.joinHosts(job, r, planes, workers)
+		err = j.joinControlPlane(job, r, planes)
+	}
+	if err == nil {
+		err = j.joinWorkers(job, r, workers)
 	}
 	var closing []*runner.Step
 	if len(joiners) > 0 {
@@ -84,33 +90,43 @@ func (j joining) joinAll(job *runner.Job, r *jobRequest) error {
 	return cmp.Or(err, job.Do(closing...))
 }
 
-func (j joining) joinHosts(job *runner.Job, r *jobRequest, planes, workers []string) error {
-	failed := map[string]bool{}
-	take := func(title string, hosts []string, op *operation.Operation, label string) (err error) {
-		steps := runner.Tolerated(stepsOn(slices.DeleteFunc(hosts, func(host string) bool { return failed[host] }), op, label)...)
-		for _, step := range steps {
-			step.Limit = max(step.Limit, r.Recipients[step.Host].Limit)
+// joinControlPlane stops at a host that fails, since that may have left an etcd member half added.
+func (j joining) joinControlPlane(job *runner.Job, r *jobRequest, hosts []string) error {
+	steps, failed := stepsOn(hosts, j.join, "join the control plane"), r.failedInAnEarlierBatch(job.Inventory)
+	var err error
+	if failed == "" {
+		err = job.Do(steps...)
+	}
+	for _, step := range steps {
+		if failed != "" {
+			job.FailHost(step.Host, "Not tried, since the control-plane host "+failed+" failed to join before it.")
+		} else if step.Failure != nil {
+			job.FailHost(step.Host, errors.Unwrap(step.Failure).Error())
+			failed, err = step.Host, nil
 		}
-		if title == "" {
-			err = job.Do(steps...)
-		} else {
-			err = job.Together(title, steps...)
-		}
+	}
+	return err
+}
+
+func (j joining) joinWorkers(job *runner.Job, r *jobRequest, hosts []string) error {
+	together := func(title string, steps []*runner.Step) error {
 		for _, step := range steps {
-			if failed[step.Host] = step.Failure != nil; step.Failure != nil {
+			step.MayFail, step.Limit = true, max(step.Limit, r.Recipients[step.Host].Limit)
+		}
+		err := job.Together(title, steps...)
+		for _, step := range steps {
+			if step.Failure != nil {
 				job.FailHost(step.Host, errors.Unwrap(step.Failure).Error())
+				hosts = operation.Without(hosts, []string{step.Host})
 			}
 		}
 		return err
 	}
-	if err := take("", planes, j.joinControlPlane, "join the control plane"); err != nil {
+	proxies := stepsOn(slices.Sorted(maps.Keys(r.Wanting)), j.takeProxy, "add a proxy")
+	if err := together("Give a local proxy to each worker that lacks one", proxies); err != nil {
 		return err
 	}
-	wanting := slices.Sorted(maps.Keys(r.Wanting))
-	if err := take("Give a local proxy to each worker that lacks one", wanting, j.takeProxy, "add a proxy"); err != nil {
-		return err
-	}
-	return take("Join the workers", workers, j.joinWorker, "join")
+	return together("Join the workers", stepsOn(hosts, j.join, "join"))
 }
 
 func has[Message any](messages map[string]Message, host string) bool {
@@ -123,19 +139,16 @@ func stepsOn(hosts []string, op *operation.Operation, label string) []*runner.St
 	return action.OnEach(hosts, label, runner.Nothing{})
 }
 
-// sendOrders tells the steps what they have in common.
-func (r *jobRequest) sendOrders(job *runner.Job) error {
-	for _, host := range operation.Without(job.Inventory.ControlPlane, job.Inventory.Play) {
+func (r *jobRequest) failedInAnEarlierBatch(inventory operation.Inventory) string {
+	for _, host := range operation.Without(inventory.ControlPlane, inventory.Play) {
 		var report struct {
 			Job    string
 			Failed bool
 		}
 		_ = json.Unmarshal(r.Earlier[host].Report, &report) // most hosts have none
 		if report.Failed && report.Job == "kubeadm_join" {
-			job.Send(operation.Everyone, failedControlPlane{Host: host})
+			return host
 		}
 	}
-	servers, err := serverURLs(r.Own.servers(job.Inventory))
-	job.Send(operation.Everyone, adminOrder{servers, r.Own.APITimeout.Value(), r.Own.TokenTTL.Value()})
-	return err
+	return ""
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"keelson/internal/engine/operation"
 	"keelson/internal/job/join"
@@ -19,25 +18,7 @@ type joinRequest struct {
 	Refusals  map[string]grantRefusal `from:"all mail"`
 	Offered   *offered                `from:"mail"`
 	Root      *rootKubeconfig         `from:"mail"`
-	Failed    *failedControlPlane     `from:"mail"`
 	Own       joinSettings            `from:"variables" of:"target"`
-}
-
-// failedControlPlane is a message: that host did not finish its join, and may have left an etcd member half added.
-type failedControlPlane struct{ Host string }
-
-// joinControlPlane is [machines.joinHost] for one host at a time. A failure stops the next.
-func (m machines) joinControlPlane(run *operation.Run, r *joinRequest) (result, error) {
-	if r.Failed != nil {
-		return result{}, fmt.Errorf("Not tried, since the control-plane host %s failed to join before it.",
-			r.Failed.Host)
-	}
-	reply, err := m.joinHost(run, r)
-	wasTried := run.Loss != "" || run.Place == operation.OnHost
-	if err != nil && wasTried {
-		run.Send(operation.Everyone, failedControlPlane{Host: run.Host})
-	}
-	return reply, err
 }
 
 func (m machines) joinHost(run *operation.Run, r *joinRequest) (result, error) {

@@ -28,16 +28,15 @@ func (m machines) define() (*runner.Definition, []*operation.Operation) {
 		return operation.Spec{Name: "kubeadm_join." + verb, Place: operation.OnController, HandlesLoss: true}
 	}
 	steps := joining{
-		locate:           endpointfacts.DefineLocate("kubeadm_join.locate", operation.Follows),
-		grant:            operation.Define(onHostIfNeeded("grant"), m.grant),
-		gatherFiles:      operation.Define(onHostIfNeeded("gather_files"), m.gatherFiles),
-		updateMembers:    operation.Define(onHostIfNeeded("update_members"), m.updateMembers),
-		joinControlPlane: operation.Define(onHostIfNeeded("join_control_plane"), m.joinControlPlane),
-		gatherProxy:      operation.Define(onHostIfNeeded("gather_proxy"), m.gatherProxy),
-		takeProxy:        operation.Define(onHostIfNeeded("take_proxy"), m.takeProxy),
-		joinWorker:       operation.Define(onHostIfNeeded("join_worker"), m.joinHost),
-		revoke:           operation.Define(onHostIfNeeded("revoke"), m.revoke),
-		mark:             operation.Define(onHostIfNeeded("mark"), m.mark),
+		locate:        endpointfacts.DefineLocate("kubeadm_join.locate", operation.Follows),
+		grant:         operation.Define(onHostIfNeeded("grant"), m.grant),
+		gatherFiles:   operation.Define(onHostIfNeeded("gather_files"), m.gatherFiles),
+		updateMembers: operation.Define(onHostIfNeeded("update_members"), m.updateMembers),
+		gatherProxy:   operation.Define(onHostIfNeeded("gather_proxy"), m.gatherProxy),
+		takeProxy:     operation.Define(onHostIfNeeded("take_proxy"), m.takeProxy),
+		join:          operation.Define(onHostIfNeeded("join"), m.joinHost),
+		revoke:        operation.Define(onHostIfNeeded("revoke"), m.revoke),
+		mark:          operation.Define(onHostIfNeeded("mark"), m.mark),
 	}
 	job := runner.Define(runner.Spec{Name: "kubeadm_join", IsPart: true, WaitsFor: []string{"etcd_restore"}}, steps.joinAll)
 	return job, []*operation.Operation{
@@ -48,8 +47,8 @@ func (m machines) define() (*runner.Definition, []*operation.Operation) {
 		operation.Define(operation.Spec{Name: inspectName, Place: operation.OnHost}, m.inspect),
 		operation.Define(onController("find_work"), findWork),
 		operation.Define(onController("read_settings"), readSettings),
-		job.Begin, steps.locate, steps.grant, steps.gatherFiles, steps.updateMembers, steps.joinControlPlane,
-		steps.gatherProxy, steps.takeProxy, steps.joinWorker, steps.revoke, steps.mark,
+		job.Begin, steps.locate, steps.grant, steps.gatherFiles, steps.updateMembers,
+		steps.gatherProxy, steps.takeProxy, steps.join, steps.revoke, steps.mark,
 		operation.Define(onController("report_marks"), reportMarks),
 		operation.Define(onController("plan_proxies"), planProxies),
 		operation.Define(onHostIfNeeded("follow_proxy"), m.followProxy),

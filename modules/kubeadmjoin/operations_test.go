@@ -82,7 +82,7 @@ func TestAnotherControlPlaneGrantsWhenTheFirstIsLost(t *testing.T) {
 }
 
 func TestWithNoHostToGrantEachSaysWhyInACheckToo(t *testing.T) {
-	r := newRole(t, "cp2", "w1")
+	r := newRole(t, "cp2", "cp3", "w1")
 	r.Lost["cp1"] = true
 	for _, r.Check = range []bool{true, false} {
 		r.run()
@@ -105,7 +105,6 @@ func TestAFailedControlPlaneStopsTheNextButNoWorker(t *testing.T) {
 			r.hosts["cp2"].Program.FailBefore[kubeadm.PhaseKubeletStart] = errors.New("broken")
 		},
 		"no route to host": func(r *role) { r.Lost["cp2"] = true },
-		"no longer holds":  func(r *role) { _ = os.RemoveAll(r.Variables["cp2"]["keelson_hold_dir"].(string)) },
 	} {
 		r := newRole(t, "cp2", "cp3", "w1")
 		r.afterGrant = func() { spoil(r) }
@@ -119,10 +118,22 @@ func TestAFailedControlPlaneStopsTheNextButNoWorker(t *testing.T) {
 	}
 }
 
+func TestARunThatLosesTheHoldJoinsNoHostAndRevokesItsCredentials(t *testing.T) {
+	r := newRole(t, "cp2", "w1")
+	r.afterGrant = func() { _ = os.RemoveAll(r.HoldDir("cp2")) }
+	r.run()
+	r.wantFailure("cp2", "no longer holds")
+	r.wantFailure("w1", "no longer holds")
+	r.wantCredentialsRevoked()
+	if len(r.cluster.Nodes) > 0 {
+		t.Errorf("the Nodes are %v", r.cluster.Nodes)
+	}
+}
+
 func TestAControlPlaneThatFailedInAnEarlierBatchStopsTheNext(t *testing.T) {
 	r := newRole(t, "cp2", "cp3")
 	r.Inventory.Batch, r.Inventory.Play = []string{"cp3"}, []string{"cp3"}
-	r.Variables["cp2"]["__kubeadm_join_outcome"] = object{"failed": true, "stops_others": true}
+	r.Variables["cp2"]["__private_runner_report"] = object{"failed": true, "job": "kubeadm_join"}
 	r.run()
 	r.wantFailure("cp3", "the control-plane host cp2 failed to join before it")
 }

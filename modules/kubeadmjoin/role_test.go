@@ -1,6 +1,7 @@
 package kubeadmjoin
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -10,10 +11,10 @@ import (
 	"time"
 
 	"keelson/internal/engine/operation"
+	"keelson/internal/engine/runner"
 	"keelson/internal/fake/kubeadmtest"
 	"keelson/internal/fake/operationtest"
 	"keelson/internal/system/kubeadm"
-	"keelson/modules/hold"
 )
 
 type object = operationtest.Object
@@ -25,6 +26,7 @@ type role struct {
 	cluster    *kubeadmtest.Cluster
 	hosts      map[string]*kubeadmtest.Host
 	operations map[string]*operation.Operation
+	job        *runner.Definition
 	// afterGrant is called when the credentials exist. It may be nil.
 	afterGrant func()
 	// afterGather is called when the peers have given their files, or their proxy. It may be nil.
@@ -52,10 +54,12 @@ func newRole(t *testing.T, batch ...string) *role {
 	r.cluster.SetEtcd(fmt.Sprintf("{external: {caFile: %[1]s/a, certFile: %[1]s/b, keyFile: %[1]s/c}}", r.cluster.Dir))
 	r.Variables["all"] = object{"kubeadm_discovery_address": "198.51.100.1:6443", "kube_apiserver_address": "fd00::9"}
 	for name, host := range r.hosts {
-		r.Variables[name] = object{"kubeadm_join_config_dir": host.Layout.KubernetesDir, "keelson_hold_dir": t.TempDir()}
+		r.Variables[name] = object{"kubeadm_join_config_dir": host.Layout.KubernetesDir}
 	}
 	fakes := machines(func(host string, _ kubeadm.Command) kubeadm.Machine { return r.hosts[host].Machine })
-	for _, op := range fakes.operations() {
+	job, operations := fakes.define()
+	r.job = job
+	for _, op := range operations {
 		r.operations[strings.TrimPrefix(op.Name, "kubeadm_join.")] = op
 	}
 	return r
@@ -73,17 +77,6 @@ func (r *role) task(verb, host string) operationtest.Result {
 	text, _ := json.Marshal(result)
 	r.output += string(text) + "\n"
 	return result
-}
-
-// loop runs an operation that is delegated to each host in turn.
-func (r *role) loop(op *operation.Operation, hosts []string) {
-	for _, host := range hosts {
-		result := r.Play.Run(op, host, nil)
-		if result.Failure() != "" {
-			r.Errorf("%s failed every host: %s", op.Name, result.Failure())
-		}
-		r.warnings[host] = append(r.warnings[host], result.Strings("warnings")...)
-	}
 }
 
 func (r *role) run() {
@@ -112,38 +105,29 @@ func (r *role) join(working []string) {
 		}
 	}
 	each("read_settings", working)
-	plan := r.task("plan", working[0])
-	admins, workers := plan.Strings("admins"), operation.Without(working, r.Inventory.ControlPlane)
-	if plan["needs_hold"] == true {
-		r.takeHold(admins)
-		defer r.loop(hold.Release, admins)
+	if working = slices.DeleteFunc(working, func(host string) bool { return r.failures[host] != "" }); len(working) == 0 {
+		return
 	}
-	if r.loop(r.operations["grant"], admins); r.afterGrant != nil {
-		r.afterGrant()
+	afterGrant, afterGather := r.afterGrant, r.afterGather
+	r.BeforeStep = func(label string) bool {
+		if afterGrant != nil && !strings.Contains(label, "the hold") && !strings.HasPrefix(label, "get a token") {
+			afterGrant()
+			afterGrant = nil
+		}
+		if afterGather != nil && (strings.HasPrefix(label, "join") || strings.HasPrefix(label, "add a proxy")) {
+			afterGather()
+			afterGather = nil
+		}
+		return true
 	}
-	if plan["needs_hold"] == true {
-		r.loop(r.operations["gather_files"], admins)
-		r.loop(r.operations["update_members"], admins)
+	ended := r.RunJob(r.job, slices.Collect(maps.Values(r.operations))...)
+	r.output, r.warnings["cp1"] = r.output+ended.Shown, ended.Warnings
+	for _, host := range working {
+		r.changed[host] = r.changed[host] || slices.Contains(ended.Changed, host)
+		r.failures[host] = cmp.Or(ended.HostFailures[host], ended.Failure)
+		r.warnings[host] = append(r.warnings[host], ended.Warnings...)
 	}
-	if r.loop(r.operations["gather_proxy"], plan.Strings("proxy_peers")); r.afterGather != nil {
-		r.afterGather()
-	}
-	each("join_control_plane", operation.Without(working, workers))
-	each("take_proxy", working)
-	each("join_worker", workers)
-	r.loop(r.operations["revoke"], admins)
-	r.loop(r.operations["mark"], admins)
 	each("report_marks", working)
-}
-
-// takeHold uses a copy of the play, since the hold's operations have a mailbox of their own.
-func (r *role) takeHold(hosts []string) {
-	play := operationtest.NewPlay(r.T, r.Inventory)
-	play.Variables, play.Check = r.Variables, r.Check
-	play.Run(hold.Claim, hosts[0], object{"job": "join"})
-	for _, host := range hosts {
-		play.Run(hold.Take, host, nil)
-	}
 }
 
 // converge checks, runs, and runs again. The first two change these hosts, and the last is one quiet session a host.

@@ -7,15 +7,14 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
-	"keelson/internal/engine/hold"
 	"keelson/internal/engine/operation"
+	"keelson/internal/engine/runner"
 	"keelson/internal/engine/survey"
 	"keelson/internal/fake/kubeadmtest"
 	"keelson/internal/fake/kubetest"
@@ -24,6 +23,7 @@ import (
 	"keelson/internal/job/repoint"
 	"keelson/internal/system/etcd"
 	"keelson/internal/system/kube"
+	"keelson/modules/kubeadmendpoints"
 )
 
 type object = operationtest.Object
@@ -41,16 +41,15 @@ type host struct {
 	member  etcd.Member
 }
 
-// role runs the operations as roles/kubeadm_leave does, on cp1 to cp3, with a stacked etcd, and w1.
+// role runs the job on cp1 to cp3, with a stacked etcd, and w1.
 type role struct {
 	*testing.T
 	*operationtest.Play
-	cluster    *kubeadmtest.Cluster
-	hosts      map[string]*host
-	operations map[string]*operation.Operation
+	cluster *kubeadmtest.Cluster
+	hosts   map[string]*host
 
 	// What the last run gave.
-	leaving         object
+	leaving         kubeadmendpoints.Leaving
 	lines, warnings string
 }
 
@@ -65,18 +64,27 @@ func newRole(t *testing.T, leavers string) *role {
 	for i, name := range r.Inventory.Cluster {
 		r.addHost(name, fmt.Sprint("198.51.100.", i+1))
 	}
-	r.operations = map[string]*operation.Operation{}
-	fakes := machines(func(name string) leave.Machine {
-		if r.hosts[name] == nil {
-			return leave.Machine{}
-		}
-		t.Chdir(r.hosts[name].root)
-		return r.hosts[name].machine
-	})
-	for _, op := range fakes.operations() {
-		r.operations[strings.TrimPrefix(op.Name, prefix)] = op
-	}
 	return r
+}
+
+func (r *role) machine(name string) leave.Machine {
+	if r.hosts[name] == nil {
+		return leave.Machine{}
+	}
+	r.Chdir(r.hosts[name].root)
+	return r.hosts[name].machine
+}
+
+// onlyChecking leaves the endpoints as they are.
+type onlyChecking struct {
+	kubeadmendpoints.Follower
+	role *role
+}
+
+func (c onlyChecking) Follow(_ *runner.Job, _ kubeadmendpoints.Settings, leaving kubeadmendpoints.Leaving,
+) (kubeadmendpoints.Outcome, error) {
+	c.role.leaving = leaving
+	return kubeadmendpoints.Outcome{}, nil
 }
 
 func (r *role) addHost(name, address string) {
@@ -96,9 +104,7 @@ func (r *role) addHost(name, address string) {
 	node := r.cluster.Register(name)
 	node.Status.Addresses = []kube.NodeAddress{{Address: address}}
 	r.Endpoints[name] = object{"variables": object{"ip": address}}
-	holdDir := r.TempDir()
-	r.Variables[name] = object{"keelson_hold_dir": holdDir}
-	r.same(nil, hold.In(holdDir).Take(hold.Claim{Holder: hold.Holder{Run: r.Controller.Run}, Job: "test"}))
+	r.Variables[name] = object{}
 	if name == "w1" {
 		return
 	}
@@ -146,39 +152,13 @@ func (r *role) addPod(name, controller string, volumes ...kube.Volume) {
 	r.cluster.Pods = map[string][]kube.Pod{"w1": append(r.cluster.Pods["w1"], pod)}
 }
 
-// run returns the failure, if there is one. The endpoints are left out.
+// run returns the failure, if there is one.
 func (r *role) run() string {
-	task := func(verb, name string) operationtest.Result { return r.Play.Run(r.operations[verb], name, nil) }
-	lead := r.Inventory.Batch[0]
-	job := task("begin", lead)
-	if job.Failure() != "" {
-		return job.Failure()
-	}
-	each := func(verb string) {
-		for _, name := range slices.Concat(r.Inventory.Batch, job.Strings("outside")) {
-			task(verb, name)
-		}
-	}
-	each("inspect")
-	choice := task("choose", lead)
-	if choice.Failure() != "" {
-		return choice.Failure()
-	}
-	admin := choice["admin"].(object)["host"].(string)
-	plan := task("plan", admin)
-	if r.leaving = plan["leaving"].(object); plan.Failure() != "" {
-		return plan.Failure()
-	}
-	task("drain", admin)
-	if failure := task("confirm", lead).Failure(); failure != "" {
-		return failure
-	}
-	task("remove_members", admin)
-	each("retire")
-	task("delete_nodes", admin)
-	summary := task("report", lead)
-	r.lines, r.warnings = strings.Join(summary.Strings("lines"), "\n"), strings.Join(summary.Strings("warnings"), "\n")
-	return summary.Failure()
+	fakes := newActions(r.machine)
+	endpoints := kubeadmendpoints.NewFollower(func(name string) repoint.Machine { return r.machine(name).Machine })
+	ended := r.RunJob(fakes.job(onlyChecking{endpoints, r}), append(fakes.operations(), endpoints.Actions()...)...)
+	r.lines, r.warnings = ended.Summary, strings.Join(ended.Warnings, "\n")
+	return ended.Failure
 }
 
 // state returns every file, Node, pod and member.
@@ -204,7 +184,8 @@ func (r *role) converge() {
 	predicted := r.lines
 	r.Check = false
 	r.same("", r.run())
-	r.same(strings.ReplaceAll(predicted, "would leave", "has left"), r.lines+"\n"+operation.OnlyPredicted)
+	r.same(strings.NewReplacer("would leave", "has left", "A run would do this", "This was done").Replace(predicted),
+		r.lines+"\n"+operation.OnlyPredicted)
 	after, lines, leaving := r.state(), r.lines, r.leaving
 	r.same("", r.run())
 	r.same(after, r.state())

@@ -26,7 +26,7 @@ func TestALiveControlPlaneHostLeavesWithItsDataAndWithoutTheKeys(t *testing.T) {
 	r.same([]string{lone}, h.find("pki/*.key*"))
 	r.same([]string(nil), append(h.find("kubernetes/*.conf"), h.find("kubelet/pki")...))
 	r.has(r.lines, "cp1 keeps these keys", "pki/sa.key", "Take cp1 out of the inventory")
-	r.has(r.leaving["names"].([]any)[1].(string), "198.51.100.1")
+	r.has(r.leaving.Names[1], "198.51.100.1")
 }
 
 func TestAnotherPodsEtcdIsNotStopped(t *testing.T) {
@@ -121,7 +121,8 @@ func TestKubespraysSettingsThatAreNotReadGetAWarning(t *testing.T) {
 	for name, value := range (object{"reset_nodes": false, "drain_retries": 5, "drain_retry_delay_seconds": 1}) {
 		r := newRole(t, "w1")
 		r.Variables["all"][name] = value
-		r.has(strings.Join(r.Play.Run(r.operations["begin"], "cp1", nil).Strings("warnings"), ""), name, "not read")
+		r.same("", r.run())
+		r.has(r.warnings, name, "not read")
 	}
 }
 
@@ -143,7 +144,7 @@ func TestALiveHostThatTheInventoryLacksLeavesOnceItHasProvedItself(t *testing.T)
 	r.forget("w1")
 	r.converge()
 	r.same(false, r.hosts["w1"].Kubelet.Running)
-	r.same([]any{}, r.leaving["names"])
+	r.same([]string(nil), r.leaving.Names)
 }
 
 func TestADeadHostThatNamedItsOwnNodeIsFoundByItsAddress(t *testing.T) {

@@ -147,7 +147,10 @@ def test_a_second_run_stops_at_once_and_a_run_that_lost_the_hold_changes_no_more
         wait_until(lambda: lab["e1"].exists("/tmp/began"), "the first restart", timeout=180)
         for args in (["--check"], []):
             assert "the cluster is held by keelson.kube.etcd_rotate_ca, which" in refusal(lab, *args)
-        lab["e2"].run(f"rm {HOLD}")
+        for host in lab.hosts:  # as a reboot does
+            host.run(f"rm -f {HOLD}")
+        assert "the cluster is held by keelson.kube.etcd_rotate_ca, which" in refusal(lab)
+        lab["e2"].run("rm /var/lib/keelson/hold.json")
         lab["e1"].run("touch /tmp/go")
         assert "this run no longer holds the cluster" in first.wait(check=False).output
         assert not lab["e2"].exists("/tmp/began")

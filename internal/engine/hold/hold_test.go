@@ -2,11 +2,14 @@ package hold
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"keelson/internal/base/clock"
 	"keelson/internal/fake/clocktest"
 )
 
@@ -68,12 +71,49 @@ func TestALeaseRunsOutUnlessItIsUsed(t *testing.T) {
 	expect(t, store.Use("a", 0, nothing), "")
 }
 
-func TestAJobInsideAnotherSharesItsHold(t *testing.T) {
+func TestALongStepKeepsTheLease(t *testing.T) {
 	store := newStore(t)
-	expect(t, errors.Join(store.Take(claimOf("a")), store.Take(claimOf("a")), store.Release("a")), "")
+	clock := &lateClock{}
+	store.Clock, store.Heartbeat = clock, time.Millisecond
+	expect(t, store.Take(claimOf("a")), "")
+	expect(t, store.Use("a", 0, func() (err error) {
+		clock.late.Store(int64(time.Hour))
+		for start := time.Now(); err == nil && time.Since(start) < 10*time.Second; time.Sleep(time.Millisecond) {
+			err = store.Look(claimOf("b"))
+		}
+		return err
+	}), "held by")
+}
+
+type lateClock struct {
+	clock.System
+	late atomic.Int64
+}
+
+func (c *lateClock) Now() time.Time { return time.Now().Add(time.Duration(c.late.Load())) }
+
+func TestTheHoldAndTheMarksOutliveARebootAndDoWithoutTheDisk(t *testing.T) {
+	store, marks := newStore(t), Marks{"restore": {Serial: 1, Unfinished: true}}
+	store.Lasting = t.TempDir() + "/lasting"
+	expect(t, errors.Join(store.Take(claimOf("a")), store.WriteMarks(marks), os.RemoveAll(store.Dir)), "")
+	expect(t, store.Look(claimOf("b")), "held by")
+	if found, err := store.Marks(); !maps.Equal(found, marks) {
+		t.Errorf("got %v: %v", found, err)
+	}
+	expect(t, errors.Join(store.Use("a", 0, nothing), store.Release("a"), os.RemoveAll(store.Dir)), "")
+	expect(t, store.Look(claimOf("b")), "")
+
+	store.Lasting = "/proc/unwritable"
+	expect(t, errors.Join(store.Take(claimOf("a")), store.WriteMarks(marks)), "")
 	expect(t, store.Look(claimOf("b")), "held by")
 	expect(t, store.Release("a"), "")
-	expect(t, store.Look(claimOf("b")), "")
+}
+
+func TestARunThatBeganAfterTheListOfProcessesIsNotTakenForEnded(t *testing.T) {
+	list := Processes{Space: "here", Starts: map[int]string{1: "5", 7: "900"}}
+	if !list.HasEnded(Process{"here", 6, "800"}) || list.HasEnded(Process{"here", 8, "1000"}) {
+		t.Error("only the first has ended")
+	}
 }
 
 func TestTheHoldOfAProcessThatEndedOnThisControllerEndsWithIt(t *testing.T) {
@@ -85,7 +125,7 @@ func TestTheHoldOfAProcessThatEndedOnThisControllerEndsWithIt(t *testing.T) {
 	if second.Processes.Space == "" {
 		t.Skip("this machine hides other users' processes")
 	}
-	second.Processes.Starts[os.Getpid()] = "another start"
+	second.Processes.Starts[os.Getpid()] += "0"
 	expect(t, store.Look(second), "")
 	second.Processes.Space = "another controller"
 	expect(t, store.Look(second), "held by")
@@ -93,6 +133,6 @@ func TestTheHoldOfAProcessThatEndedOnThisControllerEndsWithIt(t *testing.T) {
 
 func TestADamagedRecordIsNotTakenForNone(t *testing.T) {
 	store := In(t.TempDir())
-	expect(t, os.WriteFile(store.path(), []byte("{"), 0o600), "")
+	expect(t, os.WriteFile(store.Dir+"/hold.json", []byte("{"), 0o600), "")
 	expect(t, store.Take(claimOf("a")), "is damaged")
 }

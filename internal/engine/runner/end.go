@@ -100,31 +100,39 @@ func (j *Job) end(failure error) *Next {
 			j.Warnf("%s.", other)
 		}
 	}
-	next := &Next{Files: []string{}}
+	next := &Next{Tasks: "end.yml"}
 	if j.file != nil {
-		next.Files = append(next.Files, "write.yml")
+		next.Ending = append(next.Ending, "write.yml")
 	}
-	if !j.spec.IsPart {
+	if j.spec.IsPart {
+		j.failEachHost(failure)
+	} else {
 		next.Outcome = Outcome{j.spec.Name, j.summary(failure), j.statistic, failure != nil, j.file}
-		next.Files = append(next.Files, "summary.yml")
-		j.SetStatistic(j.spec.Name, j.statistic)
-	}
-	if failure != nil {
-		j.hostFailures = nil // every host fails
+		next.Ending = append(next.Ending, "summary.yml")
+		if j.SetStatistic(j.spec.Name, j.statistic); failure != nil {
+			j.hostFailures = nil // the summary has them, and fails every host
+		}
 	}
 	switch hasResults := j.answerHosts(); {
-	case !hasResults:
+	case !hasResults && !j.spec.IsPart:
 		next.IsOnce = true
 	case len(j.hostFailures) > 0: // they leave the play, and it may have no other host to show the summary
-		next.Files = append(next.Files, "report.yml")
+		next.Ending = append(next.Ending, "report.yml")
 	default:
-		next.Files = slices.Insert(next.Files, 0, "report.yml")
+		next.Ending = slices.Insert(next.Ending, 0, "report.yml")
 	}
-	if j.spec.IsPart && failure != nil {
-		j.Answer(report.Name, operation.Everyone, operation.Refuse(failure))
-		next.Files, next.IsOnce = []string{"report.yml"}, false
+	if len(next.Ending) == 1 { // which spares an include
+		next.Tasks = next.Ending[0]
 	}
 	return next
+}
+
+func (j *Job) failEachHost(failure error) {
+	for _, host := range j.Inventory.Batch {
+		if failure != nil && j.hostFailures[host] == "" {
+			j.FailHost(host, ansible.Explain(failure))
+		}
+	}
 }
 
 // answerHosts gives each host its changes. One outside the play has no task, so its changes count against the first.

@@ -127,7 +127,7 @@ func (j *Job) Hold() error {
 			return fmt.Errorf("Nothing was changed, since %s says that %w", step.Host, errors.Unwrap(step.Failure))
 		} else if problem := takeHold.ReplyOf(step); problem != "" {
 			problems = append(problems, step.Host+": "+problem)
-		} else if !slices.Contains(j.recorded, step.Host) {
+		} else {
 			j.recorded = append(j.recorded, step.Host)
 		}
 	}
@@ -161,8 +161,30 @@ type keeping struct {
 	Marks hold.Marks // nil when they are as they were
 }
 
-var keepHold = NewAction(operation.Spec{Name: "runner.keep_hold"}, Accompanies,
-	func(w *Work, _ *Nothing, args keeping) (Nothing, error) { return Nothing{}, args.write(w) })
+// keepHold passes over a keeper that is lost, unless they all are.
+var keepHold = NewAction(operation.Spec{Name: "runner.keep_hold", HandlesLoss: true}, Accompanies,
+	func(w *Work, r *renewalRequest, args renewal) (none Nothing, err error) {
+		if w.Loss == "" {
+			w.Send(operation.Everyone, renewedIn(args.Round))
+			return none, args.write(w)
+		} else if args.IsLast && (r.Renewed == nil || *r.Renewed != renewedIn(args.Round)) {
+			return none, fmt.Errorf("no host that has this run's hold answers any more: %w", w.Lost())
+		}
+		return none, nil
+	})
+
+type renewal struct {
+	keeping
+	Round  int
+	IsLast bool
+}
+
+// renewedIn is a message: the last round in which a keeper renewed the hold.
+type renewedIn int
+
+type renewalRequest struct {
+	Renewed *renewedIn `from:"mail"`
+}
 
 func (k keeping) write(w *Work) error {
 	return w.store().Use(w.Controller.Run, k.Extra, func() error {
@@ -180,9 +202,9 @@ func (j *Job) unsaved() (wanted keeping) {
 	return wanted
 }
 
-// keepHoldFor comes before steps. A step on a keeper checks and renews the hold there. For the other hosts' steps,
-// the keepers do so now, for as long as those could take one after another.
-func (j *Job) keepHoldFor(steps []*Step) error {
+// renewalsFor returns the steps that must come before some others. A step on a keeper checks and renews the hold there.
+// For the other hosts' steps, the keepers do so first, for as long as those could take one after another.
+func (j *Job) renewalsFor(steps []*Step) (renewals []*Step) {
 	wanted, changesOthers := j.unsaved(), false
 	for _, step := range steps {
 		if !j.isKeeper(step.Host) {
@@ -192,20 +214,11 @@ func (j *Job) keepHoldFor(steps []*Step) error {
 	if !j.isHeld || j.Check || !j.isUnsaved && !changesOthers && wanted.Extra < hold.Lease/2 {
 		return nil
 	}
-	renewals := Tolerated(keepHold.OnEach(j.recorded, "renew the hold", wanted)...)
-	if err := j.round("Renew the hold", renewals); err != nil {
-		return err
-	}
 	j.isUnsaved = false
-	for _, step := range renewals {
-		if step.Failure != nil && !step.IsLost {
-			return step.Failure
-		}
+	for i, host := range j.recorded {
+		renewals = append(renewals, keepHold.On(host, "renew the hold on "+host, renewal{wanted, j.rounds, i == len(j.recorded)-1}))
 	}
-	if !slices.ContainsFunc(renewals, func(step *Step) bool { return !step.IsLost }) {
-		return renewals[0].Failure
-	}
-	return nil
+	return renewals
 }
 
 type holdsEnd struct {
@@ -237,7 +250,7 @@ func (j *Job) release(failure error) error {
 		return failure
 	}
 	steps := Tolerated(endHold.OnEach(j.recorded, "release the hold", holdsEnd{j.unsaved(), !j.isHeld})...)
-	_ = j.round("Release the hold", steps) // they are all tolerated
+	_ = j.round("", steps) // they are all tolerated
 	for _, step := range steps {
 		if step.Failure != nil {
 			j.Warnf("%s keeps this run's hold on the cluster until it runs out: %v", step.Host, errors.Unwrap(step.Failure))

@@ -12,7 +12,8 @@ import (
 
 // Next tells the role's tasks what to do now. It is the reply of a job's first operation, and of each round's last.
 type Next struct {
-	Files  []string `json:"files"`   // of the role private_runner, in order
+	Tasks  string   `json:"tasks"`   // a file of the role private_runner
+	Ending []string `json:"ending"`  // the files that end.yml includes
 	IsOnce bool     `json:"is_once"` // all their tasks have run_once
 
 	Round int    `json:"round"`
@@ -46,7 +47,9 @@ func (j *Job) take(title string, steps []*Step) error {
 	if len(steps) == 0 {
 		return nil
 	}
-	if err := j.keepHoldFor(steps); err != nil {
+	if renewals := j.renewalsFor(steps); title == "" {
+		steps = slices.Concat(renewals, steps)
+	} else if err := j.round("", renewals); err != nil {
 		return err
 	}
 	err := j.round(title, steps)
@@ -58,7 +61,7 @@ func (j *Job) take(title string, steps []*Step) error {
 
 // predict reports whether a step is left out under --check.
 func (j *Job) predict(step *Step) bool {
-	if step.Effect == Changes {
+	if step.Effect == Changes && j.lost[step.Host] == "" {
 		j.changes = append(j.changes, Change{step.Host, step.Label})
 	}
 	return step.Effect == Changes || step.Effect == Accompanies
@@ -68,6 +71,8 @@ func (j *Job) predict(step *Step) bool {
 func (j *Job) round(title string, steps []*Step) error {
 	if j.next != nil {
 		return errNotYet
+	} else if len(steps) == 0 {
+		return nil
 	}
 	j.rounds++
 	ids := make([]string, len(steps))
@@ -93,7 +98,7 @@ func (j *Job) round(title string, steps []*Step) error {
 }
 
 func (j *Job) handOver(title string, steps []*Step, ids []string) {
-	j.next = &Next{Files: []string{"in_turn.yml"}, Round: j.rounds}
+	j.next = &Next{Tasks: "in_turn.yml", Round: j.rounds}
 	inBatch := map[string]bool{}
 	for _, host := range j.Inventory.Batch {
 		inBatch[host] = true
@@ -114,7 +119,7 @@ func (j *Job) handOver(title string, steps []*Step, ids []string) {
 		if title == "" {
 			item.Label = fmt.Sprintf("%d of %d: %s", i+1, len(steps), step.Label)
 		} else if inBatch[step.Host] {
-			j.next.Files, j.next.Title = []string{"together.yml"}, title
+			j.next.Tasks, j.next.Title = "together.yml", title
 			continue
 		}
 		j.next.Items = append(j.next.Items, item)

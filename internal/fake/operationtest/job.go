@@ -120,7 +120,7 @@ func (r *jobRun) end(next runner.Next) {
 		r.Failure = r.Summary
 	}
 	for _, host := range r.Inventory.Batch {
-		if !slices.Contains(next.Files, "report.yml") {
+		if !slices.Contains(next.Ending, "report.yml") {
 			return
 		}
 		result := r.show(r.Run(r.named("runner.report"), host, nil))
@@ -133,9 +133,12 @@ func (r *jobRun) end(next runner.Next) {
 	}
 }
 
-// KillAfter has the next job killed after so many steps, the hold's among them.
+// KillAfter has the next job killed after so many of its own steps, not counting inspections.
 func (p *Play) KillAfter(steps int) {
-	p.BeforeStep = func(string) bool {
+	p.BeforeStep = func(label string) bool {
+		if strings.HasPrefix(label, "inspect ") || strings.Contains(label, " the hold on ") {
+			return true
+		}
 		steps--
 		return steps != -1
 	}

@@ -15,8 +15,5 @@
   run_once: true
 
 - name: Go on
-  ansible.builtin.include_tasks: "{{ __private_runner_file }}"
-  loop: "{{ __private_runner_next.files }}"
-  loop_control:
-    loop_var: __private_runner_file
+  ansible.builtin.include_tasks: "{{ __private_runner_next.tasks }}"
   run_once: "{{ __private_runner_next.is_once }}"

@@ -1,6 +1,7 @@
 package etcdcerts
 
 import (
+	"bytes"
 	"crypto/tls"
 	"fmt"
 	"os"
@@ -9,7 +10,6 @@ import (
 
 	"keelson/internal/engine/hold"
 	"keelson/internal/fake/etcdtest"
-	"keelson/internal/fake/operationtest"
 	"keelson/internal/job/etcdsnapshot"
 	"keelson/internal/system/etcd"
 )
@@ -32,10 +32,6 @@ func liveRole(t *testing.T) (*role, *etcdtest.Cluster) {
 	for _, host := range []string{"cp", "w1"} {
 		r.Variables[host]["etcd_certs_client_restart_command"] = fmt.Sprintf("printf '%s ' >>%s", host, r.path("log"))
 	}
-	for _, host := range append(r.Inventory.Etcd, "cp") {
-		claim := hold.Claim{Holder: hold.Holder{Run: r.Controller.Run}, Job: "rotation"}
-		expect(t, nil, hold.In(r.path(host, "hold")).Take(claim))
-	}
 	return r, fake
 }
 
@@ -44,41 +40,12 @@ func (r *role) log() string {
 	return string(text)
 }
 
-func rotationOf(planned operationtest.Result) operationtest.Result {
-	step, _ := planned["rotation"].(object)
-	return step
-}
-
-// rotate stops at the first failure, as the playbook does.
 func (r *role) rotate() *recap {
-	ran, _ := r.begin("rotate")
-	planned := r.plan(ran, nil, "trust")
-	if len(ran.failures) > 0 {
-		return ran
+	ended := r.RunJob(Rotation, Operations...)
+	ran := &recap{changed: ended.Changed, warnings: ended.Warnings, summary: ended.Outcome.Lines}
+	if ended.Failure != "" {
+		ran.failures = []string{ended.Failure}
 	}
-	members := r.task(ran, checkMembers, "e1", nil)
-	for _, part := range objectsIn(rotationOf(planned)["parts"]) {
-		switch {
-		case len(ran.failures) > 0:
-			return ran
-		case part["file"] == "rotate_workers.yml":
-			r.each(ran, restartWorker, r.Inventory.Batch)
-			continue
-		case part["file"] == "rotate_stage.yml":
-			planned = r.plan(ran, nil, part["stage"].(string))
-		}
-		if r.loop(ran, planned["issuing"]); len(ran.failures) > 0 {
-			return ran
-		}
-		r.each(ran, install, r.Inventory.Batch)
-		if rotationOf(planned)["restarts_members"] == true {
-			r.loop(ran, members["restarts"])
-		}
-		r.loop(ran, rotationOf(planned)["client_restarts"])
-	}
-	ran.changed = nil
-	r.each(ran, countChanges, r.Inventory.Batch)
-	ran.summary = r.task(ran, sumUpRotation, "e1", nil).Strings("lines")
 	return ran
 }
 
@@ -88,14 +55,14 @@ func TestARotationRestartsWhatEachStageNeeds(t *testing.T) {
 	expect(t, []string(nil), ran.failures)
 	expect(t, "e1 e2 e3 cp w1 "+"cp w1 "+"e1 e2 e3 cp w1 ", r.log())
 	expect(t, []string{"e1", "e2", "e3", "cp", "w1"}, ran.changed)
-	expect(t, []string{"cp, w1: 3 restarts of its clients", "e1, e2, e3: 2 restarts of etcd"}, ran.summary[1:3])
+	expect(t, []string{"  e1, e2, e3: trust: restart etcd", "  cp, w1: trust: restart the clients"}, ran.summary[2:4])
 	expect(t, []string(nil), r.converge().changed)
 }
 
 func TestARotationTakesASnapshotOrWarns(t *testing.T) {
 	r, _ := liveRole(t)
 	r.Variables["e1"]["etcd_certs_snapshot"], r.Variables["e1"]["etcd_certs_snapshot_dir"] = true, r.path("backups")
-	_, path, _ := strings.Cut(r.rotate().summary[2], "a snapshot in ")
+	_, path, _ := strings.Cut(r.rotate().summary[1], "a snapshot in ")
 	_, err := etcdsnapshot.Verify(path)
 	expect(t, nil, err)
 
@@ -107,13 +74,11 @@ func TestARotationTakesASnapshotOrWarns(t *testing.T) {
 
 func TestAMemberThatIsLostInItsTurnStopsTheRestartsAfterIt(t *testing.T) {
 	r, _ := liveRole(t)
-	ran, _ := r.begin("rotate")
-	planned := r.plan(ran, nil, "trust")
-	members := r.task(ran, checkMembers, "e1", nil)
-	r.loop(ran, planned["issuing"])
-	r.each(ran, install, r.Inventory.Batch)
-	r.Lost["e2"] = true
-	r.loop(ran, members["restarts"], rotationOf(planned)["client_restarts"])
+	r.Before("restart etcd on e2", func() bool {
+		r.Lost["e2"] = true
+		return true
+	})
+	ran := r.rotate()
 	expect(t, []any{1, "e1 "}, []any{len(ran.failures), r.log()})
 }
 
@@ -129,7 +94,7 @@ func TestARotationRefusesBeforeItWrites(t *testing.T) {
 		},
 		"the cluster is held by another job": func(r *role, _ *etcdtest.Cluster) {
 			claim := hold.Claim{Holder: hold.Holder{Run: "other"}, Job: "another job", Lift: r.Controller.Run}
-			_ = hold.In(r.path("e1/hold")).Take(claim)
+			r.Before("issue on", func() bool { return hold.In(r.HoldDir("e1")).Take(claim) == nil })
 		},
 	} {
 		r, fake := liveRole(t)
@@ -147,9 +112,18 @@ func TestACommandThatRestartsNothingStopsTheRotation(t *testing.T) {
 	expect(t, "e1 ", r.log())
 }
 
-func TestAMistypedStageIsAnError(t *testing.T) {
-	r := newRole(t)
-	ran, _ := r.begin("converge")
-	r.plan(ran, nil, "turst")
-	expectWords(t, ran.failures, `"turst" is no stage`)
+func TestASecondRunFinishesARotationThatWasKilledInAnyStage(t *testing.T) {
+	for most := 0; ; most += 4 { // of about 45
+		r, _ := liveRole(t)
+		old := r.path("e1/ssl/ca.pem")
+		before, _ := os.ReadFile(old)
+		r.KillAfter(most)
+		if ended := r.RunJob(Rotation, Operations...); !ended.WasKilled {
+			return
+		}
+		r.BeforeStep = nil
+		expect(t, []string(nil), r.rotate().failures)
+		after, _ := os.ReadFile(old)
+		expect(t, []any{false, []string(nil)}, []any{bytes.Contains(after, before), r.converge().changed})
+	}
 }
