@@ -56,7 +56,7 @@ def test_only_what_is_due_is_renewed_as_check_predicts(lab):
     result = renew(lab, "--diff")
 
     assert (result.changed, result.warnings) == ({"cp2"}, [])
-    lines = re.compile(r'^(?:[-+].*|\s+"cp\d: re(?:new|start) .*)$', re.MULTILINE)
+    lines = re.compile(r'^(?:[-+].*|\s+"  cp\d: re(?:new|start) .*)$', re.MULTILINE)
     assert lines.findall(predicted.output) == lines.findall(result.output) != []
     after = state(lab)
     assert differing(before, after) == {"cp2"}

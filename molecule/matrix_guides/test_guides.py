@@ -118,5 +118,6 @@ def test_a_lost_quorum(lab, usual):
     assert cluster.get("configmap", "kept")
     lab.wipe("e4")
     left.groups["etcd"].append("e4")
-    guide.follow("Grow etcd again", left)
+    guide.follow("Grow again", left)
+    guide.follow("Check", left)
     assert members(lab) == ["e1", "e4"]

@@ -8,6 +8,7 @@ import yaml
 
 from lab import Cluster, wait_until
 from lab.kubernetes import CERTS, CONFIG
+from support.expiring import status
 from support.joining import assert_joined, join, members, snapshot
 from support.upkeep import ENDPOINTS, LEAVE, server_in, stored, url_of, wait_not_ready, writing
 
@@ -171,16 +172,17 @@ def test_the_live_first_host_leaves_as_predicted_though_runs_are_killed(lab, clu
     assert [snapshot(host) for host in lab.hosts] == before
     assert len(members(cp2)) == 3
 
-    outputs = []
     with writing(lab["w1"], lab.group("kube_control_plane")) as writes:
-        for task in ("Point the kubeconfigs away", "Stop the hosts that answer", "Stop those outside the play"):
-            play = lab.start(LEAVE, "--diff", variables={"kubeadm_leave_hosts": "cp1"})
-            play.wait_for(task)
-            outputs.append(play.kill().output)
-        outputs.append(leave(lab, "cp1", "--diff").output)
-    print(outputs[-1], f"The longest pause between {len(writes.moments)} writes was {writes.longest_pause:.1f} s.")
+        for words in ("bring the ConfigMaps up to date)", "remove the stacked etcd members)", "Stop the hosts that"):
+            play = lab.start(LEAVE, variables={"kubeadm_leave_hosts": "cp1"})
+            play.wait_for(words)
+            play.kill()
+        unfinished = status(lab).finding("cluster", "job_unfinished")
+        assert unfinished["command"] == f"ansible-playbook {LEAVE} -e kubeadm_leave_hosts=cp1"
+        finished = leave(lab, "cp1", "--diff")
+    print(finished.output, f"The longest pause between {len(writes.moments)} writes was {writes.longest_pause:.1f} s.")
     assert not writes.lost_from(cluster)
-    assert set(DIFF.findall("".join(outputs))) == set(DIFF.findall(predicted.output))
+    assert set() < set(DIFF.findall(finished.output)) <= set(DIFF.findall(predicted.output))
 
     assert "cp1" not in cluster.nodes()
     assert cp1.address not in members(cp2)

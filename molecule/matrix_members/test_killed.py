@@ -1,21 +1,30 @@
 """The controller is killed after each step in turn, on a fresh cluster each time. One more run must finish the job."""
 
+import functools
+import itertools
 import re
 
+from lab import wait_until
 from support.membership import DATA, MEMBERS, RESTORE
 
 
 def after_every_step(arrange, playbook):
     """Yields each cluster, with its variables, once its run has been killed."""
-    step = total = 1
-    while step <= total:
+    for done in itertools.count(1):
         members, variables = arrange()
         running = members.start(playbook, **variables)
-        running.wait_for(f"(item={step} of ")
-        total = int(re.findall(rf"\(item={step} of (\d+)", running.kill().output)[0])
-        print(f"killed after step {step} of {total}")
+        wait_until(functools.partial(has_come_to, running, done), f"step {done}", every=0.02)
+        is_last = "release the hold" in running.kill().output
+        print(f"killed after step {done}")
         yield members, variables
-        step += 1
+        if is_last:
+            return
+
+
+def has_come_to(running, step):
+    """The hold's own steps do not count."""
+    output = running.output
+    return "release the hold" in output or len(re.findall(r"\(item=\d+ of (?!.* the hold on )", output)) >= step
 
 
 def test_replacing_a_wiped_member(found):

@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from lab import ROOT, wait_until
+from support.advice import words
 from support.guides import blocks
 from support.membership import BACKUPS, DATA, ENV_FILE, MEMBERS, RESTORE, program
 
@@ -174,9 +175,8 @@ def test_it_finishes_without_its_file_and_with_a_member_that_was_replaced(lab, f
     members.ctl("put", "late", "write")
     host.run(f"rm {snapshot}")
     members.lose_disk("e3")
-    members.play(MEMBERS)
-    members.play(RESTORE, **restoring(snapshot))
-    members.assert_match()
+    assert "Run keelson.kube.etcd_members afterwards" in words(members.play(RESTORE, **restoring(snapshot)).output)
+    members.converge()
     assert members.ctl("get", "late", through="e3") == "late\nwrite\n"
     assert '"finished":true' in lab["e1"].read(f"{DATA}/keelson-restore.json")
 

@@ -112,7 +112,7 @@ def test_nothing_is_pruned_unless_the_copy_reaches_the_controller(lab, found, tm
         subprocess.run(["umount", tmp_path], check=True)
 
     late = members.start(SNAPSHOT, **{**fetching, "etcd_snapshot_fetch_dir": str(tmp_path / "copies")})
-    late.wait_for("Take the snapshot")
+    late.wait_for("(item=plan)")
     (tmp_path / "copies").write_text("in the way")
     assert late.wait(check=False).returncode != 0
     assert (host.exists(old), len(list(host.path(BACKUPS).glob("*.db")))) == (True, 2)

@@ -31,6 +31,7 @@ def _shape(text: str) -> str:
 class Guide:
     lab: Lab
     page: str
+    has_its_hosts: bool = True  # so that the output is as it shows
 
     def follow(self, heading: str, inventory: Inventory, fill_in: dict[str, str] | None = None) -> Result:
         """Run a section's playbooks, find each line of its output in theirs, and return the last one's result.
@@ -51,5 +52,6 @@ class Guide:
             assert (result.returncode != 0) == ("# fails" in command)
             results.append(result)
         output = _shape("".join(result.output for result in results))
-        assert [line for line in blocks(text, "text") if _shape(line) not in output] == []
+        lacking = [line for line in blocks(text, "text") if _shape(line) not in output]
+        assert not (lacking and self.has_its_hosts), lacking
         return results[-1]

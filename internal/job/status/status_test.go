@@ -102,6 +102,11 @@ type provocation struct {
 
 var provocations = map[string]provocation{
 	"nothing": {func(*world) {}, "", ""},
+	"an unfinished job": {
+		func(w *world) { w.Jobs = []Job{{Name: "kubeadm_certs", Command: "its command"}} },
+		"cluster job_unfinished", "To finish it, run: its command",
+	},
+	"a job that has changed nothing so far": {func(w *world) { w.Jobs = []Job{{Name: "a", Running: "now"}} }, "", ""},
 	"a lost worker": {
 		func(w *world) { w.Hosts["w1"] = lost("no route\nto host") },
 		"w1 unreachable", "(no route to host). Bring it back or, if it is gone for good, run: " +
