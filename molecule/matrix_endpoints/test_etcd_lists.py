@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from lab import Cluster, Etcd, wait_until
+from support.earlier import earlier_release
 from support.joining import assert_joined, join, retire
 from support.upkeep import ENDPOINTS, MANIFEST, flag, stored, url_of, writing
 
@@ -130,10 +131,10 @@ def test_an_api_server_that_does_not_come_back_gets_its_old_manifest_and_stops_t
     assert not any(host.exists(JOURNAL) or host.exists("/run/keelson/hold.json") for host in lab.hosts)
 
 
-def test_a_run_killed_during_a_restart_is_finished_by_the_next(lab):
+def test_a_run_of_the_earlier_release_killed_during_a_restart_is_finished_by_the_next(lab):
     cp2 = lab["cp2"]
     before = cp2.read(MANIFEST)
-    play = lab.start(ENDPOINTS)
+    play = lab.start(ENDPOINTS, env=earlier_release())
     wait_until(lambda: cp2.read(MANIFEST) != before, "cp2's restart to begin", timeout=300)
     play.kill()
     cp2.run("kill -KILL $(pgrep -f '^[.]/keelson-')")

@@ -8,6 +8,7 @@ import yaml
 
 from lab import Cluster, wait_until
 from lab.kubernetes import CERTS, CONFIG
+from support.earlier import earlier_release
 from support.expiring import status
 from support.joining import assert_joined, join, members, snapshot
 from support.upkeep import ENDPOINTS, LEAVE, server_in, stored, url_of, wait_not_ready, writing
@@ -173,8 +174,9 @@ def test_the_live_first_host_leaves_as_predicted_though_runs_are_killed(lab, clu
     assert len(members(cp2)) == 3
 
     with writing(lab["w1"], lab.group("kube_control_plane")) as writes:
-        for words in ("bring the ConfigMaps up to date)", "remove the stacked etcd members)", "Stop the hosts that"):
-            play = lab.start(LEAVE, variables={"kubeadm_leave_hosts": "cp1"})
+        kills = {"Point the kubeconfigs away": earlier_release(), "remove the stacked etcd members)": {}}
+        for words, release in kills.items():
+            play = lab.start(LEAVE, variables={"kubeadm_leave_hosts": "cp1"}, env=release)
             play.wait_for(words)
             play.kill()
         unfinished = status(lab).finding("cluster", "job_unfinished")

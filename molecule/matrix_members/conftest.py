@@ -12,7 +12,8 @@ def found(lab):
         for unit in ("etcd", "etcd-events"):
             Etcd(lab.group("etcd"), unit=unit).destroy()
         for host in lab.group("etcd"):
-            host.run(f"rm -rf {BACKUPS} /etc/.keelson-*; ln -sf /opt/tools/lab/etcd /usr/local/bin/etcd")
+            host.run(f"rm -rf {BACKUPS} /etc/.keelson-* /run/keelson /var/lib/keelson")
+            host.run("ln -sf /opt/tools/lab/etcd /usr/local/bin/etcd")
 
     def start(*founders, program=None, settings=None):
         clear()

@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from support.earlier import earlier_release
 from support.joining import (
     CONTROL_PLANE_PHASES,
     STACKED_PHASES,
@@ -36,3 +37,9 @@ def test_a_killed_join_is_finished(lab, control_plane, worker):
 
 def test_a_learner_whose_manifest_was_never_written_is_finished(lab):
     assert_a_learner_with_no_manifest_is_finished(lab, lab["cp2"])
+
+
+def test_a_join_of_the_earlier_release_is_finished(lab):
+    retire(lab, lab["cp2"], lab["w1"])
+    marks = {lab["cp2"]: PHASES["before-promotion"], lab["w1"]: WORKER_PHASES["kubelet-start"]}
+    assert_next_run_finishes(lab, marks, earlier_release())

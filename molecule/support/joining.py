@@ -66,7 +66,7 @@ def killed_at(text: str, victim: str = "$PPID") -> str:
     return f'exec $real "$@" > >(grep -qF {shlex.quote(text)} && touch /tmp/killed && kill -KILL {victim})'
 
 
-def kill_join(lab: Lab, marks: dict[Host, str]) -> None:
+def kill_join(lab: Lab, marks: dict[Host, str], env: dict[str, str] | None = None) -> None:
     """Run the playbook, with each host's join killed at its mark."""
     inventory = lab.inventory()
     for host, text in marks.items():
@@ -74,7 +74,7 @@ def kill_join(lab: Lab, marks: dict[Host, str]) -> None:
         inventory.host_vars[host.name] = {"bin_dir": WRAPPED}
     inventory.host_vars["cp1"] = {"bin_dir": "/usr/local/bin"}
     names = {host.name for host in marks}
-    result = lab.play(PLAYBOOK, f"--limit={','.join(names)}", inventory=inventory, check=False)
+    result = lab.play(PLAYBOOK, f"--limit={','.join(names)}", inventory=inventory, check=False, env=env)
     assert result.failed == names, result.output
     for host in marks:
         assert host.exists("/tmp/killed"), result.output
@@ -100,9 +100,9 @@ def assert_joined(cluster: Cluster, *hosts: Host) -> None:
             Cluster(host).wait_serving()
 
 
-def assert_next_run_finishes(lab: Lab, marks: dict[Host, str]) -> None:
+def assert_next_run_finishes(lab: Lab, marks: dict[Host, str], env: dict[str, str] | None = None) -> None:
     place_sentinels(*marks)
-    kill_join(lab, marks)
+    kill_join(lab, marks, env)
     print(join(lab, *marks).output)
     assert_joined(Cluster(lab["cp1"]), *marks)
     for host in marks:
