@@ -73,7 +73,7 @@ func (c comparison) compare(job *runner.Job, r *request) error {
 		}
 	}
 	if len(verdict.Findings) > 0 && !c.onlyWarns {
-		return fmt.Errorf("The cluster differs from the inventory. Findings, listed above: %d.", len(verdict.Findings))
+		return fmt.Errorf("The cluster differs from the inventory. Findings: %d.", len(verdict.Findings))
 	}
 	return nil
 }

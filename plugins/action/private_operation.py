@@ -30,6 +30,11 @@ STEP = "runner.step"
 
 
 class ActionModule(BinaryAction):
+    def perform(self, args: Data) -> Data:
+        result = super().perform(args)
+        # This has Ansible print a list a line at a time, as it does for debug.
+        return {**result, "_ansible_verbose_always": True} if args.get("name") == "runner.fail" else result
+
     def carry(self, args: Data) -> Data:
         name = args.pop("name", None)
         self.inventory = Inventory(self)

@@ -35,7 +35,6 @@ type Outcome struct {
 	Name      string   `json:"name,omitempty"`
 	Lines     []string `json:"lines,omitempty"`
 	Statistic any      `json:"statistic,omitempty"`
-	HasFailed bool     `json:"has_failed"`
 	File      *File    `json:"file,omitempty"`
 }
 
@@ -90,9 +89,19 @@ type hostResult struct {
 	Job     string         `json:"job,omitempty"`
 }
 
-// report is that task, for a host to which [Job.end] has given no answer.
-var report = operation.Define(operation.Spec{Name: "runner.report", Place: operation.OnController},
-	func(*operation.Run, *Nothing) (operation.Reply, error) { return operation.Reply{}, nil })
+// These two are tasks whose results [Job.end] gives in advance: each host's last, and the one that fails the job.
+var report, fail = answered("runner.report"), answered("runner.fail")
+
+func answered(name string) *operation.Operation {
+	return operation.Define(operation.Spec{Name: name, Place: operation.OnController},
+		func(*operation.Run, *Nothing) (operation.Reply, error) { return operation.Reply{}, nil })
+}
+
+// failedJob is the result of the task that fails the job.
+type failedJob struct {
+	operation.Refusal
+	Lines []string `json:"lines,omitempty"`
+}
 
 func (j *Job) end(failure error) *Next {
 	for _, other := range j.others() {
@@ -104,14 +113,17 @@ func (j *Job) end(failure error) *Next {
 	if j.file != nil {
 		next.Ending = append(next.Ending, "write.yml")
 	}
-	if j.spec.IsPart {
+	switch next.Outcome = (Outcome{j.spec.Name, j.summary(failure), j.statistic, j.file}); {
+	case j.spec.IsPart:
 		j.failEachHost(failure)
-	} else {
-		next.Outcome = Outcome{j.spec.Name, j.summary(failure), j.statistic, failure != nil, j.file}
+	case failure != nil:
+		j.Answer(fail.Name, operation.Everyone, failedJob{operation.Refuse(failure), next.Lines})
+		next.Ending, j.hostFailures = append(next.Ending, "failure.yml"), nil // the lines have them, and every host fails
+	default:
 		next.Ending = append(next.Ending, "summary.yml")
-		if j.SetStatistic(j.spec.Name, j.statistic); failure != nil {
-			j.hostFailures = nil // the summary has them, and fails every host
-		}
+	}
+	if !j.spec.IsPart {
+		j.SetStatistic(j.spec.Name, j.statistic)
 	}
 	switch hasResults := j.answerHosts(); {
 	case !hasResults && !j.spec.IsPart:
@@ -176,14 +188,13 @@ func (j *Job) summary(failure error) (lines []string) {
 		for _, host := range slices.Sorted(maps.Keys(j.hostFailures)) {
 			lines = append(lines, host+": "+j.hostFailures[host])
 		}
-		lines = append(lines, strings.Split(ansible.Explain(failure), "\n")...)
 	}
 	switch own := j.marks[j.spec.Name]; {
 	case failure != nil && own.Unfinished && j.hasBegun && !j.Check:
-		lines = append(lines, "Next: mend that, and finish with: "+own.Command)
+		lines = append(lines, "Next: mend what failed, and finish with: "+own.Command)
 	case failure == nil && j.Check && len(j.changes) > 0:
 		lines = append(lines, operation.OnlyPredicted)
-	case len(lines) == 0:
+	case failure == nil && len(lines) == 0:
 		lines = []string{"Nothing to change."}
 	}
 	return lines

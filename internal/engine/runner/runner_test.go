@@ -172,7 +172,8 @@ func TestAFailureStopsTheLaterStepsAndTheRunSaysWhatItDid(t *testing.T) {
 	w := newWorld(t)
 	w.broken = "e3"
 	ended := w.run()
-	same(t, "This was done:\n  e1, e2: paint\ne3: no paint\nNext: mend that, and finish with: "+finish, ended.Failure)
+	same(t, "This was done:\n  e1, e2: paint\nNext: mend what failed, and finish with: "+finish+"\ne3: no paint",
+		ended.Failure)
 	same(t, []any{w.painted, w.painted}, []any{ended.Changed, operationtest.Statistic[[]string](t, ended)})
 	same(t, []any{[]string{"e1", "e2"}, false}, []any{w.painted, w.isHeldIn(0)})
 
@@ -185,7 +186,8 @@ func TestHostsThatWorkTogetherAllHaveTheirTurnAlsoOutsideThePlay(t *testing.T) {
 	w := newWorld(t)
 	w.broken, w.Inventory.Batch = "w1", []string{"e2"}
 	ended := w.run()
-	has(t, ended.Failure, "e1, e2, e3, w2: paint\nw1: no paint")
+	has(t, ended.Failure, "e1, e2, e3, w2: paint\n")
+	has(t, ended.Failure, "w1: no paint")
 	same(t, []string{"e2"}, ended.Changed)
 }
 

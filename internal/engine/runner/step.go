@@ -47,7 +47,7 @@ type stepEnvelope struct {
 // With adds the runner's own operations to those of some jobs.
 func With(jobs []*Definition, operations []*operation.Operation) []*operation.Operation {
 	return append(slices.Clone(operations),
-		definePlan(jobs), report, takeHold.Operation, keepHold.Operation, endHold.Operation)
+		definePlan(jobs), report, fail, takeHold.Operation, keepHold.Operation, endHold.Operation)
 }
 
 // Modules returns how the binary runs each operation, and the module that takes a step with any of them.

@@ -15,7 +15,7 @@ import (
 type Ended struct {
 	Steps        []string // the labels of those that were taken, but for the hold's
 	Summary      string
-	Failure      string // the summary of a job that failed
+	Failure      string // all that the failure of the job shows
 	HostFailures map[string]string
 	Changed      []string // the hosts
 	Warnings     []string
@@ -116,8 +116,10 @@ func (r *jobRun) step(step, host string) {
 }
 
 func (r *jobRun) end(next runner.Next) {
-	if r.Outcome, r.Summary = next.Outcome, strings.Join(next.Lines, "\n"); next.HasFailed {
-		r.Failure = r.Summary
+	r.Outcome, r.Summary = next.Outcome, strings.Join(next.Lines, "\n")
+	if slices.Contains(next.Ending, "failure.yml") {
+		failed := r.show(r.Run(r.named("runner.fail"), r.Inventory.Batch[0], nil))
+		r.Failure = strings.Join(append(failed.Strings("lines"), failed.Failure()), "\n")
 	}
 	for _, host := range r.Inventory.Batch {
 		if !slices.Contains(next.Ending, "report.yml") {

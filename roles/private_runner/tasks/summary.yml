@@ -1,11 +1,8 @@
 ---
-- name: Keep the result as a variable # noqa: var-naming[no-jinja] var-naming[no-role-prefix]
-  ansible.builtin.set_fact:
-    "{{ __private_runner_next.name }}": "{{ __private_runner_next.statistic }}"
-  run_once: true
+- name: Keep the result
+  ansible.builtin.import_tasks: variable.yml
 
 - name: Summary
   ansible.builtin.debug:
     msg: "{{ __private_runner_next.lines }}"
-  failed_when: __private_runner_next.has_failed
   run_once: true
