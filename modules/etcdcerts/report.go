@@ -17,9 +17,9 @@ import (
 var report = operation.Define(operation.Spec{Name: "etcd_certs.report", Place: operation.OnController}, runReport)
 
 type reportReply struct {
-	Table         []string `json:"table"`
-	Alarm         string   `json:"alarm"` // why the role is to fail, once it has shown the table
-	reportSummary          // the reply is also the variable etcd_certs_report
+	Table     []string      `json:"table"`
+	Alarm     string        `json:"alarm"` // why the role is to fail, once it has shown the table
+	Statistic reportSummary `json:"statistic"`
 }
 
 // reportSummary is the statistic etcd_certs_report.
@@ -35,7 +35,7 @@ func runReport(run *operation.Run, s *survey) (reportReply, error) {
 	if s.Job.NotOurs != "" {
 		totals := reportSummary{Unanswered: []string{}}
 		run.SetStatistic("etcd_certs_report", totals)
-		return reportReply{Table: []string{s.Job.NotOurs}, reportSummary: totals}, nil
+		return reportReply{Table: []string{s.Job.NotOurs}, Statistic: totals}, nil
 	}
 	request, err := s.request(run)
 	if err != nil {
@@ -56,7 +56,7 @@ func runReport(run *operation.Run, s *survey) (reportReply, error) {
 		}
 	}
 	run.SetStatistic("etcd_certs_report", totals)
-	reply := reportReply{Table: table.Lines(rows), Alarm: totals.Refusal, reportSummary: totals}
+	reply := reportReply{Table: table.Lines(rows), Alarm: totals.Refusal, Statistic: totals}
 	if reply.Alarm == "" && totals.Due > 0 {
 		reply.Alarm = fmt.Sprintf("%d certificates expire within %d days. keelson.kube.etcd_certs renews certificates, "+
 			"and keelson.kube.etcd_rotate_ca the CA.", totals.Due, s.Job.Policy.WarnDays)

@@ -112,17 +112,11 @@ type sumUpRequest struct {
 	Overview  *overview           `from:"mail"` // there is none when the certificates are not ours
 }
 
-// summary is also the variable etcd_certs.
-type summary struct {
-	operation.Summary
-	statistic
-}
-
-func runSumUp(run *operation.Run, r *sumUpRequest) (summary, error) {
+func runSumUp(run *operation.Run, r *sumUpRequest) (operation.Summary, error) {
 	if r.Overview == nil {
 		totals := statistic{Changed: []string{}, Departed: []string{}}
 		run.SetStatistic("etcd_certs", totals)
-		return summary{operation.SumUp([]string{"Nothing to change: " + r.Job.NotOurs + "."}, nil), totals}, nil
+		return operation.SumUp(totals, []string{"Nothing to change: " + r.Job.NotOurs + "."}, nil), nil
 	}
 	totals, unfinished := r.Overview.Statistic, operation.Without(r.Job.Batch, r.Inventory.Batch)
 	run.SetStatistic("etcd_certs", totals)
@@ -140,5 +134,5 @@ func runSumUp(run *operation.Run, r *sumUpRequest) (summary, error) {
 	default:
 		lines = slices.Concat(lines, []string{totals.expiryLine()}, r.Overview.Next)
 	}
-	return summary{operation.SumUp(lines, unfinished), totals}, nil
+	return operation.SumUp(totals, lines, unfinished), nil
 }

@@ -31,13 +31,7 @@ type sumUpRequest struct {
 	Marked    map[string]markOutcome  `from:"all mail"`
 }
 
-// summary is also the variable kubeadm_join.
-type summary struct {
-	operation.Summary
-	Joined []string `json:"joined"`
-}
-
-func sumUp(run *operation.Run, r *sumUpRequest) (summary, error) {
+func sumUp(run *operation.Run, r *sumUpRequest) (operation.Summary, error) {
 	changes := map[string]string{}
 	hosts := slices.Concat(r.Began, operation.Without(slices.Sorted(maps.Keys(r.Proxies)), r.Began))
 	for _, host := range hosts {
@@ -52,8 +46,8 @@ func sumUp(run *operation.Run, r *sumUpRequest) (summary, error) {
 	default:
 		lines = append(lines, "Next: run keelson.kube.cluster_status, to see that every Node is Ready.")
 	}
-	joined := append([]string{}, slices.Sorted(maps.Keys(r.Joined))...)
-	return summary{operation.SumUp(lines, operation.Without(r.Began, r.Inventory.Batch)), joined}, nil
+	totals := map[string][]string{"joined": append([]string{}, slices.Sorted(maps.Keys(r.Joined))...)}
+	return operation.SumUp(totals, lines, operation.Without(r.Began, r.Inventory.Batch)), nil
 }
 
 func (r *sumUpRequest) changesOn(run *operation.Run, host string) (changes []string) {

@@ -28,10 +28,8 @@ def assert_a_deleted_object_comes_back(lab: Lab, kill_after: str, inventory: Inv
 
     variables = {"etcd_restore_snapshot": f"{BACKUPS}/{snapshot.name}", "etcd_restore_confirm": True}
     predicted = lab.play(RESTORE, "--check", variables=variables, inventory=inventory)
-    assert (predicted.changed, processes(nodes)) == (
-        {name for names in inventory.groups.values() for name in names},
-        before,
-    )
+    assert predicted.changed == {name for names in inventory.groups.values() for name in names}
+    assert processes(nodes) == before
     running = lab.start(RESTORE, variables=variables, inventory=inventory)
     running.wait_for(kill_after)
     running.kill()

@@ -11,6 +11,8 @@ from .host_variables import HostVariables
 # Ours that are no role's settings, and kubespray's.
 OTHERS = (
     "endpoint_facts_cluster",
+    "etcd_certs_report",
+    "kubeadm_join_joined",
     "node_bootstrap_hosts",
     "etcd_snapshot_count",
     "kubeadm_join_control_plane",

@@ -4,7 +4,8 @@ import "strings"
 
 // Summary is the reply of a role's last operation: what changed, where and why, and what to do next.
 type Summary struct {
-	Lines []string `json:"lines"`
+	Lines     []string `json:"lines"`
+	Statistic any      `json:"statistic"` // for the variable that is named after the role
 }
 
 // OnlyPredicted ends a summary that lists changes under --check.
@@ -19,9 +20,9 @@ func (r *Run) Did(plain, past string) string {
 }
 
 // SumUp adds a line for the hosts that failed on the way, or could not be reached.
-func SumUp(lines, unfinished []string) Summary {
+func SumUp(statistic any, lines, unfinished []string) Summary {
 	if len(unfinished) > 0 {
 		lines = append(lines, strings.Join(unfinished, ", ")+": not finished. Mend what is said above, and run again.")
 	}
-	return Summary{lines}
+	return Summary{lines, statistic}
 }

@@ -55,10 +55,15 @@
     - name: Sum up the changes
       keelson.kube.private_operation:
         name: etcd_certs.sum_up
-      register: etcd_certs # noqa: var-naming[no-role-prefix]
+      register: __etcd_certs_summary
+      run_once: true
+
+    - name: Keep the result as a variable # noqa: var-naming[no-role-prefix]
+      ansible.builtin.set_fact:
+        etcd_certs: "{{ __etcd_certs_summary.statistic }}"
       run_once: true
 
     - name: Summary
       ansible.builtin.debug:
-        msg: "{{ etcd_certs.lines }}"
+        msg: "{{ __etcd_certs_summary.lines }}"
       run_once: true

@@ -15,13 +15,17 @@
     - name: Describe the certificates
       keelson.kube.private_operation:
         name: etcd_certs.report
-      register: etcd_certs_report
+      register: __etcd_certs_report
+
+    - name: Keep the result as a variable
+      ansible.builtin.set_fact:
+        etcd_certs_report: "{{ __etcd_certs_report.statistic }}"
 
     - name: Show them, soonest expiry first
       ansible.builtin.debug:
-        msg: "{{ etcd_certs_report.table }}"
+        msg: "{{ __etcd_certs_report.table }}"
 
     - name: Fail when a certificate is due, or the CA is in doubt
       ansible.builtin.fail:
-        msg: "{{ etcd_certs_report.alarm }}"
-      when: etcd_certs_report.alarm != ''
+        msg: "{{ __etcd_certs_report.alarm }}"
+      when: __etcd_certs_report.alarm != ''

@@ -32,10 +32,15 @@
 - name: Sum up the joins
   keelson.kube.private_operation:
     name: kubeadm_join.sum_up
-  register: kubeadm_join # noqa: var-naming[no-role-prefix]
+  register: __kubeadm_join_summary
+  run_once: true
+
+- name: Keep the result as a variable # noqa: var-naming[no-role-prefix]
+  ansible.builtin.set_fact:
+    kubeadm_join: "{{ __kubeadm_join_summary.statistic }}"
   run_once: true
 
 - name: Summary
   ansible.builtin.debug:
-    msg: "{{ kubeadm_join.lines }}"
+    msg: "{{ __kubeadm_join_summary.lines }}"
   run_once: true

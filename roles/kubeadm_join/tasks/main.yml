@@ -20,8 +20,7 @@
 
 # A skipped task costs a fork for each host, unless it has run_once. Under "--tags facts" nothing is registered.
 - name: Set the endpoint facts first, if the settings use them
-  ansible.builtin.include_role:
-    name: keelson.kube.endpoint_facts
+  ansible.builtin.include_tasks: ../../endpoint_facts/tasks/main.yml
   when: __kubeadm_join_order.facts_first | default(true)
   run_once: "{{ not __kubeadm_join_order.facts_first | default(true) }}"
   tags: [facts]
