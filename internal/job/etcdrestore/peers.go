@@ -2,12 +2,9 @@ package etcdrestore
 
 import (
 	"fmt"
-	"net"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"keelson/internal/engine/match"
 	"keelson/internal/system/etcd"
@@ -104,7 +101,7 @@ func checkStopped(outsiders []Outsider) error {
 	for i, outsider := range outsiders {
 		answers[i] = make([]error, len(outsider.URLs))
 		for j, link := range outsider.URLs {
-			knocking.Go(func() { answers[i][j] = knock(link) })
+			knocking.Go(func() { answers[i][j] = etcdhost.Knock(link) })
 		}
 	}
 	knocking.Wait()
@@ -129,16 +126,4 @@ func checkStopped(outsiders []Outsider) error {
 			strings.Join(silent, ", "), strings.Join(off, ","))
 	}
 	return nil
-}
-
-func knock(link string) error {
-	address, err := url.Parse(link)
-	if err != nil {
-		return err
-	}
-	connection, err := net.DialTimeout("tcp", address.Host, 3*time.Second)
-	if err == nil {
-		connection.Close()
-	}
-	return err
 }

@@ -11,8 +11,6 @@ import (
 	"strconv"
 	"time"
 
-	"go.etcd.io/bbolt"
-
 	"keelson/internal/base/lazy"
 	"keelson/internal/base/protobuf"
 	"keelson/internal/system/etcd"
@@ -144,19 +142,14 @@ func continuesFrom(ctx context.Context, member etcd.Client, path string) (bool, 
 // oldestKeys returns none for a damaged file, which is worth no keeping.
 func oldestKeys(path string) (oldest []etcd.Write, err error) {
 	const mostKeys, mostWrites = 16, 1000
-	if _, err := Verify(path); err != nil { // bbolt would crash on a damaged page
+	if _, err := Verify(path); err != nil {
 		if _, isUnread := errors.AsType[*fs.PathError](err); isUnread {
 			return nil, err
 		}
 		return nil, nil
 	}
-	database, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, Timeout: time.Minute})
-	if err != nil {
-		return nil, err
-	}
-	defer database.Close()
-	err = database.View(func(tx *bbolt.Tx) error {
-		writes := tx.Bucket([]byte("key")) // in the order of their revisions
+	err = ReadDatabase(path, func(database Database) error {
+		writes := database.Writes() // in the order of their revisions
 		if writes == nil {
 			return nil
 		}

@@ -116,15 +116,18 @@ func (s Settings) checkPortsAreOurs() error {
 	return nil
 }
 
-// IsListening reports whether anything accepts a connection at a URL.
-func IsListening(link string) bool {
+// Knock returns nil when anything accepts a connection at a URL.
+func Knock(link string) error {
 	address, err := url.Parse(link)
 	if err != nil {
-		return false
+		return err
 	}
-	connection, err := net.DialTimeout("tcp", address.Host, 2*time.Second)
+	connection, err := net.DialTimeout("tcp", address.Host, 3*time.Second)
 	if err == nil {
 		connection.Close()
 	}
-	return err == nil
+	return err
 }
+
+// IsListening is for a caller that does not need the cause.
+func IsListening(link string) bool { return Knock(link) == nil }
