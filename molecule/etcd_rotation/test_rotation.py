@@ -128,7 +128,8 @@ def test_a_rotation_refuses_no_write_and_covers_etcd_events(lab, etcd, etcd_even
     }
     assert "Set etcd_certs_events_http_port" in refusal(lab, variables=variables)
     with a_whole_rotation(lab, etcd):
-        assert lab.play(ROTATE, variables={**variables, "etcd_certs_events_http_port": 2384}).warnings == []
+        result = lab.play(ROTATE, variables={**variables, "etcd_certs_events_http_port": 2384})
+        assert (result.warnings, result.changed) == ([], {host.name for host in lab.hosts})
     for url in etcd_events.endpoints:
         assert as_worker(lab, url, "get key").returncode == 0
         assert as_worker(lab, url, "get key", client="/root/old").returncode != 0
@@ -177,7 +178,9 @@ def test_a_rotation_killed_in_each_stage_resumes(lab, etcd):
     own_ca = {f"etcd_certs_new_ca_{name}": path for name, path in make_company_ca(lab["e2"]).items()}
     with a_whole_rotation(lab, etcd):
         no_restart = {**own_ca, "etcd_certs_restart_command": "true", "etcd_certs_restart_timeout": "1"}
-        assert "e1 has not restarted and served a client" in lab.play(ROTATE, variables=no_restart, check=False).output
+        failed = lab.play(ROTATE, variables=no_restart, check=False)
+        assert (failed.returncode, "e1" in failed.changed) == (2, True)
+        assert "e1 has not restarted and served a client" in failed.output
         kill_after("trust", "restart etcd on e1")
         kill_after("reissue", "Install the files of stage 2 of 4, reissue")
         with lab["w1"].unreachable(ssh_only=True):

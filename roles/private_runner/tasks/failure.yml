@@ -1,6 +1,6 @@
 ---
 - name: Keep the result
-  ansible.builtin.import_tasks: variable.yml
+  ansible.builtin.import_tasks: ../../private_runner/tasks/variable.yml
 
 # The failure itself has the summary's lines, since a callback may hide the tasks that are "ok".
 - name: Summary

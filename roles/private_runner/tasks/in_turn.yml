@@ -15,5 +15,5 @@
   run_once: true
 
 - name: Go on
-  ansible.builtin.include_tasks: "{{ __private_runner_next.tasks }}"
+  ansible.builtin.include_tasks: "{{ role_path }}/../private_runner/tasks/{{ __private_runner_next.tasks }}"
   run_once: "{{ __private_runner_next.is_once }}"

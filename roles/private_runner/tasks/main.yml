@@ -1,5 +1,6 @@
 ---
 # A role imports these tasks, and names its job in __private_runner_job. See internal/engine/runner.
+# Every path names this folder, since Ansible would prefer a file of the same name in the role that imports them.
 - name: Read the settings
   keelson.kube.private_operation:
     name: "{{ item }}"
@@ -9,6 +10,6 @@
 
 # An include costs a fork for each host, and most jobs begin with a survey.
 - name: Take the first round
-  ansible.builtin.import_tasks: together.yml
+  ansible.builtin.import_tasks: ../../private_runner/tasks/together.yml
   vars:
     __private_runner_next: "{{ __private_runner_round.results[-1] }}"

@@ -1,6 +1,6 @@
 ---
 - name: Keep the result
-  ansible.builtin.import_tasks: variable.yml
+  ansible.builtin.import_tasks: ../../private_runner/tasks/variable.yml
 
 - name: Summary
   ansible.builtin.debug:

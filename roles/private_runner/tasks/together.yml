@@ -8,4 +8,4 @@
   run_once: "{{ __private_runner_next.title == '' }}"
 
 - name: Go on with the hosts outside the play
-  ansible.builtin.import_tasks: in_turn.yml
+  ansible.builtin.import_tasks: ../../private_runner/tasks/in_turn.yml
