@@ -68,7 +68,7 @@ func rotate(job *runner.Job, r *rotationRequest) error {
 	if err != nil {
 		return err
 	}
-	job.Begin()
+	job.Begin(r.newCA(job.Inventory.Etcd)...)
 	for {
 		if err := stage.apply(job, members); err != nil {
 			return err
@@ -86,6 +86,20 @@ func rotate(job *runner.Job, r *rotationRequest) error {
 	job.Say("Every host now trusts only the new CA. "+statistic{Expiry: totals.Expiry}.expiryLine(),
 		"Next: give the new ca.pem and a new pair to whatever else talks to etcd, such as a backup job.")
 	return nil
+}
+
+// newCA returns the settings that name the next CA, without which a run would make one.
+func (r *rotationRequest) newCA(members []string) []string {
+	first := r.Hosts[members[0]]
+	for _, member := range members {
+		if own := r.Hosts[member]; own.NewCAFile != first.NewCAFile { // the inventory has them, for some hosts
+			return nil
+		}
+	}
+	return []string{
+		runner.Setting("etcd_certs_new_ca_file", first.NewCAFile),
+		runner.Setting("etcd_certs_new_ca_key_file", first.NewCAKeyFile),
+	}
 }
 
 // asStep makes a step of an operation of the ordinary run.

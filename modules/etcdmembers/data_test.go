@@ -1,12 +1,14 @@
 package etcdmembers
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"keelson/internal/engine/hold"
 	"keelson/internal/fake/etcdtest"
 	"keelson/internal/fake/hosttest"
 	"keelson/internal/fake/roletest"
@@ -33,6 +35,40 @@ func TestMembersAreReplacedOnlyAfterAllThatDifferAreOut(t *testing.T) {
 	expectConverged(t, r)
 	aside, _ := filepath.Glob(r.Etcd.Hosts["e1"].Path("data/member.before-join-*"))
 	roletest.Expect(t, 1, len(aside))
+}
+
+func TestTheOldMemberOfAReinstalledHostIsRemovedThroughAHealthyOne(t *testing.T) {
+	t.Parallel()
+	r := roletest.New(t, Job, Role.Operations, "e1", "e2", "e3", "e4", "e5")
+	differ(r, 0)
+	r.Etcd.Hosts["e2"].LoseDisk()
+	r.Variables["all"]["etcd_members_replace"], r.Check = "e1", true
+	run(r)
+	roletest.ExpectWords(t, "e3: remove the old member", r.Summary)
+}
+
+func TestALostControlPlaneHostRefusesARemovalInACheckToo(t *testing.T) {
+	r := newRole(t, "e1", "e2", "e3")
+	jobs["the leader leaves"](r)
+	r.Inventory.ControlPlane, r.Lost["cp1"] = []string{"cp1"}, true
+	for _, r.Check = range []bool{true, false} {
+		run(r)
+		roletest.ExpectWords(t, "Nothing was changed, since cp1 does not answer", r.Failure)
+		roletest.Expect(t, nil, r.Changed)
+	}
+}
+
+func TestAnUnfinishedRotationKeepsOutANewMemberAndNoRemoval(t *testing.T) {
+	r := newRole(t, "e1", "e2", "e3")
+	store := hold.In(r.HoldDir("e2"))
+	roletest.Expect(t, nil, errors.Join(os.Mkdir(store.Dir, 0o700),
+		store.WriteMarks(hold.Marks{"etcd_rotate_ca": {Serial: 1, Unfinished: true, Command: "rotate"}})))
+	r.List("e1", "e2", "e3", "e4")
+	run(r)
+	roletest.ExpectWords(t, "keelson.kube.etcd_rotate_ca is unfinished", r.Failure)
+	jobs["the leader leaves"](r)
+	run(r)
+	expectConverged(t, r)
 }
 
 func TestAnAlarmIsNamedAndStopsNoRemoval(t *testing.T) {

@@ -36,17 +36,14 @@ func converge(job *runner.Job, r *request) error {
 		return err
 	}
 	job.Warn(planned.Warnings...)
-	if len(planned.starting()) > 0 { // its certificates may be of either CA
-		if err := job.RefuseToCross("etcd_rotate_ca"); err != nil {
-			return err
-		}
+	if err := planned.checkMayBegin(job); err != nil {
+		return err
 	}
 	if err := job.Do(planned.stepsOf(job, planned.Checks)...); err != nil {
 		return err
 	}
 	for _, round := range planned.Rounds {
-		job.Begin(runner.Setting("etcd_members_remove", r.Wishes.Remove...),
-			runner.Setting("etcd_members_replace", r.Wishes.Replace...))
+		job.Begin(r.Wishes.toFinish()...)
 		if err := job.Do(planned.stepsOf(job, round)...); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package etcdmembers
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -85,6 +86,22 @@ func (p plan) starting() (hosts []string) {
 		}
 	}
 	return operation.Distinct(hosts)
+}
+
+func (p plan) checkMayBegin(job *runner.Job) error {
+	for _, one := range append(slices.Concat(p.Rounds...), p.Last...) {
+		if loss := job.Loss(one.Host); loss != "" && one.Action == etcdmembers.CheckAPIServer {
+			return fmt.Errorf("Nothing was changed, since %s does not answer, and its API server may need a member that is "+
+				"to go. Bring it back, or if it is off for good, take it out of the inventory: %s", one.Host, loss)
+		}
+	}
+	if len(p.starting()) == 0 {
+		return nil
+	} else if err := job.RefuseToCross("etcd_rotate_ca"); err != nil { // a new member's pair may be of either CA
+		return errors.Join(err, errors.New("If the rotation waits for a member that is lost, take its host out of the "+
+			"group and remove it. Then finish the rotation, and add the host again"))
+	}
+	return nil
 }
 
 func (p plan) stepsOf(job *runner.Job, planned []etcdmembers.Step) (steps []*runner.Step) {

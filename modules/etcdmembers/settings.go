@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"keelson/internal/base/ansible"
+	"keelson/internal/engine/runner"
 	"keelson/internal/engine/survey"
 	"keelson/internal/system/etcdhost"
 	"keelson/modules/etcdhosts"
@@ -32,4 +33,12 @@ type clusterSettings struct {
 	HasEvents       bool     `arg:"etcd_members_events_cluster" role:"{{ etcd_events_cluster_enabled | default(false) }}" doc:"Whether the hosts also run etcd-events, which is then converged too. By default C(etcd_events_cluster_enabled)."`
 	Snapshot        bool     `arg:"etcd_members_snapshot" default:"true" doc:"Whether to take a snapshot before the first change. If that snapshot fails, nothing is changed."`
 	UpdateEndpoints bool     `arg:"etcd_members_update_endpoints" default:"true" doc:"Whether to run keelson.kube.kubeadm_endpoints after an addition and before a removal."`
+}
+
+func (s clusterSettings) toFinish() []string {
+	return []string{
+		runner.Setting("etcd_members_remove", s.Remove...), runner.Setting("etcd_members_replace", s.Replace...),
+		runner.SwitchOff("etcd_members_snapshot", s.Snapshot),
+		runner.SwitchOff("etcd_members_update_endpoints", s.UpdateEndpoints),
+	}
 }

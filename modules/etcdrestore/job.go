@@ -84,12 +84,15 @@ func restore(job *runner.Job, r *request) error {
 	return nil
 }
 
-// toFinish leaves out etcd_restore_again, with which a run would begin anew.
+// toFinish leaves out etcd_restore_again, with which a run would begin anew. It leaves out etcd_restore_confirm too:
+// the old members may have been started by hand since, and then the user must first see what would be lost.
 func (w wishes) toFinish() []string {
 	return []string{
-		runner.Setting("etcd_restore_snapshot", w.Snapshot), runner.Switch("etcd_restore_confirm", true),
+		runner.Setting("etcd_restore_snapshot", w.Snapshot),
 		runner.Setting("etcd_restore_off", w.Off...), runner.Setting("etcd_restore_unrelated", w.Unrelated...),
 		runner.Switch("etcd_restore_accept_foreign", w.AcceptsForeign),
+		runner.SwitchOff("etcd_restore_save_survivor", w.SaveSurvivor),
+		runner.SwitchOff("etcd_restore_update_endpoints", w.UpdateEndpoints),
 	}
 }
 

@@ -182,8 +182,8 @@ func TestAMemberWithAnotherListEndsTheRestoreWhichSaysWhatItDid(t *testing.T) {
 	run(r)
 	roletest.ExpectWords(t, "should have 2 members", r.Failure)
 	roletest.ExpectWords(t, "e1, e2: stop etcd", r.Failure)
-	roletest.ExpectWords(t, `keelson.kube.etcd_restore -e '{"etcd_restore_snapshot":"`+snapshotPath(r)+`"}' `+
-		"-e etcd_restore_confirm=true", r.Failure)
+	roletest.ExpectWords(t, `keelson.kube.etcd_restore -e '{"etcd_restore_snapshot":"`+snapshotPath(r)+`"}'`+"\n",
+		r.Failure)
 	roletest.Expect(t, []string{"e1", "e2"}, r.Changed)
 }
 

@@ -83,6 +83,9 @@ func (j joining) joinAll(job *runner.Job, r *jobRequest) error {
 	var closing []*runner.Step
 	if len(joiners) > 0 {
 		closing = stepsOn(admins, j.revoke, "revoke the token and the uploaded certificates")
+		for _, step := range closing {
+			step.IsCleanup = true
+		}
 	}
 	if err == nil {
 		closing = append(closing, stepsOn(admins, j.mark, "label and taint the Nodes")...)

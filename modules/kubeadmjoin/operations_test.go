@@ -120,7 +120,7 @@ func TestAFailedControlPlaneStopsTheNextButNoWorker(t *testing.T) {
 
 func TestARunThatLosesTheHoldJoinsNoHostAndRevokesItsCredentials(t *testing.T) {
 	r := newRole(t, "cp2", "w1")
-	r.afterGrant = func() { _ = os.RemoveAll(r.HoldDir("cp2")) }
+	r.afterGrant = func() { _ = errors.Join(os.RemoveAll(r.HoldDir("cp1")), os.RemoveAll(r.HoldDir("cp2"))) }
 	r.run()
 	r.wantFailure("cp2", "no longer holds")
 	r.wantFailure("w1", "no longer holds")

@@ -49,6 +49,7 @@ func (a actions) remove(job *runner.Job, r *request, endpoints follower) error {
 	if err != nil {
 		return err
 	}
+	job.About(hosts...)
 	r.Wishes.warnOfUnread(job)
 	found, err := runner.Plan(job, func() (situation, error) { return a.survey(job, hosts) })
 	if err != nil {

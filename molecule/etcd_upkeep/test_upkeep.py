@@ -5,7 +5,7 @@ import stat
 
 import pytest
 
-from lab import wait_until
+from lab import ANSIBLES, wait_until
 from support.membership import BACKUPS, DATA, ENV_FILE, MEMBERS, RESTORE, SNAPSHOT, Members
 
 
@@ -51,6 +51,36 @@ def test_a_mistyped_variable_gets_a_warning_and_kubesprays_own_gets_none(members
     variables = {"etcd_snapshot_fetchdir": "/x", "etcd_snapshot_count": 1, "etcd_snapshot_result": {"changed": True}}
     [warning] = members.play(SNAPSHOT, "--check", **variables).warnings
     assert "etcd_snapshot_fetchdir, so it has no effect. The nearest name is etcd_snapshot_fetch_dir" in warning
+
+
+@pytest.mark.parametrize("version", ["2.14", "2.20"])
+def test_a_role_leaves_its_variable_and_can_be_skipped(lab, members, version):
+    playbook = """
+    - hosts: etcd
+      gather_facts: false
+      tasks:
+        - import_role: {name: keelson.kube.etcd_snapshot}
+          when: false
+        - include_role: {name: keelson.kube.etcd_members}
+        - assert: {that: ["etcd_members.changed_hosts == []", "etcd_snapshot is not defined"]}
+        - import_role: {name: keelson.kube.etcd_members}
+          when: inventory_hostname != ansible_play_hosts_all[0]
+    """
+    result = lab.play(playbook, inventory=members.inventory(), executable=ANSIBLES[version], check=False)
+    assert result.failed == set(members.names[1:])
+    assert "a `when` is false for the play's first host" in result.output
+
+
+def test_a_step_whose_binary_dies_stops_the_job_and_releases_the_hold(lab, members):
+    members.names.append("e4")
+    dying = {"etcd_members_start_command": "kill -KILL $PPID"}
+    result = members.start(MEMBERS, **dying).wait(check=False)
+    assert result.returncode == 2
+    assert "e4: The keelson binary gave no result" in result.output
+    assert "take a snapshot on e1" in result.output.partition("This was done")[2]
+    assert not any(host.exists("/run/keelson/hold.json") for host in lab.hosts)
+    members.names.remove("e4")
+    members.converge(etcd_members_remove=lab["e4"].address)
 
 
 def test_a_wiped_first_member_is_replaced(members):

@@ -22,9 +22,11 @@ def test_every_job_names_a_killed_restore_and_none_crosses_it(lab, found):
     for playbook in (MEMBERS, "keelson.kube.etcd_rotate_ca", SNAPSHOT):
         result = members.start(playbook).wait(check=False)
         assert (result.returncode, result.changed) == (2, set())
-        assert f"{RESTORE} is unfinished. Finish it with: {first['command']}" in words(result.output)
+        assert f"To finish it, run: {first['command']}" in words(result.output)
 
-    follow(members, first)
+    confirm = "-e etcd_restore_confirm=true"
+    assert confirm in members.refusal(*shlex.split(first["command"])[1:])
+    follow(members, {"command": f"{first['command']} {confirm}"})
     members.assert_match()
     assert members.ctl("get", "late") == ""
     assert members.play(MEMBERS).warnings == []

@@ -10,7 +10,7 @@ import os
 import socket
 from typing import Any
 
-from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
+from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure, AnsibleError
 
 from ..plugin_utils import binaries, endpoint_inputs, spool
 from ..plugin_utils.ansible_internals import RUN_FOLDER, Data
@@ -65,7 +65,13 @@ class ActionModule(BinaryAction):
         name = order["operation"]
         self._share_implied_groups(OPERATIONS[name])
         sent = {"step": step, "order": order, "loss": order["loss"], "answer": self._answer(name)}
-        return self._file(self._deliver(STEP, name, {key: value for key, value in sent.items() if value}))
+        try:
+            reply = self._deliver(STEP, name, {key: value for key, value in sent.items() if value})
+        except AnsibleError as error:  # such as a wrong password for sudo
+            reply = {"failed": True, "msg": error.message}
+        if reply.get("failed"):  # the binary fails no step, so it has died, or never ran
+            reply = self._deliver(STEP, name, {"step": step, "order": order, "answer": reply})
+        return self._file(reply)
 
     def _answer(self, name: str) -> Data | None:
         """Return the result of an operation that is not to run for this host."""

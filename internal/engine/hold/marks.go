@@ -13,7 +13,7 @@ type Mark struct {
 	Command    string `json:"command,omitempty"` // finishes the job
 }
 
-// Marks are by job.
+// Marks are by job. Where its runs have different subjects, a space and one of those follow its name.
 type Marks map[string]Mark
 
 // Merge takes the other marks that are later.

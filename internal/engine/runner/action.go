@@ -76,6 +76,8 @@ type Step struct {
 	Limit time.Duration
 	// MayFail leaves a failure to the job. It then neither stops the later steps nor is returned.
 	MayFail bool
+	// IsCleanup is for a step that takes back what this run has made, and so runs also when the hold is lost.
+	IsCleanup bool
 
 	// These are set once the step has had its turn.
 	Failure error

@@ -106,7 +106,7 @@ type failedJob struct {
 func (j *Job) end(failure error) *Next {
 	for _, other := range j.others() {
 		if !j.isTold && other.Command != "" {
-			j.Warnf("%s.", other)
+			j.Warnf("%s", other)
 		}
 	}
 	next := &Next{Tasks: "end.yml"}
@@ -189,9 +189,9 @@ func (j *Job) summary(failure error) (lines []string) {
 			lines = append(lines, host+": "+j.hostFailures[host])
 		}
 	}
-	switch own := j.marks[j.spec.Name]; {
-	case failure != nil && own.Unfinished && j.hasBegun && !j.Check:
-		lines = append(lines, "Next: mend what failed, and finish with: "+own.Command)
+	switch {
+	case failure != nil && j.command != "" && !j.Check:
+		lines = append(lines, "Unless the failure says otherwise, mend its cause and run: "+j.command)
 	case failure == nil && j.Check && len(j.changes) > 0:
 		lines = append(lines, operation.OnlyPredicted)
 	case failure == nil && len(lines) == 0:

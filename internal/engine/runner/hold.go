@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,13 +17,14 @@ import (
 
 // holding is what a job knows of the hold and the marks.
 type holding struct {
-	isHeld    bool
-	recorded  []string // the keepers that have this run's record
-	other     *sight   // of another run's hold
-	marks     hold.Marks
-	isUnsaved bool // the keepers lack a change of the marks
-	hasBegun  bool
-	isTold    bool // the job itself tells the user of other jobs
+	hasAsked, isHeld bool
+	recorded         []string // the keepers that have this run's record
+	other            *sight   // of another run's hold
+	marks            hold.Marks
+	isUnsaved        bool     // the keepers lack a change of the marks
+	ownMarks         []string // their names
+	command          string   // finishes this run, once it has begun
+	isTold           bool     // the job itself tells the user of other jobs
 }
 
 // keeperOrder is the part of a step's order that is about the hold.
@@ -67,8 +69,8 @@ func (j *Job) keeperOrder(step *Step, claim *hold.Claim) *keeperOrder {
 	if !j.isKeeper(step.Host) {
 		return nil
 	}
-	isOwn := step.action == keepHold.Operation || step.action == endHold.Operation
-	mustHold := j.isHeld && !j.Check && !isOwn && (step.Effect != Looks || slices.Contains(j.recorded, step.Host))
+	isExempt := step.IsCleanup || step.action == keepHold.Operation || step.action == endHold.Operation
+	mustHold := j.isHeld && !j.Check && !isExempt && (step.Effect != Looks || slices.Contains(j.recorded, step.Host))
 	return &keeperOrder{j.request.KeeperSettings[step.Host].HoldDir, claim, mustHold}
 }
 
@@ -116,7 +118,7 @@ func (j *Job) Hold() error {
 		return nil
 	}
 	steps := takeHold.OnEach(j.keepers(), "take the hold", Nothing{})
-	j.other = nil
+	j.other, j.hasAsked = nil, true
 	err := j.round("", steps)
 	if j.next != nil {
 		return err
@@ -243,8 +245,8 @@ func (j *Job) release(failure error) error {
 	if j.Check || j.next != nil {
 		return failure
 	}
-	if j.isUnsaved && failure == nil {
-		failure = j.Hold()
+	if j.isUnsaved && !j.hasAsked { // a mark is taken away, though the job had no work
+		failure = cmp.Or(failure, j.Hold())
 	}
 	if len(j.recorded) == 0 {
 		return failure

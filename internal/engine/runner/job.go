@@ -147,7 +147,8 @@ var errNotYet = errors.New("the steps are still to be done")
 func (d *Definition) advance(run *operation.Run, r requester, past history) (Next, error) {
 	job := &Job{
 		Run: run, Inventory: r.common().AllGroups, spec: d.Spec, request: r.common(), history: past,
-		lost: map[string]string{}, holding: holding{marks: hold.Marks{}}, ending: ending{statistic: Nothing{}},
+		lost: map[string]string{}, holding: holding{marks: hold.Marks{}, ownMarks: []string{d.Name}},
+		ending: ending{statistic: Nothing{}},
 	}
 	err := d.run(job, r)
 	if job.rounds == 0 && past.Records == nil { // the role's tasks take a first round in any case

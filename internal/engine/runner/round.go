@@ -59,6 +59,9 @@ func (j *Job) take(title string, steps []*Step) error {
 	return cmp.Or(j.RefuseToCross(j.spec.WaitsFor...), err)
 }
 
+// Loss returns why a host could not be reached, once a step has found that.
+func (j *Job) Loss(host string) string { return j.lost[host] }
+
 // predict reports whether a step is left out under --check.
 func (j *Job) predict(step *Step) bool {
 	if step.Effect == Changes && j.lost[step.Host] == "" {

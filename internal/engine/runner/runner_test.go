@@ -23,10 +23,12 @@ import (
 // world has a job that paints each host that is not painted yet: the members in turn, and then the workers together.
 type world struct {
 	*operationtest.Play
-	painted []string
-	broken  string // a host whose painting fails
-	inspect runner.Action[runner.Nothing, entry]
-	paint   runner.Action[runner.Nothing, runner.Nothing]
+	painted  []string
+	broken   string // a host whose painting fails
+	subjects []string
+	failure  error // of the job, after its plan
+	inspect  runner.Action[runner.Nothing, entry]
+	paint    runner.Action[runner.Nothing, runner.Nothing]
 }
 
 type entry struct {
@@ -76,7 +78,9 @@ func (w *world) runAs(spec runner.Spec) operationtest.Ended {
 		var totals []string
 		job.Publish(&totals)
 		defer func() { totals = job.ChangedHosts() }()
-		job.Warnf("wet paint")
+		if job.Warnf("wet paint"); w.subjects != nil {
+			job.About(w.subjects...)
+		}
 		planned, err := runner.Plan(job, func() (plan, error) {
 			hosts := job.Inventory
 			found, err := runner.Survey(job, w.inspect, slices.Concat(hosts.Etcd, hosts.Cluster), nil)
@@ -86,7 +90,7 @@ func (w *world) runAs(spec runner.Spec) operationtest.Ended {
 			}, err
 		})
 		if err != nil || !planned.HasWork() {
-			return err
+			return errors.Join(err, w.failure)
 		}
 		job.Begin(runner.Setting("colour", "dark red"), runner.Switch("gloss", true), runner.Switch("twice", false))
 		if err := job.Do(w.paint.OnEach(planned.members, "paint", runner.Nothing{})...); err != nil {
@@ -159,7 +163,8 @@ func TestAfterAKillAtAnyStepNoJobCrossesTheWorkAndTheNextRunFinishesIt(t *testin
 		next.Variables["all"]["keelson_lift_hold"], next.Check = w.Controller.Run, true
 		crossing := next.runAs(runner.Spec{Name: "other", WaitsFor: []string{"paint"}})
 		if len(w.painted) > 0 && len(w.painted) < len(everyHost) {
-			has(t, crossing.Failure, "Nothing was changed, since keelson.kube.paint is unfinished. Finish it with: "+finish)
+			has(t, crossing.Failure, "Nothing was changed, since keelson.kube.paint is unfinished.")
+			has(t, crossing.Failure, "To finish it, run: "+finish)
 		}
 		next.Check = false
 		same(t, []any{"", everyHost}, []any{next.run().Failure, w.painted})
@@ -172,8 +177,8 @@ func TestAFailureStopsTheLaterStepsAndTheRunSaysWhatItDid(t *testing.T) {
 	w := newWorld(t)
 	w.broken = "e3"
 	ended := w.run()
-	same(t, "This was done:\n  e1, e2: paint\nNext: mend what failed, and finish with: "+finish+"\ne3: no paint",
-		ended.Failure)
+	same(t, "This was done:\n  e1, e2: paint\nUnless the failure says otherwise, mend its cause and run: "+finish+
+		"\ne3: no paint", ended.Failure)
 	same(t, []any{w.painted, w.painted}, []any{ended.Changed, operationtest.Statistic[[]string](t, ended)})
 	same(t, []any{[]string{"e1", "e2"}, false}, []any{w.painted, w.isHeldIn(0)})
 
@@ -269,9 +274,22 @@ func TestAnUnfinishedJobIsNamedByAllAndCanBeGivenUp(t *testing.T) {
 	has(t, fmt.Sprint(w.runAs(runner.Spec{Name: "other"}).Warnings), "add -e keelson_forget_job=paint")
 	waiting := runner.Spec{Name: "other", WaitsFor: []string{"paint"}}
 	w.Variables["all"]["keelson_forget_job"] = "paint"
-	same(t, "", w.runAs(waiting).Failure)
+	w.failure = errors.New("a finding")
+	same(t, "a finding", w.runAs(waiting).Failure)
+	w.failure = nil
 	delete(w.Variables["all"], "keelson_forget_job")
 	same(t, "", w.runAs(waiting).Failure)
+}
+
+func TestARunAboutOtherHostsLeavesTheMarkOfAnUnfinishedOne(t *testing.T) {
+	w := newWorld(t)
+	w.broken, w.subjects = "w2", []string{"a", "b"}
+	w.run()
+	w.broken, w.subjects = "", []string{"b", "c"}
+	same(t, 2, len(w.run().Warnings))
+	w.subjects = []string{"a"}
+	same(t, []string{"wet paint"}, w.run().Warnings)
+	same(t, []string{"wet paint"}, w.runAs(runner.Spec{Name: "other"}).Warnings)
 }
 
 func TestMarksThatCannotBeReadAreNamed(t *testing.T) {

@@ -40,7 +40,7 @@ type stepEnvelope struct {
 	operation.Envelope
 	Step  string          `arg:"step"`
 	Order json.RawMessage `arg:"order"`
-	// Answer takes the operation's place: see [operation.Run.Answer].
+	// Answer takes the operation's place: see [operation.Run.Answer]. It is also the failure of a binary that died.
 	Answer json.RawMessage `arg:"answer"`
 }
 
@@ -74,7 +74,7 @@ func (w *Work) take(action *operation.Operation, sent *stepEnvelope) (shown map[
 		reply, err = action.Perform(w.Run)
 		return err
 	}
-	w.record.NamesNoHost = w.Place == operation.OnController
+	w.record.NamesNoHost = w.Place == operation.OnController && sent.Answer == nil
 	switch {
 	case sent.Answer != nil:
 		reply = sent.Answer
@@ -110,10 +110,10 @@ func (w *Work) keep(reply any) (shown map[string]json.RawMessage, refusal error)
 	} else if reply == nil {
 		return shown, nil
 	}
-	// An operation that is also a role's own task replies with that task's result.
+	// An operation that is also a role's own task replies with that task's result, which the job does not read.
 	var result hostResult
-	w.record.Reply = encode(reply)
-	refusal = errors.Join(json.Unmarshal(w.record.Reply, &result), json.Unmarshal(w.record.Reply, &shown))
+	text := encode(reply)
+	refusal = errors.Join(json.Unmarshal(text, &result), json.Unmarshal(text, &shown))
 	for _, key := range []string{"changed", "diff", "failed", "msg"} {
 		delete(shown, key)
 	}

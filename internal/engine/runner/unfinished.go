@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -33,27 +34,53 @@ func Switch(name string, isOn bool) string {
 	return ""
 }
 
+// About is for a job whose runs have different subjects, such as hosts. A run then finishes only the marks of its own.
+func (j *Job) About(subjects ...string) {
+	j.ownMarks = nil
+	for _, subject := range subjects {
+		j.ownMarks = append(j.ownMarks, j.spec.Name+" "+subject)
+	}
+}
+
+func jobOf(mark string) string {
+	job, _, _ := strings.Cut(mark, " ")
+	return job
+}
+
+// SwitchOff is [Setting] for one that is true by default.
+func SwitchOff(name string, isOn bool) string {
+	if isOn {
+		return ""
+	}
+	return Setting(name, "false")
+}
+
 // Begin marks the job as unfinished, before its next step and until it ends well. The job must have the hold.
 // The settings are those with which its playbook finishes it: see [Setting].
 func (j *Job) Begin(settings ...string) {
-	if j.hasBegun || j.next != nil {
+	if j.command != "" || j.next != nil {
 		return
 	}
-	command := append([]string{"ansible-playbook", playbookOf(j.spec.Name)}, operation.Without(settings, []string{""})...)
-	j.hasBegun = true
-	j.mark(j.spec.Name, hold.Mark{Unfinished: true, Command: strings.Join(command, " ")})
+	words := append([]string{"ansible-playbook", playbookOf(j.spec.Name)}, operation.Without(settings, []string{""})...)
+	j.command = strings.Join(words, " ")
+	for _, name := range j.ownMarks {
+		j.mark(name, hold.Mark{Unfinished: true, Command: j.command})
+	}
 }
 
 // Finish is for a job that has done its steps, and may still fail for what it cannot mend. Success implies it.
 func (j *Job) Finish() {
-	if j.marks[j.spec.Name].Unfinished && j.next == nil {
-		j.mark(j.spec.Name, hold.Mark{})
+	j.command = ""
+	for _, name := range j.ownMarks {
+		if j.marks[name].Unfinished && j.next == nil {
+			j.mark(name, hold.Mark{})
+		}
 	}
 }
 
-func (j *Job) mark(job string, mark hold.Mark) {
-	mark.Serial = j.marks[job].Serial + 1
-	j.marks[job], j.isUnsaved = mark, true
+func (j *Job) mark(name string, mark hold.Mark) {
+	mark.Serial = j.marks[name].Serial + 1
+	j.marks[name], j.isUnsaved = mark, true
 }
 
 func (j *Job) see(host string, seen *sight) {
@@ -66,8 +93,10 @@ func (j *Job) see(host string, seen *sight) {
 	if seen.Problem != "" {
 		j.Warnf("%s cannot say whether a job is unfinished: %s", host, seen.Problem)
 	}
-	if name := j.request.Overrides.ForgetJob; j.marks[name].Unfinished {
-		j.mark(name, hold.Mark{})
+	for name, mark := range j.marks {
+		if mark.Unfinished && jobOf(name) == strings.TrimPrefix(j.request.Overrides.ForgetJob, playbookOf("")) {
+			j.mark(name, hold.Mark{})
+		}
 	}
 }
 
@@ -78,31 +107,27 @@ type Other struct {
 	Running string // who has the hold and since when; empty when its run has ended
 }
 
-// Advice is what to do about a job whose run has ended.
-func (o Other) Advice() string {
-	return fmt.Sprintf("Finish it with: %s. To give it up instead, add -e keelson_forget_job=%s", o.Command, o.Name)
-}
-
 func (o Other) String() string {
 	if o.Running != "" {
 		return o.Running
 	}
-	return playbookOf(o.Name) + " is unfinished. " + o.Advice()
+	return fmt.Sprintf("%s is unfinished. To give it up, add -e keelson_forget_job=%s. To finish it, run: %s",
+		playbookOf(o.Name), o.Name, o.Command)
 }
 
 func (j *Job) others() (others []Other) {
-	names := slices.Sorted(maps.Keys(j.marks))
-	if j.other != nil {
-		names = append(names, strings.TrimPrefix(j.other.HeldBy, playbookOf("")))
-	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		other := Other{Name: name, Command: j.marks[name].Command}
-		if j.other != nil && j.other.HeldBy == playbookOf(name) {
-			other.Running = j.other.HeldSince
+	running := cmp.Or(j.other, &sight{})
+	for _, name := range operation.Without(slices.Sorted(maps.Keys(j.marks)), j.ownMarks) {
+		other := Other{Name: jobOf(name), Command: j.marks[name].Command}
+		if running.HeldBy == playbookOf(other.Name) {
+			other.Running = running.HeldSince
 		}
-		if name != j.spec.Name && other.Command+other.Running != "" {
+		if j.marks[name].Unfinished && !slices.Contains(others, other) {
 			others = append(others, other)
 		}
+	}
+	if running.HeldBy != "" && !slices.ContainsFunc(others, func(other Other) bool { return other.Running != "" }) {
+		others = append(others, Other{Name: strings.TrimPrefix(running.HeldBy, playbookOf("")), Running: running.HeldSince})
 	}
 	return others
 }

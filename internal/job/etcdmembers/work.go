@@ -110,7 +110,8 @@ func (w *work) add(host etcdhost.Host, lost etcd.Member) error {
 		return err
 	}
 	if lost.ID != 0 {
-		clearing := w.step(Remove, host.Name, "remove the old member %s from %s, as %s has lost its data",
+		// The host itself may have no settings yet, and so no way to reach etcd.
+		clearing := w.step(Remove, w.through.Name, "remove the old member %s from %s, as %s has lost its data",
 			lost, w.unit, host.Name)
 		clearing.Member, clearing.WasDown = lost, true
 		w.clearings = append(w.clearings, clearing)

@@ -1,5 +1,6 @@
 ---
-# Within the loop, the registered variable is the result of the item before.
+# Within the loop, the registered variable is the result of the item before. An item fails only where Ansible could not
+# even start it. The plan then hears that the step was not taken, and releases the hold.
 - name: Take the steps
   keelson.kube.private_operation:
     name: "{{ item.operation }}"
@@ -7,10 +8,13 @@
   loop: "{{ __private_runner_next.steps }}"
   loop_control:
     label: "{{ item.label }}"
+    index_var: __private_runner_index
   delegate_to: "{{ item.host }}"
   when: >-
-    item.operation == 'runner.plan'
-    or not (__private_runner_round.stopped | default(false) or __private_runner_round is skipped)
+    __private_runner_index == 0 or item.operation == 'runner.plan'
+    or not (__private_runner_round.stopped | default(false) or __private_runner_round is skipped
+    or __private_runner_round is failed)
+  ignore_errors: true
   register: __private_runner_round
   run_once: true
 

@@ -12,4 +12,7 @@
 - name: Take the first round
   ansible.builtin.import_tasks: ../../private_runner/tasks/together.yml
   vars:
-    __private_runner_next: "{{ __private_runner_round.results[-1] }}"
+    # Ansible reads this for run_once even where a "when" skips the role.
+    __private_runner_next: >-
+      {{ {'title': '', 'steps': [], 'is_once': false, 'tasks': 'unplanned.yml'}
+      | combine(([{}] + __private_runner_round.results | default([]))[-1]) }}

@@ -1,6 +1,6 @@
 ---
 # A skipped task costs a fork for each host, unless it has run_once.
-- name: "{{ __private_runner_round.results[-1].title | default('', true) or 'Work together' }}"
+- name: "{{ __private_runner_next.title or 'Work together' }}"
   keelson.kube.private_operation:
     name: runner.step
     step: "{{ __private_runner_next.round }} {{ inventory_hostname }}"
