@@ -31,7 +31,7 @@ def test_a_live_worker_is_drained_within_its_pods_budget(lab):
 
 def test_a_restore_that_is_killed_between_two_members_data(lab):
     left = lab.inventory().without("cp1", "w1")
-    assert_a_deleted_object_comes_back(lab, ": put the restored data in place on cp2)", left)
+    assert_a_deleted_object_comes_back(lab, ": put the restored data in place on cp2)", left, etcd_restore_off="cp1")
 
 
 def test_etcd_members_only_reports(lab):

@@ -13,7 +13,9 @@ def processes(hosts: list[Host]) -> set[tuple[str, str]]:
     return {(host.name, pid) for host in hosts for pid in host.run(f"pgrep '{pattern}'").stdout.split()}
 
 
-def assert_a_deleted_object_comes_back(lab: Lab, kill_after: str, inventory: Inventory | None = None) -> None:
+def assert_a_deleted_object_comes_back(
+    lab: Lab, kill_after: str, inventory: Inventory | None = None, **variables: object
+) -> None:
     """The first run is killed once it has printed `kill_after`, and the second must finish the restore."""
     programs.etcdutl()
     inventory = inventory or lab.inventory()
@@ -26,7 +28,7 @@ def assert_a_deleted_object_comes_back(lab: Lab, kill_after: str, inventory: Inv
     cluster.kubectl("create", "configmap", "too-late")
     before = processes(nodes)
 
-    variables = {"etcd_restore_snapshot": f"{BACKUPS}/{snapshot.name}", "etcd_restore_confirm": True}
+    variables |= {"etcd_restore_snapshot": f"{BACKUPS}/{snapshot.name}", "etcd_restore_confirm": True}
     predicted = lab.play(RESTORE, "--check", variables=variables, inventory=inventory)
     assert predicted.changed == {name for names in inventory.groups.values() for name in names}
     assert processes(nodes) == before

@@ -11,6 +11,7 @@ from support.expiring import shorten
 from support.furnished import assert_run_a_pod, assert_serves_the_secret, assert_uses_its_proxy
 from support.guides import Guide
 from support.joining import assert_joined, members
+from support.restoring import assert_nodes_report
 from support.upkeep import QUICK_NOTICE, flag, server_in, stored, url_of, wait_not_ready, writing
 
 DEAD = {"kubeadm_leave_hosts": "cp1", "kubeadm_leave_dead": True}
@@ -78,6 +79,7 @@ def tell_the_story(lab: Lab, external: Etcd | None) -> None:
         guide.follow("Join the new host", after)
         assert run(lab, "kubeadm_certs", after).changed == {"cp3"}
         assert serves_for_a_month(lab["cp3"])
+        assert_nodes_report(cluster, {"cp2", "cp3", "cp4", "w1", "w2"})  # that of cp3 may not yet be seen as silent
         assert_everything_follows(lab, external)
         guide.follow("Check", after)
 
