@@ -62,7 +62,8 @@ func converge(job *runner.Job, r *request) error {
 		job.Say("After these steps, it would be so:")
 	}
 	job.Say(planned.Members...)
-	totals.Members, totals.Problems = append(totals.Members, planned.Members...), append(totals.Problems, planned.Problems...)
+	totals.Members = append(totals.Members, planned.Members...)
+	totals.Problems = append(totals.Problems, planned.Problems...)
 	if len(planned.Problems) > 0 {
 		return errors.New(strings.Join(planned.Problems, ". "))
 	}

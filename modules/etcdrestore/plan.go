@@ -61,7 +61,8 @@ func (r *request) plan(job *runner.Job) (plan, error) {
 	if err != nil {
 		return plan{}, fmt.Errorf("Nothing was changed: %w", err)
 	}
-	planned.snapshot, planned.transfer.File, planned.transfer.To = input.Snapshot, input.Snapshot.File, map[string]string{}
+	planned.snapshot = input.Snapshot
+	planned.transfer.File, planned.transfer.To = input.Snapshot.File, map[string]string{}
 	for _, host := range planned.Lacking {
 		planned.transfer.To[host] = input.Surveys[host].CopyPath
 	}
@@ -142,7 +143,8 @@ func (p plan) askForConfirmation(job *runner.Job) error {
 	if p.Loss == "" {
 		return errors.New("Nothing was changed. " + onlyToFinish)
 	}
-	return errors.Join(job.Do(stepsOf(p.Checks)...), fmt.Errorf("Nothing was changed. A restore stops the control plane, "+
+	checkErr := job.Do(stepsOf(p.Checks)...)
+	return errors.Join(checkErr, fmt.Errorf("Nothing was changed. A restore stops the control plane, "+
 		"and loses %s. To go ahead, add -e etcd_restore_confirm=true", p.Loss))
 }
 

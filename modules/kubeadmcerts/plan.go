@@ -76,7 +76,8 @@ func (p planner) add(host string) bool {
 	if hostPlan.Expired {
 		files := turn
 		files.Restarts, turn.Renewals = nil, nil
-		files.WakesEtcd = slices.ContainsFunc(turn.Restarts, func(r kubecerts.Restart) bool { return r.Pod == kubecerts.Etcd })
+		isEtcd := func(r kubecerts.Restart) bool { return r.Pod == kubecerts.Etcd }
+		files.WakesEtcd = slices.ContainsFunc(turn.Restarts, isEtcd)
 		p.expired = append(p.expired, p.renew.On(host, "renew the files on "+host, files))
 	}
 	if p.isDown(host) { // it waits for no other
@@ -139,7 +140,8 @@ func (p planner) addNames(signers []string) {
 		names = append(names, operation.Without(found.Names, []string{found.State.Advertised})...) // kubeadm adds that
 	}
 	add := func(host string, lacking []string) {
-		p.names = append(p.names, p.storeNames.On(host, "bring certSANs up to date", naming{p.settings[host], names, lacking}))
+		order := naming{p.settings[host], names, lacking}
+		p.names = append(p.names, p.storeNames.On(host, "bring certSANs up to date", order))
 	}
 	switch stored, through := p.stored(signers); {
 	case len(names) == 0:

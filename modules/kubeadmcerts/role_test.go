@@ -62,7 +62,8 @@ func (c cluster) run() transcript {
 		}
 	}
 	if ended.Changed != nil {
-		seen.changed = slices.DeleteFunc(ended.Steps, func(label string) bool { return strings.HasPrefix(label, "inspect") })
+		isLook := func(label string) bool { return strings.HasPrefix(label, "inspect") }
+		seen.changed = slices.DeleteFunc(ended.Steps, isLook)
 	}
 	return seen
 }

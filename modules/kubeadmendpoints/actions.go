@@ -115,7 +115,9 @@ func (m Machines) askMembers(w *runner.Work, placed *surveying.Placed, query mem
 	return wanted, err
 }
 
-func (m Machines) restart(w *runner.Work, placed *surveying.Placed, turn repoint.Restart) (none runner.Nothing, _ error) {
+func (m Machines) restart(
+	w *runner.Work, placed *surveying.Placed, turn repoint.Restart,
+) (none runner.Nothing, _ error) {
 	if !w.Check {
 		if err := m.at(w, placed).RestartAPIServer(context.Background(), turn); err != nil {
 			return none, err
@@ -193,7 +195,8 @@ func (m Machines) repoint(w *runner.Work, placed *surveying.Placed, order pointi
 		err = moveKubeconfigs(w, machine, *order.Move)
 	}
 	if order.Upstreams != nil {
-		err = errors.Join(err, order.followProxy(w, localproxy.Machine{Machine: machine.Machine.Machine, Proc: machine.Proc}))
+		proxied := localproxy.Machine{Machine: machine.Machine.Machine, Proc: machine.Proc}
+		err = errors.Join(err, order.followProxy(w, proxied))
 	}
 	return none, err
 }
@@ -219,7 +222,8 @@ func (p pointing) followProxy(w *runner.Work, host localproxy.Machine) error {
 		after = change.To
 	}
 	if skipped := p.Upstreams.LackingIn(after); len(skipped) > 0 {
-		w.Warnf("The local proxy of %s does not list %s, where it reaches no API server.", w.Host, strings.Join(skipped, ", "))
+		w.Warnf("The local proxy of %s does not list %s, where it reaches no API server.",
+			w.Host, strings.Join(skipped, ", "))
 	}
 	if change == nil {
 		return nil

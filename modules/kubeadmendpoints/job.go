@@ -68,7 +68,8 @@ func (f Follower) Follow(job *runner.Job, settings Settings, leaving Leaving) (o
 	outcome.NotReached = p.warnOfLost(job.Inventory.Cluster)
 
 	servers := p.serversInOrder()
-	wanted, err := f.askMembers.Ask(job, p.admin, "ask etcd for its members", membersQuery{p.brief.Roster, p.listsOf(servers)})
+	query := membersQuery{p.brief.Roster, p.listsOf(servers)}
+	wanted, err := f.askMembers.Ask(job, p.admin, "ask etcd for its members", query)
 	if err != nil {
 		return outcome, err
 	}

@@ -48,7 +48,8 @@ func (j joining) joinAll(job *runner.Job, r *jobRequest) error {
 	job.Inventory.Batch = slices.DeleteFunc(slices.Clone(inventory.Batch), func(host string) bool {
 		return !has(r.Recipients, host) && !has(r.Marks, host) && !has(r.Wanting, host)
 	})
-	joiners := slices.DeleteFunc(slices.Clone(inventory.Batch), func(host string) bool { return !has(r.Recipients, host) })
+	isLeftOut := func(host string) bool { return !has(r.Recipients, host) }
+	joiners := slices.DeleteFunc(slices.Clone(inventory.Batch), isLeftOut)
 	workers := operation.Without(joiners, inventory.ControlPlane)
 	planes := operation.Without(joiners, workers)
 	if len(planes) > 0 {
@@ -71,7 +72,8 @@ func (j joining) joinAll(job *runner.Job, r *jobRequest) error {
 			stepsOn(admins, j.updateMembers, "give kubeadm the etcd members of today"))
 	}
 	if len(r.Wanting) > 0 {
-		preparing = append(preparing, stepsOn(proxyPeers(inventory, r.Proxies), j.gatherProxy, "look for a proxy to copy")...)
+		peers := proxyPeers(inventory, r.Proxies)
+		preparing = append(preparing, stepsOn(peers, j.gatherProxy, "look for a proxy to copy")...)
 	}
 	err := job.Do(preparing...)
 	if err == nil {

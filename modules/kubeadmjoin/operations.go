@@ -38,7 +38,8 @@ func (m machines) define() (*runner.Definition, []*operation.Operation) {
 		revoke:        operation.Define(onHostIfNeeded("revoke"), m.revoke),
 		mark:          operation.Define(onHostIfNeeded("mark"), m.mark),
 	}
-	job := runner.Define(runner.Spec{Name: "kubeadm_join", IsPart: true, WaitsFor: []string{"etcd_restore"}}, steps.joinAll)
+	spec := runner.Spec{Name: "kubeadm_join", IsPart: true, WaitsFor: []string{"etcd_restore"}}
+	job := runner.Define(spec, steps.joinAll)
 	return job, []*operation.Operation{
 		operation.Define(
 			operation.Spec{Name: "kubeadm_join.begin", Place: operation.OnController, Order: operation.Begins}, begin),

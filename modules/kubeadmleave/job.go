@@ -85,7 +85,8 @@ func (a actions) remove(job *runner.Job, r *request, endpoints follower) error {
 	if err != nil {
 		return err
 	}
-	retirements := a.retire.OnEach(operation.Without(hosts, leaving.Dead), "stop kubelet and set its state aside", retirement)
+	alive := operation.Without(hosts, leaving.Dead)
+	retirements := a.retire.OnEach(alive, "stop kubelet and set its state aside", retirement)
 	if err := job.Together("Stop the hosts that answer, and set their state aside", retirements...); err != nil {
 		return err
 	}

@@ -46,7 +46,8 @@ func (w wishes) leavers(inventory operation.Inventory) (hosts []string, err erro
 		hosts = append(hosts, name)
 	}
 	if hosts == nil {
-		return nil, errors.New("No host is named, and this role never guesses: run it with -e kubeadm_leave_hosts=NAME,NAME")
+		return nil, errors.New("No host is named, and this role never guesses: " +
+			"run it with -e kubeadm_leave_hosts=NAME,NAME")
 	}
 	return hosts, nil
 }

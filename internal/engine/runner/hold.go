@@ -218,7 +218,8 @@ func (j *Job) renewalsFor(steps []*Step) (renewals []*Step) {
 	}
 	j.isUnsaved = false
 	for i, host := range j.recorded {
-		renewals = append(renewals, keepHold.On(host, "renew the hold on "+host, renewal{wanted, j.rounds, i == len(j.recorded)-1}))
+		isLast := i == len(j.recorded)-1
+		renewals = append(renewals, keepHold.On(host, "renew the hold on "+host, renewal{wanted, j.rounds, isLast}))
 	}
 	return renewals
 }
