@@ -42,6 +42,8 @@ type rotationStatistic struct {
 	Expiry  string   `json:"soonest_expiry"`
 }
 
+const nextStep = "Next: give the new ca.pem and a new pair to whatever else talks to etcd, such as a backup job."
+
 func rotate(job *runner.Job, r *rotationRequest) error {
 	totals := rotationStatistic{Stages: []string{}}
 	job.Publish(&totals)
@@ -61,6 +63,11 @@ func rotate(job *runner.Job, r *rotationRequest) error {
 		return err
 	}
 	totals.Resumed, totals.Expiry = stage.IsResumed, stage.Expiry
+	if origin, isUnfinished := job.Origin(); isUnfinished && !stage.IsResumed && origin != stage.OldCA {
+		totals.Resumed = true
+		job.Say("An earlier run had taken every step of its rotation, so only its mark was cleared.", nextStep)
+		return nil
+	}
 	for later := stage.Stage; later <= etcdcerts.Finish; later++ {
 		totals.Stages = append(totals.Stages, later.String())
 	}
@@ -68,7 +75,7 @@ func rotate(job *runner.Job, r *rotationRequest) error {
 	if err != nil {
 		return err
 	}
-	job.Begin(r.newCA(job.Inventory.Etcd)...)
+	job.BeginFrom(stage.OldCA, r.newCA(job.Inventory.Etcd)...)
 	for {
 		if err := stage.apply(job, members); err != nil {
 			return err
@@ -83,8 +90,7 @@ func rotate(job *runner.Job, r *rotationRequest) error {
 		}
 		totals.Expiry = stage.Expiry
 	}
-	job.Say("Every host now trusts only the new CA. "+statistic{Expiry: totals.Expiry}.expiryLine(),
-		"Next: give the new ca.pem and a new pair to whatever else talks to etcd, such as a backup job.")
+	job.Say("Every host now trusts only the new CA. "+statistic{Expiry: totals.Expiry}.expiryLine(), nextStep)
 	return nil
 }
 

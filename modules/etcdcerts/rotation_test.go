@@ -5,11 +5,13 @@ import (
 	"crypto/tls"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"keelson/internal/engine/hold"
 	"keelson/internal/fake/etcdtest"
+	"keelson/internal/fake/operationtest"
 	"keelson/internal/job/etcdsnapshot"
 	"keelson/internal/system/etcd"
 )
@@ -126,4 +128,20 @@ func TestASecondRunFinishesARotationThatWasKilledInAnyStage(t *testing.T) {
 		after, _ := os.ReadFile(old)
 		expect(t, []any{false, []string(nil)}, []any{bytes.Contains(after, before), r.converge().changed})
 	}
+}
+
+func TestAMarkThatOutlivesItsRotationStartsNoOther(t *testing.T) {
+	r, _ := liveRole(t)
+	r.Before("release the hold", operationtest.Kill)
+	r.rotate()
+	r.BeforeStep = nil
+	ran := r.rotate()
+	expect(t, [][]string{nil, nil}, [][]string{ran.failures, ran.changed})
+	expect(t, 5, len(r.rotate().changed))
+}
+
+func TestARestartThatFailsIsNotListedAsDone(t *testing.T) {
+	r, _ := liveRole(t)
+	r.Variables["e2"]["etcd_certs_restart_command"] = "false"
+	expect(t, true, slices.Contains(r.rotate().summary, "  e2: trust: restart etcd, which failed"))
 }

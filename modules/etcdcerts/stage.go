@@ -23,6 +23,7 @@ type stageOrder struct {
 type stagePlan struct {
 	Stage                  etcdcerts.Stage
 	IsResumed              bool
+	OldCA                  string
 	Issuing                []turn
 	Installing             []string
 	ClientsInTurn, Workers []string
@@ -51,7 +52,7 @@ func (r stagePlanner) plan(run *operation.Run, goal etcdcerts.Stage) (stagePlan,
 		return stagePlan{}, err
 	}
 	step := stagePlan{
-		Stage: max(planned.Stage, goal), IsResumed: planned.Stage != etcdcerts.Steady,
+		Stage: max(planned.Stage, goal), IsResumed: planned.Stage != etcdcerts.Steady, OldCA: planned.OldCA,
 		Limits: map[string]time.Duration{}, Expiry: planned.Expiry.UTC().Format(time.RFC3339),
 	}
 	if err = r.tellMembers(run, &step); err == nil && step.Stage.Rule().RestartsClients {

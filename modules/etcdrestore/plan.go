@@ -51,6 +51,7 @@ func (r *request) plan(job *runner.Job) (plan, error) {
 		ControlPlane: inventory.ControlPlane, SaveSurvivor: r.Wishes.SaveSurvivor, Again: r.Wishes.Again,
 		FreshToken: token, Off: r.Wishes.Off, Unrelated: r.Wishes.Unrelated, AcceptsForeign: r.Wishes.AcceptsForeign,
 	}
+	_, input.HasBegun = job.Origin()
 	planned := plan{mayGoAhead: r.Wishes.Confirm || job.Check}
 	if err = addHosts(input, inventory.Etcd, entries); err == nil {
 		planned.transfer.From, err = r.addSnapshot(input, onController)
@@ -130,7 +131,7 @@ func (r *request) addSnapshot(input *etcdrestore.Request, found *etcdrestore.Sna
 		}
 	}
 	if input.Snapshot = cmp.Or(found, etcdrestore.Unfinished(path, input.Surveys)); input.Snapshot == nil {
-		return "", etcdrestore.NoSnapshot(path)
+		return "", etcdrestore.NoSnapshot(path, input.Surveys)
 	}
 	return source, nil
 }
@@ -155,5 +156,5 @@ func (p plan) conclusion(isPrediction bool) string {
 	case p.Loss == "":
 		return onlyToFinish
 	}
-	return fmt.Sprintf("A restore would lose %s. It needs -e etcd_restore_confirm=true.", p.Loss)
+	return fmt.Sprintf("A restore would lose %s. It runs only with -e etcd_restore_confirm=true.", p.Loss)
 }

@@ -143,6 +143,61 @@ func TestAnUnfinishedRestoreThatHasLostAMemberAndItsQuorumBeginsAnew(t *testing.
 	roletest.ExpectWords(t, "e1, e2: put the restored data in place", r.Summary)
 }
 
+// stageOnly leaves a restore that was killed before it stopped anything.
+func stageOnly(r *roletest.Role) {
+	r.Before("renew the hold", operationtest.Kill)
+	run(r)
+	r.BeforeStep = nil
+}
+
+func TestTheJournalOfAHostThatWasAwayResumesNothing(t *testing.T) {
+	r := newRole(t)
+	path := r.Etcd.Hosts["e1"].Path("data/keelson-restore.json")
+	stageOnly(r)
+	stale, _ := os.ReadFile(path)
+	r.Variables["all"]["etcd_restore_again"] = true
+	run(r)
+	r.Variables["all"]["etcd_restore_again"] = false
+	hosttest.WriteFile(t, path, strings.Replace(string(stale), fmt.Sprintf(`"%d"`, restoredCluster), `"7"`, 1))
+	run(r)
+	roletest.Expect(t, []any{"", []string(nil)}, []any{r.Failure, r.Changed})
+}
+
+func TestAStagedRestoreThatWouldSetTheRevisionBackBeginsAnew(t *testing.T) {
+	r := newRole(t)
+	stageOnly(r)
+	r.Etcd.Advance(r.Etcd.Members()[1], 3_000_000_000)
+	run(r)
+	roletest.ExpectWords(t, "--bump-revision=4000000000", lastRestore(r.Etcd.Hosts["e1"]))
+}
+
+func TestARestoreThatStoppedNothingDoesNotHideTheOneBefore(t *testing.T) {
+	r := newRole(t)
+	run(r)
+	first, second := snapshotPath(r), filepath.Join(t.TempDir(), "second.db")
+	hosttest.WriteFile(t, second, databaseAt(2).Snapshot(t))
+	r.Variables["all"]["etcd_restore_snapshot"] = second
+	stageOnly(r)
+	r.Variables["all"]["etcd_restore_snapshot"] = first
+	run(r)
+	roletest.ExpectWords(t, "was restored from this snapshot before", r.Summary)
+}
+
+func TestTheCopyOfALostSnapshotIsOfferedAndKept(t *testing.T) {
+	r := newRole(t)
+	stageOnly(r)
+	copied := r.Etcd.Hosts["e2"].Path("backups/keelson-restoring.db")
+	r.Etcd.Hosts["e1"].LoseDisk()
+	hosttest.WriteFile(t, copied, "")
+	roletest.Expect(t, nil, os.Rename(snapshotPath(r), copied))
+	run(r)
+	roletest.ExpectWords(t, "as "+copied+", which you may name", r.Failure)
+	r.Variables["all"]["etcd_restore_snapshot"] = copied
+	run(r)
+	_, err := etcdsnapshot.Verify(copied)
+	roletest.Expect(t, []any{"", nil}, []any{r.Failure, err})
+}
+
 func TestOldDataThatCannotBeSavedIsNamed(t *testing.T) {
 	r := newRole(t)
 	run(r)

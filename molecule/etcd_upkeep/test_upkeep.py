@@ -83,6 +83,19 @@ def test_a_step_whose_binary_dies_stops_the_job_and_releases_the_hold(lab, membe
     members.converge(etcd_members_remove=lab["e4"].address)
 
 
+@pytest.mark.parametrize("version", ["2.14", "2.17"])
+def test_a_job_of_many_rounds_runs_and_fails_on_an_older_ansible(lab, members, version):
+    def play(**variables):
+        return lab.play(
+            MEMBERS, inventory=members.inventory(), executable=ANSIBLES[version], variables=variables, check=False
+        )
+
+    members.lose_disk("e2")
+    assert "This was done" in play(etcd_members_start_command="false", etcd_members_timeout=5).output
+    assert play().returncode == 0
+    members.assert_match()
+
+
 def test_a_wiped_first_member_is_replaced(members):
     before = members.ids()
     members.lose_disk("e1")

@@ -11,6 +11,7 @@ type Mark struct {
 	Serial     int    `json:"serial"`
 	Unfinished bool   `json:"unfinished"`
 	Command    string `json:"command,omitempty"` // finishes the job
+	Origin     string `json:"origin,omitempty"`  // what the job set out to replace
 }
 
 // Marks are by job. Where its runs have different subjects, a space and one of those follow its name.

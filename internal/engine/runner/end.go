@@ -109,6 +109,7 @@ func (j *Job) end(failure error) *Next {
 			j.Warnf("%s", other)
 		}
 	}
+	j.noteForgetting()
 	next := &Next{Tasks: "end.yml"}
 	if j.file != nil {
 		next.Ending = append(next.Ending, "write.yml")

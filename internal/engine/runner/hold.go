@@ -24,6 +24,7 @@ type holding struct {
 	isUnsaved        bool     // the keepers lack a change of the marks
 	ownMarks         []string // their names
 	command          string   // finishes this run, once it has begun
+	hasForgotten     bool     // a mark was taken away on the user's word
 	isTold           bool     // the job itself tells the user of other jobs
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"keelson/internal/engine/operation"
 )
@@ -164,7 +165,12 @@ func (j *Job) collect(step *Step, done record) {
 		step.Failure = hostError{done.Host, errors.New(done.Failure)}
 	}
 	j.see(step.Host, done.Sight)
-	j.changes = append(j.changes, done.Changes...)
+	for _, change := range done.Changes {
+		if done.Failure != "" && change.Text == step.Label {
+			change.Text = strings.TrimSuffix(change.Text, " on "+change.Host) + ", which failed"
+		}
+		j.changes = append(j.changes, change)
+	}
 	if len(done.Diffs) > 0 {
 		about := append(done.Changes, Change{Host: step.Host})[0].Host
 		j.diffs = append(j.diffs, hostDiffs{about, done.Diffs})

@@ -273,9 +273,11 @@ func TestAnUnfinishedJobIsNamedByAllAndCanBeGivenUp(t *testing.T) {
 	w.painted = everyHost
 	has(t, fmt.Sprint(w.runAs(runner.Spec{Name: "other"}).Warnings), "add -e keelson_forget_job=paint")
 	waiting := runner.Spec{Name: "other", WaitsFor: []string{"paint"}}
+	w.Variables["all"]["keelson_forget_job"] = "pain"
+	has(t, fmt.Sprint(w.runAs(waiting).Warnings), "pain, but no job of that name is unfinished")
 	w.Variables["all"]["keelson_forget_job"] = "paint"
 	w.failure = errors.New("a finding")
-	same(t, "a finding", w.runAs(waiting).Failure)
+	has(t, w.runAs(waiting).Failure, "paint is given up")
 	w.failure = nil
 	delete(w.Variables["all"], "keelson_forget_job")
 	same(t, "", w.runAs(waiting).Failure)

@@ -57,14 +57,23 @@ func SwitchOff(name string, isOn bool) string {
 
 // Begin marks the job as unfinished, before its next step and until it ends well. The job must have the hold.
 // The settings are those with which its playbook finishes it: see [Setting].
-func (j *Job) Begin(settings ...string) {
+func (j *Job) Begin(settings ...string) { j.BeginFrom("", settings...) }
+
+// Origin tells a job whether an earlier run is unfinished, and what that gave to [Job.BeginFrom].
+func (j *Job) Origin() (origin string, isUnfinished bool) {
+	mark := j.marks[j.spec.Name]
+	return mark.Origin, mark.Unfinished
+}
+
+// BeginFrom is [Job.Begin] for a job that cannot see from the hosts alone whether it has been done.
+func (j *Job) BeginFrom(origin string, settings ...string) {
 	if j.command != "" || j.next != nil {
 		return
 	}
 	words := append([]string{"ansible-playbook", playbookOf(j.spec.Name)}, operation.Without(settings, []string{""})...)
 	j.command = strings.Join(words, " ")
 	for _, name := range j.ownMarks {
-		j.mark(name, hold.Mark{Unfinished: true, Command: j.command})
+		j.mark(name, hold.Mark{Unfinished: true, Command: j.command, Origin: origin})
 	}
 }
 
@@ -96,7 +105,20 @@ func (j *Job) see(host string, seen *sight) {
 	for name, mark := range j.marks {
 		if mark.Unfinished && jobOf(name) == strings.TrimPrefix(j.request.Overrides.ForgetJob, playbookOf("")) {
 			j.mark(name, hold.Mark{})
+			j.hasForgotten = true
 		}
+	}
+}
+
+// noteForgetting says what came of keelson_forget_job.
+func (j *Job) noteForgetting() {
+	switch name := j.request.Overrides.ForgetJob; {
+	case j.hasForgotten && j.Check:
+		j.Say("A run would give up " + name + ".")
+	case j.hasForgotten && j.isHeld:
+		j.Say(name + " is given up. What it had changed stays as it is: see its manual for the way back.")
+	case !j.hasForgotten && name != "":
+		j.Warnf("keelson_forget_job is %s, but no job of that name is unfinished.", name)
 	}
 }
 
@@ -111,7 +133,8 @@ func (o Other) String() string {
 	if o.Running != "" {
 		return o.Running
 	}
-	return fmt.Sprintf("%s is unfinished. To give it up, add -e keelson_forget_job=%s. To finish it, run: %s",
+	return fmt.Sprintf("%s is unfinished. To give it up, which undoes nothing, add -e keelson_forget_job=%s. "+
+		"To finish it, run: %s",
 		playbookOf(o.Name), o.Name, o.Command)
 }
 

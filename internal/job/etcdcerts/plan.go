@@ -33,6 +33,7 @@ type Plan struct {
 	Idle      map[string]bool     `json:"-"` // the files of hosts that are in the inventory, and need none
 	Failures  map[string][]string `json:"-"` // by host: why it does not get all that it needs
 	Warnings  []string            `json:"-"`
+	OldCA     string              `json:"-"` // the fingerprint of the CA that a rotation would drop; empty once it does
 	Expiry    time.Time           `json:"-"` // the soonest, once the plan is carried out
 }
 
@@ -86,6 +87,9 @@ func NewPlan(r *Request) (*Plan, error) {
 	}
 	if err := p.findCAs(); err != nil {
 		return nil, err
+	}
+	if p.plan.Stage < Drop && p.current.cert != nil {
+		p.plan.OldCA = pki.Fingerprint(p.current.cert)
 	}
 	p.setForeignHostsAside()
 	if err := p.refuseDroppingServed(); err != nil {

@@ -23,6 +23,8 @@ type Journal struct {
 	ClusterID uint64 `json:"cluster_id,string"` // of the restored data
 	Finished  bool   `json:"finished"`
 	Path      string `json:"path,omitempty"` // of the snapshot, as the user gave it
+	// Earlier is the finished restore whose data was in place when this one was staged.
+	Earlier *Journal `json:"earlier,omitempty"`
 }
 
 const journalVersion = 1
@@ -49,4 +51,12 @@ func (j Journal) write(settings etcdhost.Settings) error {
 func (j *Journal) isStaged(settings etcdhost.Settings) (bool, error) {
 	data, err := etcdhost.Settings{etcdhost.DataDir: stagingDir(settings)}.ReadData()
 	return j != nil && data.ClusterID == j.ClusterID, err
+}
+
+// lastFinished returns the journal of the last restore that came to its end, if any did.
+func (j *Journal) lastFinished() *Journal {
+	if j == nil || j.Finished {
+		return j
+	}
+	return j.Earlier
 }

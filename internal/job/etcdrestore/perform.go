@@ -160,7 +160,11 @@ func (p performer) stage(ctx context.Context, lacksSettings bool) (outcome etcdh
 	if err := ownLike(staging, model); err != nil {
 		return outcome, err
 	}
-	journal := Journal{Intent: p.Intent, ClusterID: data.ClusterID, Path: p.GivenPath}
+	earlier, err := readJournal(p.settings)
+	if err != nil {
+		return outcome, err
+	}
+	journal := Journal{Intent: p.Intent, ClusterID: data.ClusterID, Path: p.GivenPath, Earlier: earlier.lastFinished()}
 	return etcdhost.Outcome{Changed: true}, journal.write(p.settings)
 }
 
@@ -244,10 +248,13 @@ func (p performer) finish() error {
 	if err != nil || journal == nil {
 		return err
 	}
-	if err := errors.Join(os.RemoveAll(stagingDir(p.settings)), os.RemoveAll(p.copyPath())); err != nil {
+	if filepath.Clean(p.GivenPath) != p.copyPath() { // or it may be the user's only snapshot
+		err = os.RemoveAll(p.copyPath())
+	}
+	if err := errors.Join(err, os.RemoveAll(stagingDir(p.settings))); err != nil {
 		return err
 	}
-	journal.Finished = true
+	journal.Finished, journal.Earlier = true, nil
 	return journal.write(p.settings)
 }
 

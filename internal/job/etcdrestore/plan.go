@@ -77,6 +77,7 @@ type Request struct {
 	AcceptsForeign bool
 	SaveSurvivor   bool
 	Again          bool   // restore even what has been restored
+	HasBegun       bool   // an unfinished restore may have stopped something
 	FreshToken     string // for a restore that is not resumed
 }
 
@@ -120,7 +121,7 @@ func NewPlan(r *Request) (*Plan, error) {
 				"Run keelson.kube.etcd_members afterwards, or keelson.kube.kubeadm_join for a stacked member.")
 			continue
 		case !isStaged && r.Snapshot.IsGone:
-			return nil, NoSnapshot(r.Snapshot.Path)
+			return nil, NoSnapshot(r.Snapshot.Path, r.Surveys)
 		default:
 			old, isOldRunning = append(old, all[i]), isOldRunning || host.Data.InUse
 			if !isStaged && !r.isSnapshot(survey.Copy) && all[i].Snapshot.Path == survey.CopyPath {

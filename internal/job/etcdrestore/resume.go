@@ -1,7 +1,9 @@
 package etcdrestore
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"keelson/internal/system/etcdhost"
@@ -27,9 +29,12 @@ func (r *Request) progress(members []Step) progress {
 		peers = append(peers, member.Peer)
 	}
 	initialCluster := etcdhost.InitialClusterOf(peers)
-	var done *progress
+	var done, staged *progress
 	for _, host := range r.Members {
 		journal := r.Surveys[host.Name].Journal
+		if journal != nil && journal.Checksum != r.Snapshot.Checksum && !r.HasBegun {
+			journal = journal.lastFinished()
+		}
 		if r.Again || journal == nil || journal.Checksum != r.Snapshot.Checksum {
 			continue
 		}
@@ -40,14 +45,18 @@ func (r *Request) progress(members []Step) progress {
 			}
 		}
 		runsAnother := func(other etcdhost.Host) bool { return other.Status != nil && !earlier.hasRestored(other) }
-		if !journal.Finished && (earlier.view != nil || journal.InitialCluster == initialCluster && r.isIntact(earlier)) {
+		switch {
+		case !journal.Finished && earlier.view != nil:
 			return earlier
-		} else if earlier.isDone = earlier.view != nil && !slices.ContainsFunc(r.Members, runsAnother); earlier.isDone {
-			done = &earlier
+		case earlier.view != nil && !slices.ContainsFunc(r.Members, runsAnother):
+			earlier.isDone, done = true, &earlier
+		case !journal.Finished && journal.InitialCluster == initialCluster && r.isIntact(earlier) && !r.isOvertaken(earlier):
+			staged = cmp.Or(staged, &earlier)
 		}
 	}
-	if done != nil {
-		return *done
+	// A host that was away during a later restore comes back with the journal of the one before.
+	if found := cmp.Or(done, staged); found != nil {
+		return *found
 	}
 	// The revision must pass every one that a client has seen, also after an earlier restore.
 	passed := r.revision()
@@ -66,6 +75,13 @@ func (r *Request) isIntact(p progress) bool {
 	return !slices.ContainsFunc(r.Members, p.hasRestored) || !slices.ContainsFunc(r.Members, hasLost)
 }
 
+// isOvertaken reports whether a restore would set the revision back.
+func (r *Request) isOvertaken(p progress) bool {
+	return slices.ContainsFunc(r.Members, func(host etcdhost.Host) bool {
+		return !p.hasRestored(host) && r.revisionOf(host) >= p.Bump
+	})
+}
+
 func (r *Request) isStaged(host etcdhost.Host, p progress) bool {
 	survey := r.Surveys[host.Name]
 	return survey.IsStaged && survey.Journal.Intent == p.Intent
@@ -77,11 +93,16 @@ const revisionBump = 1_000_000_000
 // revision returns the highest that any member has, whether it runs or not.
 func (r *Request) revision() (highest int64) {
 	for _, host := range r.Members {
-		if highest = max(highest, r.Surveys[host.Name].Revision); host.Status != nil {
-			highest = max(highest, host.Status.Revision)
-		}
+		highest = max(highest, r.revisionOf(host))
 	}
 	return highest
+}
+
+func (r *Request) revisionOf(host etcdhost.Host) int64 {
+	if host.Status != nil {
+		return max(host.Status.Revision, r.Surveys[host.Name].Revision)
+	}
+	return r.Surveys[host.Name].Revision
 }
 
 // Unfinished returns the snapshot of a restore that was begun from a path, for when its file is gone.
@@ -97,6 +118,13 @@ func Unfinished(path string, surveys map[string]Survey) *Snapshot {
 }
 
 // NoSnapshot is the error for a path at which no machine has a file.
-func NoSnapshot(path string) error {
-	return fmt.Errorf("neither the controller nor any member has %s, or may read it. Correct etcd_restore_snapshot", path)
+func NoSnapshot(path string, surveys map[string]Survey) error {
+	err := fmt.Errorf("neither the controller nor any member has %s, or may read it. Correct etcd_restore_snapshot", path)
+	for _, host := range slices.Sorted(maps.Keys(surveys)) {
+		if own := surveys[host]; own.Copy != nil && own.Journal != nil && own.Journal.Checksum == own.Copy.Checksum {
+			return fmt.Errorf("%w. On %s, an unfinished restore has left a copy of %s as %s, which you may name",
+				err, host, cmp.Or(own.Journal.Path, "its snapshot"), own.CopyPath)
+		}
+	}
+	return err
 }

@@ -17,7 +17,8 @@ func (j *judge) judgeJobs() {
 	for _, job := range j.Jobs {
 		name := "keelson.kube." + job.Name
 		finding := Finding{Host: wholeCluster, Kind: JobUnfinished, Problem: name + " is unfinished"}
-		advice := "To give it up, add -e keelson_forget_job=" + job.Name + " to any run. To finish it, run"
+		advice := "To give it up, which undoes nothing, look again with -e keelson_forget_job=" + job.Name +
+			". To finish it, run"
 		finding.Mend = Mend{advice, job.Command}
 		if job.Running != "" {
 			finding.Problem, finding.Mend = name+" is running: "+job.Running, checkAgain("Then look again")

@@ -1,6 +1,8 @@
 ---
-- name: Keep the result
-  ansible.builtin.import_tasks: ../../private_runner/tasks/variable.yml
+- name: Keep the result as a variable # noqa: var-naming[no-jinja] var-naming[no-role-prefix]
+  ansible.builtin.set_fact:
+    "{{ __private_runner_next.name }}": "{{ __private_runner_next.statistic }}"
+  run_once: true
 
 - name: Summary
   ansible.builtin.debug:

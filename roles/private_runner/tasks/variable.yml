@@ -1,5 +1,0 @@
----
-- name: Keep the result as a variable # noqa: var-naming[no-jinja] var-naming[no-role-prefix]
-  ansible.builtin.set_fact:
-    "{{ __private_runner_next.name }}": "{{ __private_runner_next.statistic }}"
-  run_once: true
