@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -53,7 +54,7 @@ func (a *args) backUp(text string) (string, error) {
 		dir, isBeside = strings.TrimSuffix(string(a.BackupDir), "/")+"/", from == to
 	}
 	// kubelet runs every file in its directory of static pods, whatever its name, unless that starts with a dot.
-	if isBeside && !strings.HasPrefix(name, ".") && isPod(text) {
+	if isBeside && !strings.HasPrefix(name, ".") && mayBeReadByKubelet(dir) && isPod(text) {
 		name = "." + name
 	}
 	backup := a.withBackupSuffix(dir + name)
@@ -85,7 +86,21 @@ func (a *args) withBackupSuffix(path string) string {
 	}
 }
 
-// isPod goes by the text, since kubelet may be set to read any directory.
+// mayBeReadByKubelet is true for every directory of a host that has one, since it may be set to read any.
+func mayBeReadByKubelet(dir string) bool {
+	resolved, _ := realPath(dir + ".") // the file in it was read just now
+	_, notOnPath := exec.LookPath("kubelet")
+	exists := func(path string) bool {
+		_, err := os.Lstat(path)
+		return err == nil
+	}
+	return notOnPath == nil || strings.HasSuffix(resolved, "manifests") || filepath.Base(dir) == "manifests" ||
+		slices.ContainsFunc([]string{
+			"/var/lib/kubelet", "/etc/kubernetes", "/usr/local/bin/kubelet", "/opt/bin/kubelet",
+			"/var/lib/rancher", "/var/lib/k0s", "/var/snap/microk8s", "/etc/origin/node",
+		}, exists)
+}
+
 func isPod(text string) bool {
 	if !strings.Contains(text, "Pod") {
 		return false

@@ -8,7 +8,7 @@ import (
 	"keelson/internal/yaml/yamlsplice"
 )
 
-// The secrets of Kubernetes' own files are masked in the result and the diff, which end up in logs.
+// The result and the diff end up in logs, so they mask the secrets of Kubernetes' own files, and any that a key names.
 const (
 	maskText    = "********"
 	newMaskText = "******** (new)" // so that a diff still shows that one changes
@@ -51,7 +51,8 @@ func newMasker() *masker { return &masker{seen: map[string]bool{}} }
 func mayHoldCredentials(text string) bool {
 	has := func(word string) bool { return strings.Contains(text, word) }
 	return has("users") && (has("Config") || has("clusters")) || has("kind") && has("Secret") ||
-		slices.ContainsFunc([]string{"EncryptionConfig", "InitConfiguration", "JoinConfiguration"}, has)
+		slices.ContainsFunc([]string{"EncryptionConfig", "InitConfiguration", "JoinConfiguration"}, has) ||
+		mentionsASecret(text) || has("://") && has("@")
 }
 
 // maskedDiff returns the two sides of a diff, without their credentials.
@@ -63,11 +64,11 @@ func maskedDiff(before, after string, kinds []string) (_, _ string) {
 }
 
 func (m *masker) text(text string, kinds []string) string {
-	if len(kinds) == 0 && !mayHoldCredentials(text) {
+	if len(kinds) == 0 && (!strings.ContainsAny(text, ":\n[") || !mayHoldCredentials(text)) {
 		return text
 	}
 	file, err := yamldoc.Parse(text)
-	if err != nil {
+	if err != nil || !slices.ContainsFunc(file.Documents, (*yamldoc.Node).IsCollection) {
 		return text
 	}
 	roots := make([]*yamldoc.Node, len(file.Documents))
@@ -84,14 +85,17 @@ func (m *masker) text(text string, kinds []string) string {
 
 func (m *masker) document(root *yamldoc.Node, kinds []string) *yamldoc.Node {
 	masked := map[*yamldoc.Node]*yamldoc.Node{}
-	for _, secret := range credentialsOf(root, kinds...) {
-		text := maskText
-		if m.seen[secret.Text] = true; m.earlier != nil && !m.earlier[secret.Text] {
-			text = newMaskText
-		}
-		masked[secret] = withText(secret, text)
+	for _, secret := range appendNamedSecrets(credentialsOf(root, kinds...), root) {
+		masked[secret] = withText(secret, m.maskOf(secret.Text))
 	}
 	return m.replace(root, masked)
+}
+
+func (m *masker) maskOf(secret string) string {
+	if m.seen[secret] = true; m.earlier != nil && !m.earlier[secret] {
+		return newMaskText
+	}
+	return maskText
 }
 
 // replace returns n with the masked nodes in place. It adds the anchored ones that change, for their aliases.
@@ -105,7 +109,7 @@ func (m *masker) replace(n *yamldoc.Node, masked map[*yamldoc.Node]*yamldoc.Node
 		alias.Target = masked[n.Target]
 		return &alias
 	case n.Kind == yamldoc.String:
-		if text := m.text(n.Text, nil); text != n.Text {
+		if text := m.inWord(m.text(n.Text, nil)); text != n.Text {
 			result = withText(n, text)
 			result.KeepsStyle = true
 		}

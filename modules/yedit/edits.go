@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"keelson/internal/base/ansible"
 	"keelson/internal/yaml/yamldoc"
@@ -30,9 +31,9 @@ func (a *args) steps() ([]step, error) {
 		return nil, errors.New("value and edits exclude each other: move the key and value into edits")
 	case edits != nil && !isGiven(a.Value):
 		// The task has edits, and none of its own.
-	case a.State == "present" && a.Value == nil && (a.Key == "" || isGiven(a.Content)):
+	case a.State == "present" && a.Value == nil && a.Flag == "" && (a.Key == "" || isGiven(a.Content)):
 		// The task only writes content, or sets the file's attributes.
-	case a.State == "present" && a.Key == "" && !isGiven(a.Value) && a.action() == "set":
+	case a.State == "present" && a.Key+a.Flag == "" && !isGiven(a.Value) && a.action() == "set":
 		// A wrapper that passes every argument, unset ones as null, must not empty the file.
 	default:
 		edits = []editArgs{{target: a.target, Action: a.action()}}
@@ -41,7 +42,13 @@ func (a *args) steps() ([]step, error) {
 	steps := make([]step, len(edits))
 	for i, given := range edits {
 		given.State, given.Unique = cmp.Or(given.State, a.State), cmp.Or(given.Unique, a.Unique)
-		given.Within, given.MustExist = cmp.Or(given.Within, a.Within), cmp.Or(given.MustExist, a.MustExist)
+		given.Within = cmp.Or(given.Within, a.Within)
+		if !isTrue(given.OnlyExisting) { // an edit's own choice of the two wins over the task's
+			given.MustExist = cmp.Or(given.MustExist, a.MustExist)
+		}
+		if !isTrue(given.MustExist) {
+			given.OnlyExisting = cmp.Or(given.OnlyExisting, a.OnlyExisting)
+		}
 		edit, err := given.edit(a.Separator)
 		if err != nil {
 			return nil, a.inEdit(i, err)
@@ -57,8 +64,9 @@ func (a *args) steps() ([]step, error) {
 
 // warnOfIgnored names the arguments that have no effect. The Python module ignores them too, so they are no error.
 func (a *args) warnOfIgnored(task *ansible.Task, steps []step) {
-	if len(a.Edits) > 0 && (a.Key != "" || a.action() != "set" || a.Index != nil || a.ValueType != "") {
-		task.Warnf("key, value_type, index, update, append and insert have no effect beside edits: give them in each edit")
+	if len(a.Edits) > 0 && (a.Key+a.Flag != "" || a.action() != "set" || a.Index != nil || a.ValueType != "") {
+		task.Warnf("key, flag, value_type, index, update, append and insert have no effect beside edits: " +
+			"give them in each edit")
 	}
 	unknownTypes := map[string]bool{}
 	for _, s := range steps {
@@ -108,7 +116,14 @@ func isTrue(flag *bool) bool { return flag != nil && *flag }
 
 // parse reads the arguments that say where.
 func (t target) parse(separator string) (where yamledit.Target, err error) {
-	where.MustExist = isTrue(t.MustExist)
+	if where.MustExist = isTrue(t.MustExist); where.MustExist && isTrue(t.OnlyExisting) {
+		return where, errors.New("must_exist and only_existing exclude each other: one fails where the other passes")
+	}
+	if t.Flag != "" {
+		if where.Flag, err = yamledit.NewFlag(t.Flag); err != nil {
+			return where, err
+		}
+	}
 	if where.Within, err = yamlpath.Parse(t.Within, separator); err != nil {
 		return where, fmt.Errorf("within: %w", err)
 	}
@@ -122,7 +137,12 @@ func (e editArgs) edit(separator string) (edit yamledit.Edit, err error) {
 		return edit, err
 	}
 	edit = yamledit.Edit{Path: where.Path, Within: where.Within, MustExist: where.MustExist}
-	edit.Index, edit.Unique = e.Index, isTrue(e.Unique)
+	edit.Index, edit.Unique, edit.OnlyExisting = e.Index, isTrue(e.Unique), isTrue(e.OnlyExisting)
+	if where.Flag != nil {
+		edit.Action, edit.Flag = yamledit.SetFlag, where.Flag
+		edit.Flag.Values, err = e.flagValues()
+		return edit, err
+	}
 	switch e.ValueType {
 	case "":
 		edit.Typing = yamledit.Inferred
@@ -163,17 +183,46 @@ func (e editArgs) removal(edit yamledit.Edit) (yamledit.Edit, error) {
 		edit.Action = yamledit.Remove
 		return edit, nil
 	}
-	value, err := typed("value", e.Value, e.ValueType)
+	var err error
+	if edit.Given, err = asGiven("value", e.Value); err == nil {
+		edit.Value, err = withType("value", edit.Given, e.ValueType)
+	}
+	return edit, err
+}
+
+// flagValues never reads a text as YAML, since a command gets its words as they are. A list in JSON is still one.
+func (e editArgs) flagValues() (values []yamledit.FlagValue, err error) {
+	switch {
+	case e.Index != nil || isGiven(e.CurrValue) || cmp.Or(e.Action, "set") != "set":
+		return nil, errors.New("flag has its own place, so leave out index, curr_value, update, append and insert")
+	case e.State == "absent":
+		return nil, nil
+	case !isGiven(e.Value):
+		return nil, errors.New("flag needs a value: give true for a switch, or use state absent to remove it")
+	}
+	given, err := asGiven("value", e.Value)
+	if err == nil && e.ValueType != sameType && (e.ValueType != "" || isJSONList(given)) {
+		given, err = withType("value", given, e.ValueType)
+	}
 	if err != nil {
-		return edit, err
+		return nil, err
 	}
-	edit.Unwanted = []*yamldoc.Node{value}
-	if e.ValueType == "" && e.Value[0] == '"' { // "80" removes the string as well as the number
-		text, err := typed("value", e.Value, "str")
-		edit.Unwanted = append(edit.Unwanted, text)
-		return edit, err
+	items := []*yamldoc.Node{given}
+	if given.Kind == yamldoc.List {
+		items = given.Items
 	}
-	return edit, nil
+	for _, item := range items {
+		if item.IsCollection() || item.Kind == yamldoc.Null {
+			return nil, fmt.Errorf("a flag's value is a text, a number, a boolean or a list of those, and not %s", item.Kind)
+		}
+		isBool := item.Kind == yamldoc.Bool || item.Text == "true" || item.Text == "false"
+		values = append(values, yamledit.FlagValue{Text: item.Text, IsBool: isBool})
+	}
+	return values, nil
+}
+
+func isJSONList(text *yamldoc.Node) bool {
+	return strings.HasPrefix(text.Text, "[") && json.Valid([]byte(text.Text))
 }
 
 // typed reads an argument as a new value of the named type.
@@ -202,7 +251,7 @@ func asGiven(name string, raw json.RawMessage) (*yamldoc.Node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	nameNonFinite(file.Documents[0], raw)
+	restore(file.Documents[0], raw)
 	return file.Documents[0].Detached(), nil
 }
 
@@ -210,12 +259,18 @@ var nonFinite = map[string]string{
 	ansible.Infinity: ".inf", ansible.NegativeInfinity: "-.inf", ansible.NotANumber: ".nan",
 }
 
-// nameNonFinite gives YAML's spelling to the numbers in n that stand for infinity or NaN. n was parsed from raw.
-func nameNonFinite(n *yamldoc.Node, raw json.RawMessage) {
+// typedKey begins a key that is no string. JSON has none, so plugins/action/yedit.py writes them so.
+const typedKey = "\ufdef"
+
+// restore gives back to n what JSON lacks: infinity, NaN, and keys of other types. n was parsed from raw.
+func restore(n *yamldoc.Node, raw json.RawMessage) {
 	if n.Kind == yamldoc.Float {
 		n.Text = cmp.Or(nonFinite[string(raw[n.Start:n.End])], n.Text)
 	}
-	for _, item := range n.Items {
-		nameNonFinite(item, raw)
+	for i, item := range n.Items {
+		restore(item, raw)
+		if text, isTyped := strings.CutPrefix(item.Text, typedKey); isTyped && n.Kind == yamldoc.Map && i%2 == 0 {
+			item.Kind, item.Text = yamldoc.PlainKind(text), text
+		}
 	}
 }

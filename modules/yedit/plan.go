@@ -9,7 +9,6 @@ import (
 
 	"keelson/internal/yaml/yamldoc"
 	"keelson/internal/yaml/yamledit"
-	"keelson/internal/yaml/yamlsplice"
 )
 
 // plan is the outcome of a task, worked out from the file's text alone.
@@ -42,7 +41,9 @@ func makePlan(a *args, steps []step, existing string) (*plan, error) {
 		return nil, errors.New("content is encrypted by ansible-vault: give it decrypted, as the lookup file does")
 	}
 	doc, err := p.open(a, text)
-	if err != nil && isGiven(a.Content) {
+	if errors.Is(err, yamledit.ErrNoDocument) && isTrue(a.OnlyExisting) {
+		return p, p.setResult(a.emptyResult())
+	} else if err != nil && isGiven(a.Content) {
 		err = fmt.Errorf("content: %w", err)
 	}
 	if err != nil {
@@ -52,18 +53,18 @@ func makePlan(a *args, steps []step, existing string) (*plan, error) {
 		return p, p.list(a, doc)
 	}
 
-	root, err := p.edit(a, steps, doc)
-	if err != nil {
+	editor := yamledit.New(doc.file, doc.index)
+	if err := p.edit(a, steps, editor); err != nil {
 		return nil, err
 	}
-	if p.after, err = yamlsplice.Splice(doc.file, doc.index, root); err != nil {
+	if p.after, err = editor.Text(); err != nil {
 		return nil, err
 	}
 	switch {
 	case a.Src == "":
 		p.before = text
 	case isGiven(a.Content) && len(doc.file.Filled()) == 1:
-		err = p.layOverFile(a, doc.file, root)
+		err = p.layOverFile(a, doc.file, editor.Root)
 	case isGiven(a.Content) && isGiven(a.Document) && len(steps) == 0:
 		err = errors.New("content has several documents, so it would replace the whole file; " +
 			"give only the one that document picks, or leave document out")
@@ -109,7 +110,7 @@ func setWhole(doc document, value *yamldoc.Node) (string, error) {
 	if _, err := editor.Apply(yamledit.Edit{Value: value}); err != nil {
 		return "", err
 	}
-	return yamlsplice.Splice(doc.file, doc.index, editor.Root)
+	return editor.Text()
 }
 
 // open parses text and picks the document that the task is about.
@@ -166,19 +167,18 @@ func (p *plan) setResult(text []byte) error {
 	return nil
 }
 
-// edit applies the steps, and returns the document that they leave.
-func (p *plan) edit(a *args, steps []step, doc document) (_ *yamldoc.Node, err error) {
-	editor := yamledit.New(doc.file, doc.index)
+// edit applies the steps.
+func (p *plan) edit(a *args, steps []step, editor *yamledit.Editor) (err error) {
 	listsEdits := a.State == "present" && (len(steps) > 0 || a.Edits != nil)
 	p.kinds = append(kindsOf(editor.Root), kindsSetBy(steps)...)
 	var changes editList
 	for i, step := range steps {
 		switch changed, err := editor.Apply(step.Edit); {
 		case err != nil:
-			return nil, a.inEdit(i, err)
+			return a.inEdit(i, err)
 		case changed && listsEdits:
 			if err := changes.add(step.given.Key, a.shown(editor.Root, p.kinds)); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
@@ -192,7 +192,7 @@ func (p *plan) edit(a *args, steps []step, doc document) (_ *yamldoc.Node, err e
 	} else if a.ReturnDocument {
 		err = p.setResult(appendDocument(nil, a.shown(editor.Root, p.kinds)))
 	}
-	return editor.Root, err
+	return err
 }
 
 // layOverFile gives the data of root, which is the edited content, to a file that keeps its own comments and layout.

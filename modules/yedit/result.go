@@ -21,6 +21,14 @@ func appendDocument(out []byte, root *yamldoc.Node) []byte {
 	return root.AppendJSON(out)
 }
 
+// emptyResult is that of a task whose file or document is missing, under only_existing.
+func (a *args) emptyResult() []byte {
+	if a.State == "present" {
+		return []byte("[]")
+	}
+	return []byte("null")
+}
+
 // shown returns a document as the result may show it, or nil. Without src it is
 // the caller's own content, and the result is all that the task makes, so nothing is masked.
 func (a *args) shown(root *yamldoc.Node, kinds []string) *yamldoc.Node {

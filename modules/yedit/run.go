@@ -162,6 +162,10 @@ func (j *job) planNewFile() (*plan, error) {
 	if isTrue(j.MustExist) || slices.ContainsFunc(j.steps, func(s step) bool { return s.MustExist }) {
 		return nil, missingFileError(j.path)
 	}
+	mayCreate := func(s step) bool { return !s.OnlyExisting }
+	if (isTrue(j.OnlyExisting) || len(j.steps) > 0 && !isGiven(j.Content)) && !slices.ContainsFunc(j.steps, mayCreate) {
+		return &plan{result: [][]byte{j.emptyResult()}}, nil
+	}
 	p, err := makePlan(j.args, j.steps, "")
 	switch {
 	case err != nil && j.Within != "" && !isGiven(j.Content):

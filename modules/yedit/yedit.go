@@ -13,6 +13,8 @@ type target struct {
 	Key             string          `arg:"key" doc:"The path to a value, such as C(a.b[0].c), C(labels[\"a.io/b\"]), C(containers[name=etcd].image), C(command[^=--v=]) for the item that begins so, or C(containers[*].image) for every item. Empty means the whole document."`
 	Within          string          `arg:"within" doc:"The path to a string that holds YAML or JSON, as in a ConfigMap. The key then starts in that text. In C(edits), the default is the task's."`
 	MustExist       *bool           `arg:"must_exist" doc:"Fail if the file, the key or the selected item is missing, and create none of them. In C(edits), the default is the task's."`
+	OnlyExisting    *bool           `arg:"only_existing" doc:"Change nothing, and do not fail, if the file, the key, the selected item or the flag is missing. In C(edits), the default is the task's."`
+	Flag            string          `arg:"flag" doc:"A command's flag, such as C(--region), to set, remove or read in any spelling. The key then leads to the command's list, or to kubeadm's C(extraArgs). A list as C(value) repeats the flag."`
 	Value           json.RawMessage `arg:"value" doc:"The value. A string is read as YAML, unless that would fail or lose characters."`
 	ValueType       string          `arg:"value_type" doc:"How to read the value. C(str) keeps it a string. C(same) gives it the type, quoting and tag of the value that it replaces. C(int), C(float), C(list) and C(dict) demand that type. C(bool), C(yaml) and C(json) demand that a string reads as such."`
 	Index           *int            `arg:"index" doc:"The place in a list to update, insert at or remove. Negative counts from the end."`
@@ -45,7 +47,7 @@ type args struct {
 	Group          string          `arg:"group" doc:"The file's group."`
 	Validate       string          `arg:"validate" doc:"A command that must accept the new text, whose path is C(%s), before it is put in place. No shell runs it."`
 	UnsafeWrites   bool            `arg:"unsafe_writes" doc:"Overwrite in place if the file cannot be replaced atomically, as when it is a mount point."`
-	Backup         bool            `arg:"backup" doc:"Keep a copy of the file before changing it. The copy of a Pod's manifest gets a leading dot, so that kubelet does not run it."`
+	Backup         bool            `arg:"backup" doc:"Keep a copy of the file before changing it. The copy of a Pod's manifest gets a leading dot wherever a kubelet might run it."`
 	BackupDir      ansible.Path    `arg:"backup_dir" doc:"The directory for the copy that C(backup) keeps, if not beside the file. It is made if it is missing."`
 	BackupExt      string          `arg:"backup_ext" doc:"The end of the name of the copy that C(backup) keeps. The default is a dot and the time, as C(.20260131T235959)."`
 	ReturnDocument bool            `arg:"return_document" default:"true" doc:"Set to false to leave the document out of the result and the diff, for a large or secret file. C(list) still returns what it reads."`
@@ -56,7 +58,7 @@ type args struct {
 type result struct {
 	Changed       bool            `json:"changed"`
 	State         string          `json:"state" returned:"always" doc:"The state that was asked for."`
-	Result        json.RawMessage `json:"result,omitempty" returned:"on success" doc:"After edits with C(present), a list with the C(key) of each that changed something, and the whole document after it as C(edit). With C(list), the value, or null. Otherwise the document. The secrets of a kubeconfig, a Secret, an EncryptionConfiguration and kubeadm's configuration are masked, except with C(list) or without C(src)."`
+	Result        json.RawMessage `json:"result,omitempty" returned:"on success" doc:"After edits with C(present), a list with the C(key) of each that changed something, and the whole document after it as C(edit). With C(list), the value, or null. Otherwise the document. The secrets of Kubernetes' own files, and values whose keys name a secret, are masked, except with C(list) or without C(src)."`
 	ModuleResults json.RawMessage `json:"module_results,omitempty" returned:"on success" doc:"A copy of C(result), under the name that openshift-ansible uses."`
 	BackupFile    string          `json:"backup_file,omitempty" returned:"when a backup was made" doc:"The path of the backup, when one was made."`
 }
@@ -78,11 +80,12 @@ var Module = ansible.Define(ansible.Spec{
     key: spec.containers[name=etcd].image
     value: etcd:3.6.4
 
-- name: Set one flag of the API server, whatever value it has now
+- name: Set one flag of the API server, however it is spelled now
   keelson.kube.yedit:
     src: /etc/kubernetes/manifests/kube-apiserver.yaml
-    key: spec.containers[0].command[^=--v=]
-    value: --v=4
+    key: spec.containers[0].command
+    flag: --v
+    value: 4
 
 - name: Make several edits in one write
   keelson.kube.yedit:

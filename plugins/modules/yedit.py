@@ -28,7 +28,7 @@ options:
     type: bool
   backup:
     description:
-      - Keep a copy of the file before changing it. The copy of a Pod's manifest gets a leading dot, so that kubelet does not run it.
+      - Keep a copy of the file before changing it. The copy of a Pod's manifest gets a leading dot wherever a kubelet might run it.
     type: bool
   backup_dir:
     description:
@@ -102,6 +102,10 @@ options:
         description:
           - How to read a string in C(curr_value). The default is C(yaml).
         type: str
+      flag:
+        description:
+          - A command's flag, such as C(--region), to set, remove or read in any spelling. The key then leads to the command's list, or to kubeadm's C(extraArgs). A list as C(value) repeats the flag.
+        type: str
       index:
         description:
           - The place in a list to update, insert at or remove. Negative counts from the end.
@@ -113,6 +117,10 @@ options:
       must_exist:
         description:
           - Fail if the file, the key or the selected item is missing, and create none of them. In C(edits), the default is the task's.
+        type: bool
+      only_existing:
+        description:
+          - Change nothing, and do not fail, if the file, the key, the selected item or the flag is missing. In C(edits), the default is the task's.
         type: bool
       state:
         choices:
@@ -138,6 +146,10 @@ options:
           - The path to a string that holds YAML or JSON, as in a ConfigMap. The key then starts in that text. In C(edits), the default is the task's.
         type: str
     type: list
+  flag:
+    description:
+      - A command's flag, such as C(--region), to set, remove or read in any spelling. The key then leads to the command's list, or to kubeadm's C(extraArgs). A list as C(value) repeats the flag.
+    type: str
   group:
     description:
       - The file's group.
@@ -161,6 +173,10 @@ options:
   must_exist:
     description:
       - Fail if the file, the key or the selected item is missing, and create none of them. In C(edits), the default is the task's.
+    type: bool
+  only_existing:
+    description:
+      - Change nothing, and do not fail, if the file, the key, the selected item or the flag is missing. In C(edits), the default is the task's.
     type: bool
   owner:
     description:
@@ -231,11 +247,12 @@ EXAMPLES = r"""
     key: spec.containers[name=etcd].image
     value: etcd:3.6.4
 
-- name: Set one flag of the API server, whatever value it has now
+- name: Set one flag of the API server, however it is spelled now
   keelson.kube.yedit:
     src: /etc/kubernetes/manifests/kube-apiserver.yaml
-    key: spec.containers[0].command[^=--v=]
-    value: --v=4
+    key: spec.containers[0].command
+    flag: --v
+    value: 4
 
 - name: Make several edits in one write
   keelson.kube.yedit:
@@ -270,7 +287,7 @@ module_results:
   returned: on success
   type: raw
 result:
-  description: After edits with C(present), a list with the C(key) of each that changed something, and the whole document after it as C(edit). With C(list), the value, or null. Otherwise the document. The secrets of a kubeconfig, a Secret, an EncryptionConfiguration and kubeadm's configuration are masked, except with C(list) or without C(src).
+  description: After edits with C(present), a list with the C(key) of each that changed something, and the whole document after it as C(edit). With C(list), the value, or null. Otherwise the document. The secrets of Kubernetes' own files, and values whose keys name a secret, are masked, except with C(list) or without C(src).
   returned: on success
   type: raw
 state:

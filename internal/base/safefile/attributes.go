@@ -117,7 +117,16 @@ func Of(info fs.FileInfo) Attributes {
 
 // inherit gives file the owner, mode and extended attributes (SELinux label and ACL among them) of model.
 func inherit(file *os.File, model string, info fs.FileInfo) error {
-	if _, err := Of(info).applyTo(file); err != nil {
+	_, err := Of(info).applyTo(file)
+	isOwn := info.Sys().(*syscall.Stat_t).Uid == uint32(os.Geteuid())
+	_, noACL := unix.Getxattr(model, "system.posix_acl_access", nil)
+	if errors.Is(err, fs.ErrPermission) && isOwn && noACL != nil {
+		// The user is not in the file's group. Those who were, and those in the new one, get only what both had.
+		mode := info.Mode().Perm()
+		shared := mode >> 3 & mode & 0o7
+		err = file.Chmod(mode&0o700 | shared<<3 | shared)
+	}
+	if err != nil {
 		return fmt.Errorf("cannot keep its owner and mode: %w", err)
 	}
 	fd := int(file.Fd())

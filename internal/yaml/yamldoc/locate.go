@@ -148,7 +148,7 @@ func (l *locator) properties(n *Node) {
 		if !bareTag && (!wantTag || l.src.At(next) != '!') {
 			break
 		}
-		for l.at, wantTag = next, false; !l.src.BlankAt(l.at); {
+		for l.at, wantTag = next, false; !l.src.BlankAt(l.at) && l.src[next:l.at+1] != emptyString; {
 			l.at++
 		}
 	}
@@ -194,6 +194,10 @@ func (l *locator) collection(n *Node, parsed *yaml.Node, twin *Node, depth int) 
 	n.Items = make([]*Node, len(parsed.Content))
 	for i, child := range parsed.Content {
 		if l.err != nil {
+			return
+		}
+		if n.Style != Flow && strings.HasSuffix(child.Value, keyEndMask) { // outside brackets, a:[1] is one word
+			l.lost()
 			return
 		}
 		n.Items[i] = l.node(child, nth(twins, i), l.slot(n, i), depth+1, n.Style)

@@ -2,6 +2,7 @@ package yamldoc
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,7 +20,12 @@ const (
 	questionMask  = maskLead + "\ufdd2" // for a ? inside a word, as in [http://h/x?a=1]
 	surrogateMask = maskLead + "\ufdd3" // for each backslash of "\ud83d\ude00"
 	tabMask       = maskLead + "\ufdd4" // a line of its own, to show the indentation of a block that opens with a tab
+	emptyMask     = maskLead + "\ufdd5" // the value in [!!str, b], whose comma would join the tag
+	keyEndMask    = maskLead + "\ufdd6" // before the colon of {a:[1]}, which gets a space
 )
+
+// emptyString is how an empty item is written in brackets.
+const emptyString = "!!str,"
 
 // mask stands in for the text from start to end.
 type mask struct {
@@ -67,7 +73,7 @@ const toDocumentStart = `(?:[ \t]+#[^\r\n]*|\s|[\r\n][#%][^\r\n]*)*[\r\n]---`
 
 var version12 = lazy.Regexp(`%YAML[ \t]+1\.(2)` + toDocumentStart)
 
-// commonMasks are cheap, and are tried on every text. They hide the byte order mark, %YAML 1.2 and \/.
+// commonMasks are cheap, and are tried on every text. They hide the byte order mark, %YAML 1.2, !!str, and \/.
 func commonMasks(text string) (found masks) {
 	if strings.HasPrefix(text, BOM) {
 		found = masks{{0, len(BOM), ""}}
@@ -78,6 +84,12 @@ func commonMasks(text string) (found masks) {
 				found = append(found, mask{match[2], match[3], "1"})
 			}
 		}
+	}
+	if strings.Contains(text, emptyString) && !strings.Contains(text, maskLead) {
+		for _, match := range regexp.MustCompile(emptyString).FindAllStringIndex(text, -1) {
+			found = append(found, mask{match[1] - 1, match[1] - 1, " " + emptyMask})
+		}
+		found = found.with(nil)
 	}
 	if !strings.Contains(text, `\/`) || strings.Contains(text, slashMask) {
 		return found
@@ -96,6 +108,7 @@ func commonMasks(text string) (found masks) {
 var (
 	surrogatePair    = lazy.Regexp(`\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}`)
 	tabOpensBlock    = lazy.Regexp(`[|>][-+]?(?:[ \t]+#[^\r\n]*|[ \t]*)(?:\r\n?|\n)(?: *(?:\r\n?|\n))*( +)\t`)
+	colonOpensValue  = lazy.Regexp(`[\w.-]:[\[{]`)
 	unknownDirective = lazy.Regexp(`%(\w+)[^\r\n]*` + toDocumentStart)
 )
 
@@ -114,6 +127,9 @@ func rareMasks(text string) (found masks) {
 		if first, second := match[0], match[0]+len(`\ud83d`); second < match[1] {
 			found = append(found, mask{first, first + 1, surrogateMask}, mask{second, second + 1, surrogateMask})
 		}
+	}
+	for _, match := range colonOpensValue().FindAllStringIndex(text, -1) {
+		found = append(found, mask{match[0] + 1, match[0] + 2, keyEndMask + ": "})
 	}
 	for _, match := range tabOpensBlock().FindAllStringSubmatchIndex(text, -1) {
 		found = append(found, mask{match[3], match[3], tabMask + "\n" + text[match[2]:match[3]]})
@@ -154,6 +170,7 @@ func unmask(text string, style Style) (_ string, ok bool) {
 			return "", false
 		}
 	}
-	originals := strings.NewReplacer(slashMask, slash, questionMask, "?", surrogateMask, `\`, tabMask+"\n", "")
+	originals := strings.NewReplacer(slashMask, slash, questionMask, "?", surrogateMask, `\`, tabMask+"\n", "",
+		" "+emptyMask, "", emptyMask, "", keyEndMask+": ", ":", keyEndMask, "")
 	return originals.Replace(text), true
 }

@@ -86,12 +86,30 @@ func explainRefusal(src Source, hidden masks) error {
 		opening, _ := strconv.Atoi(prefix[1])
 		failure.Problem += fmt.Sprintf(" (in the brackets that open on line %d)", opening)
 	}
-	if at := strings.Index(string(src), "\u00a0"); at >= 0 { // it looks like a space, so nobody would find it
-		if line, column := src.Position(at); failure.Line-2 <= line && line <= failure.Line+1 {
-			failure.Problem += fmt.Sprintf("; the no-break space at line %d, column %d may be the cause", line, column)
-		}
-	}
+	failure.Problem += pastingFault(src, failure.Line)
 	return failure
+}
+
+var (
+	spaceAfterIndicator = lazy.Regexp(`(?m)^[^#\n]*?[:-](\x{a0})`)
+	codeFence           = lazy.Regexp("(?m)^```")
+)
+
+// pastingFault names what a web page or a chat leaves in a text. A no-break space looks like any other, and after a
+// key it makes a scalar that fails only at a later line.
+func pastingFault(src Source, failedLine int) string {
+	if found := codeFence().FindStringIndex(string(src)); found != nil {
+		line, _ := src.Position(found[0])
+		return fmt.Sprintf("; remove the Markdown code fence at line %d", line)
+	}
+	at, earliest := strings.Index(string(src), "\u00a0"), failedLine-2
+	if found := spaceAfterIndicator().FindStringSubmatchIndex(string(src)); found != nil {
+		at, earliest = found[2], 0
+	}
+	if line, column := src.Position(max(at, 0)); at >= 0 && earliest <= line && line <= failedLine+1 {
+		return fmt.Sprintf("; the no-break space at line %d, column %d may be the cause", line, column)
+	}
+	return ""
 }
 
 // firstRefused returns the offset of the byte at which text comes to be refused with the message.

@@ -52,6 +52,8 @@ func readsWithoutLoss(text string, root *Node) bool {
 			lossless = int(root.End-root.Body) == len(trimmed) && !slices.ContainsFunc(root.Items, implied)
 		}
 		lossless = lossless && hasSimpleKeys(root)
+	case root.Tag == "!vault": // as ansible-vault prints it
+		lossless = strings.HasPrefix(root.Text, "$ANSIBLE_VAULT;")
 	case root.Kind == Int, root.Kind == Float:
 		lossless = root.Canonical() == text
 	case root.Style == SingleQuoted, root.Style == DoubleQuoted:

@@ -10,7 +10,12 @@ import (
 
 // act returns what should stand at the end of the path, where n stands now. Either is nil for nothing.
 func (w *walk) act(n *yamldoc.Node) (*yamldoc.Node, error) {
+	if n == nil && w.OnlyExisting {
+		return nil, nil
+	}
 	switch w.Action {
+	case SetFlag:
+		return w.setFlag(n)
 	case Set:
 		return w.set(n)
 	case Update:
@@ -32,6 +37,9 @@ func (w *walk) set(n *yamldoc.Node) (*yamldoc.Node, error) {
 	if len(w.Path) == 0 && len(n.Items) > 0 && !w.Value.IsCollection() { // most likely, the key was forgotten
 		return nil, fmt.Errorf("the whole document would become %s; give a key, or a map or list", w.Value.Kind)
 	}
+	if w.Unique && n != nil && n.Resolved().Kind == yamldoc.List && w.Value.Kind != yamldoc.List {
+		return nil, fmt.Errorf("this would replace the whole list at %s; unique needs append or insert", describe(w.Path))
+	}
 	value, err := w.valueFor(n, w.Path)
 	if err != nil {
 		return nil, err
@@ -48,7 +56,7 @@ func (w *walk) add(n *yamldoc.Node) (*yamldoc.Node, error) {
 		return n, nil
 	}
 	item, err := w.itemFor(n)
-	if err != nil || (w.Unique || w.Action == Update) && indexOf(n, item) >= 0 {
+	if err != nil || (w.Unique || w.Action == Update) && slices.ContainsFunc(n.Items, w.standsFor(item, n)) {
 		return n, err
 	}
 	w.warnOfSecondSetting(n, item)
@@ -66,6 +74,8 @@ func (w *walk) update(n *yamldoc.Node) (*yamldoc.Node, error) {
 	switch {
 	case isNothing(n) && len(w.Path) == 0 && w.Value.Kind == yamldoc.Map:
 		return overlay(n, w.Value), nil
+	case isNothing(n) && w.OnlyExisting:
+		return n, nil
 	case isNothing(n):
 		w.editor.warnf("update changed nothing, because there is no map or list at %s. "+
 			"To create a list and add to it once, use append with unique: true", describe(w.Path))
@@ -120,7 +130,9 @@ func (w *walk) updateList(n *yamldoc.Node) (*yamldoc.Node, error) {
 		}
 	case w.Index != nil:
 		var inside bool
-		if at, inside = position(*w.Index, n); !inside {
+		if at, inside = position(*w.Index, n); !inside && w.OnlyExisting {
+			return n, nil
+		} else if !inside {
 			return nil, rangeError(w.Path, *w.Index, n)
 		}
 	default:
@@ -135,7 +147,7 @@ func (w *walk) updateList(n *yamldoc.Node) (*yamldoc.Node, error) {
 
 // missingCurrent warns, or fails if the item must exist. A list that has the new value is what an earlier run left.
 func (w *walk) missingCurrent(list *yamldoc.Node) error {
-	if item, err := w.itemFor(list); err == nil && indexOf(list, item) >= 0 {
+	if item, err := w.itemFor(list); w.OnlyExisting || err == nil && indexOf(list, item) >= 0 {
 		return nil
 	}
 	if w.MustExist {
@@ -157,19 +169,15 @@ func (w *walk) removeFrom(n *yamldoc.Node) (*yamldoc.Node, error) {
 	case w.Index != nil:
 		return w.removeChild(n, yamlpath.Step{Kind: yamlpath.Index, Index: *w.Index})
 	case n.Kind == yamldoc.Map:
-		if w.Unwanted[0].IsCollection() {
+		if w.Value.IsCollection() {
 			return nil, fmt.Errorf("%s is a map, so the value to remove must be the name of a key", describe(w.Path))
 		}
-		return w.removeChild(n, yamlpath.Step{Key: w.Unwanted[0].Text})
+		return w.removeChild(n, yamlpath.Step{Key: w.Value.Text})
 	}
-	items := slices.Clone(n.Items)
-	for _, unwanted := range w.Unwanted {
-		unwanted = w.editor.fit(unwanted)
-		items = slices.DeleteFunc(items, func(item *yamldoc.Node) bool { return yamldoc.Equal(item, unwanted) })
-	}
+	items := slices.DeleteFunc(slices.Clone(n.Items), w.standsFor(w.Value, n))
 	if w.MustExist && len(items) == len(n.Items) {
 		return nil, fmt.Errorf("no item of %s equals the value: %s",
-			describe(w.Path), offerItems(w.Unwanted[0].Text, n, nil))
+			describe(w.Path), offerItems(w.Value.Text, n, nil))
 	}
 	return withItems(n, items), nil
 }
@@ -184,6 +192,25 @@ func (w *walk) removeChild(n *yamldoc.Node, step yamlpath.Step) (*yamldoc.Node, 
 	}
 	return edited, err
 }
+
+// standsFor returns the test of whether an item of a list is the edit's value. An item with the very text that was
+// given wins, whatever its type. Without one, a text still picks no other spelling of a number.
+func (w *walk) standsFor(value, list *yamldoc.Node) func(item *yamldoc.Node) bool {
+	isEqual := func(item *yamldoc.Node) bool { return yamldoc.Equal(item, value) }
+	if w.Typing == Stated || w.Given == nil || w.Given.IsCollection() {
+		return isEqual
+	}
+	isText := w.Given.Kind == yamldoc.String
+	isSpelledSo := func(item *yamldoc.Node) bool {
+		return !item.Resolved().IsCollection() && item.Resolved().Text == w.Given.Text && (isText || isEqual(item))
+	}
+	if slices.ContainsFunc(list.Items, isSpelledSo) || isText && isNumber(value) {
+		return isSpelledSo
+	}
+	return isEqual
+}
+
+func isNumber(n *yamldoc.Node) bool { return n.Kind == yamldoc.Int || n.Kind == yamldoc.Float }
 
 func indexOf(list, value *yamldoc.Node) int {
 	return slices.IndexFunc(list.Items, func(item *yamldoc.Node) bool { return yamldoc.Equal(item, value) })

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"keelson/internal/yaml/yamldoc"
-	"keelson/internal/yaml/yamlpath"
 )
 
 // anchors holds the version of each anchored node in one version of a document.
@@ -15,8 +14,8 @@ type anchors map[*yamldoc.Anchor]*yamldoc.Node
 
 // setsWholeValue reports whether the edit lays a map or list over what is there, aliases included.
 func (w *walk) setsWholeValue() bool {
-	if last := len(w.Path) - 1; last >= 0 && w.Path[last].Kind == yamlpath.Prefix && w.Path[last].Field == nil {
-		return false // what is there is a scalar
+	if w.Path.PicksByText() {
+		return false
 	}
 	return (w.Action == Set || w.Action == Update) && w.Current == nil && w.Value.IsCollection()
 }

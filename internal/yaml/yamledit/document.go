@@ -1,12 +1,16 @@
 package yamledit
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"keelson/internal/yaml/yamldoc"
 	"keelson/internal/yaml/yamlpath"
 )
+
+// ErrNoDocument says that a file lacks the one that is named.
+var ErrNoDocument = errors.New("no document")
 
 // Document returns the index of the document that selector names: by an index
 // from 0, or by a map from paths to the values that it must have there.
@@ -18,8 +22,8 @@ func Document(file *yamldoc.File, selector *yamldoc.Node, separator string) (int
 		if at, inside := position(index, all); err == nil && inside {
 			return at, nil
 		}
-		return 0, fmt.Errorf("there is no document %s: they count from 0, and the last is %d",
-			selector.Text, len(file.Documents)-1)
+		return 0, fmt.Errorf("there is %w %s: they count from 0, and the last is %d",
+			ErrNoDocument, selector.Text, len(file.Documents)-1)
 	}
 	if selector.Kind != yamldoc.Map {
 		return 0, fmt.Errorf("document must be an index or a map of fields, not %s", selector.Kind)
@@ -36,7 +40,7 @@ func Document(file *yamldoc.File, selector *yamldoc.Node, separator string) (int
 	}
 	switch len(found) {
 	case 0:
-		return 0, fmt.Errorf("no document matches %s", selector.AppendJSON(nil))
+		return 0, fmt.Errorf("%w matches %s", ErrNoDocument, selector.AppendJSON(nil))
 	case 1:
 		return found[0], nil
 	}

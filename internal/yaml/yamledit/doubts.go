@@ -34,6 +34,9 @@ func (e *Editor) warnOfSpelling(m miss) (warned bool) {
 			e.warnf("the * in %s is a key of that name. For every item or value, write %s",
 				m.path, m.path.Replace(depth, yamlpath.Step{Kind: yamlpath.Every}))
 			return true
+		case step.Key == "**", depth == 0 && len(m.path) > 1 && step.Key == "$", depth == 0 && isPointer(m):
+			e.warnf("%q in %s is a key of that name. Paths are written as a.b[0].c, and a[*].c", step.Key, m.path)
+			return true
 		case strings.IndexAny(step.Key, `"'`) == 0:
 			e.warnf("the quote in %s is part of a key, since it does not close at the end of that key", m.path)
 			return true
@@ -52,6 +55,29 @@ func (e *Editor) warnOfSpelling(m miss) (warned bool) {
 		}
 	}
 	return false
+}
+
+// isPointer reports whether a path reads as a JSON pointer, such as /items/0/name, into a key that exists.
+func isPointer(m miss) bool {
+	parts := strings.Split(m.path[0].Key, "/")
+	return len(parts) > 1 && parts[0] == "" && m.parent().Kind == yamldoc.Map && valueOf(m.parent(), parts[1]) != nil
+}
+
+// warnOfFlagSpelling catches a [^=--name=] at a command that spells the flag otherwise, or has its value apart.
+func (w *walk) warnOfFlagSpelling(list *yamldoc.Node, depth int) {
+	step := w.Path[depth]
+	name := readFlagWord(step.Value).name
+	if step.Kind != yamlpath.Prefix || step.Field != nil || name == "" {
+		return
+	}
+	for _, found := range usesIn(list.Items) {
+		isPicked := matches(list.Items[found.start], step)
+		isMissed := !isPicked && found.name == name && readFlagWord(step.Value).value == ""
+		if isMissed || isPicked && found.isSplit() {
+			w.editor.warnf("%s does not pick the whole flag %s%s, as the list spells it. For any spelling, end key at the "+
+				"list, and give flag: %[2]s%[3]s", w.Path[:depth+1], found.dashes, found.name)
+		}
+	}
 }
 
 // warnOfFlatSiblings catches evictionHard.memory.available, where the new key's siblings have dots in their names.

@@ -34,7 +34,7 @@ func (m miss) missingError() error {
 	case parent.IsBlank(), parent.IsCollection() && len(parent.Items) == 0:
 		reason = describe(where) + " is empty"
 	case parent.Kind != containerOf(step):
-		reason = fmt.Sprintf("%s is %s", describe(where), parent.Kind)
+		reason = fmt.Sprintf("%s is %s%s", describe(where), parent.Kind, withinHint(parent, where))
 	case step.Kind == yamlpath.Index:
 		reason = fmt.Sprintf("the list has length %d", len(parent.Items))
 	case step.Kind == yamlpath.Key:

@@ -167,8 +167,12 @@ func pick(list *yamldoc.Node, step yamlpath.Step, where yamlpath.Path) (at int, 
 		at, found = position(step.Index, list)
 		return at, found, nil
 	}
+	isSpelledSo := func(item *yamldoc.Node) bool {
+		return step.Kind == yamlpath.Match && matches(item, step) && fieldOf(item, step.Field).Text == step.Value
+	}
+	hasOneSpelledSo := slices.ContainsFunc(list.Items, isSpelledSo)
 	for i, item := range list.Items {
-		if !matches(item, step) {
+		if !matches(item, step) || hasOneSpelledSo && !isSpelledSo(item) {
 			continue
 		}
 		if found {
@@ -187,7 +191,7 @@ func matches(item *yamldoc.Node, selector yamlpath.Step) bool {
 	case selector.Kind == yamlpath.Prefix:
 		return strings.HasPrefix(field.Text, selector.Value)
 	default:
-		return field.Text == selector.Value || field.Canonical() == selector.Value
+		return field.Text == selector.Value || !isNumber(field) && field.Canonical() == selector.Value
 	}
 }
 

@@ -25,6 +25,14 @@ func overlay(old, value *yamldoc.Node) *yamldoc.Node {
 	return withItems(old, overlayItems(old.Items, value.Items))
 }
 
+// overlayInside is for the values in a map or list. Those come as JSON, in which a date is a string.
+func overlayInside(old, value *yamldoc.Node) *yamldoc.Node {
+	if old.Resolved().Kind == yamldoc.Timestamp && value.Kind == yamldoc.String && old.Resolved().Text == value.Text {
+		return old
+	}
+	return overlay(old, value)
+}
+
 // inPlaceOf returns value as the successor of old, whose anchor it takes over.
 func inPlaceOf(old, value *yamldoc.Node) *yamldoc.Node {
 	if old == nil {
@@ -64,7 +72,7 @@ func overlayPairs(old, value *yamldoc.Node) []*yamldoc.Node {
 	for pair := range slices.Chunk(value.Items, 2) {
 		name := pair[0].Name()
 		if at, ok := places[name]; ok {
-			kept[at] = overlay(kept[at], pair[1])
+			kept[at] = overlayInside(kept[at], pair[1])
 			inOrder, previous = inOrder && at > previous, at
 			before[at], last = last, nil
 		} else if inherited[name] == nil || !yamldoc.Equal(inherited[name], pair[1]) {
@@ -173,7 +181,7 @@ func overlayGap(old, values []*yamldoc.Node) []*yamldoc.Node {
 			}
 		}
 		i, j = bestI, bestJ
-		items[j] = overlay(old[i], values[j])
+		items[j] = overlayInside(old[i], values[j])
 	}
 	return items
 }

@@ -2,7 +2,6 @@ package yamledit
 
 import (
 	"keelson/internal/yaml/yamldoc"
-	"keelson/internal/yaml/yamlsplice"
 )
 
 // Rewrite edits a text's first document, and returns a text in which only the bytes of the edited values differ.
@@ -17,5 +16,5 @@ func Rewrite(text string, editsFor func(root *yamldoc.Node) []Edit) (string, err
 			return "", err
 		}
 	}
-	return yamlsplice.Splice(file, 0, editor.Root)
+	return editor.Text()
 }

@@ -22,7 +22,11 @@ func (w *walk) valueFor(old *yamldoc.Node, where yamlpath.Path) (*yamldoc.Node, 
 		}
 		return w.Value, nil
 	}
-	value, err := sameAs(old, w.Given, where)
+	given := w.Given
+	if w.Value.Tag == vaultTag {
+		given = w.Value
+	}
+	value, err := sameAs(old, given, where)
 	return w.editor.fit(value), err
 }
 
@@ -60,7 +64,7 @@ func sameAs(old, given *yamldoc.Node, where yamlpath.Path) (*yamldoc.Node, error
 	if !old.IsCollection() {
 		kept := &yamldoc.Node{Kind: old.Kind, Text: value.Text, Tag: old.Tag, Style: old.Style}
 		kept.KeepsStyle = old.Origin != nil
-		return kept, nil
+		return kept, checkIsEncrypted(old, kept, where)
 	}
 	return sameInside(old, value, where)
 }

@@ -26,7 +26,8 @@ func (w *walk) along(path yamlpath.Path) *walk {
 // createsFrom reports whether the edit makes what is missing, given the steps that remain.
 // Nothing is made on the way to a [*], which would find it empty.
 func (w *walk) createsFrom(rest yamlpath.Path) bool {
-	return (w.Action == Set || w.Action == Append || w.Action == Insert) && !rest.HasEvery()
+	adds := w.Action == Set || w.Action == Append || w.Action == Insert || w.Action == SetFlag && len(w.Flag.Values) > 0
+	return adds && !w.OnlyExisting && !rest.HasEvery()
 }
 
 // start returns the edited version of a whole document.
@@ -72,8 +73,8 @@ func (w *walk) descend(n *yamldoc.Node, depth int) (*yamldoc.Node, error) {
 			return nil, fmt.Errorf("cannot reach %s, because %s is a list, not a map; for every item, write [*]",
 				w.Path, describe(w.Path[:depth]))
 		case !isEmpty(n):
-			return nil, fmt.Errorf("cannot reach %s, because %s is %s, not %s",
-				w.Path, describe(w.Path[:depth]), n.Kind, want)
+			return nil, fmt.Errorf("cannot reach %s, because %s is %s, not %s%s",
+				w.Path, describe(w.Path[:depth]), n.Kind, want, withinHint(n, w.Path[:depth]))
 		}
 		parent = inPlaceOf(n, &yamldoc.Node{Kind: want})
 	}
@@ -85,7 +86,7 @@ func (w *walk) descend(n *yamldoc.Node, depth int) (*yamldoc.Node, error) {
 
 // giveUp ends a walk that cannot take the step at depth. An update warns of that.
 func (w *walk) giveUp(depth int) (err error) {
-	if w.Action == Update && !w.Path[depth:].HasEvery() {
+	if w.Action == Update && !w.OnlyExisting && !w.Path[depth:].HasEvery() {
 		_, err = w.update(nil)
 	}
 	return err
@@ -155,6 +156,7 @@ func newKey(n *yamldoc.Node, step yamlpath.Step) *yamldoc.Node {
 func (w *walk) intoList(n *yamldoc.Node, depth int) (*yamldoc.Node, error) {
 	step := w.Path[depth]
 	at, found, err := pick(n, step, w.Path[:depth])
+	w.warnOfFlagSpelling(n, depth)
 	switch {
 	case err != nil:
 		return nil, err
@@ -181,7 +183,7 @@ func (w *walk) addItem(list *yamldoc.Node, depth int) (*yamldoc.Node, error) {
 	step := w.Path[depth]
 	var seed *yamldoc.Node
 	if step.Kind != yamlpath.Index {
-		seed = w.smallestMatch(step)
+		seed = w.smallestMatch(step, list)
 	} else if step.Index != len(list.Items) {
 		return nil, rangeError(w.Path[:depth], step.Index, list)
 	}
@@ -203,22 +205,34 @@ func (w *walk) addItem(list *yamldoc.Node, depth int) (*yamldoc.Node, error) {
 	case seed != nil && !matches(item, step):
 		return nil, fmt.Errorf("%s matches nothing, and would not match the item that this adds, "+
 			"so every run would add another", w.Path[:depth+1])
-	case step.Kind == yamlpath.Prefix && depth < len(w.Path)-1 && fieldOf(item, step.Field).Text == step.Value:
-		w.editor.warnf("%s matches nothing, so an item was added whose %s is just %q. To fail instead, set must_exist",
-			w.Path[:depth+1], step.Field, step.Value)
+	case step.Kind == yamlpath.Prefix && step.Field != nil && (depth < len(w.Path)-1 || fieldOf(w.Value, step.Field) == nil):
+		return nil, fmt.Errorf("%w. No item is made from the beginning of a field: to add one, select it by its whole %s",
+			miss{path: w.Path, trail: append(make([]*yamldoc.Node, depth), list)}.missingError(), step.Field)
 	}
 	return list.WithItems(append(slices.Clip(list.Items), item)), nil
 }
 
-// smallestMatch returns the smallest list item that a selector matches.
-func (w *walk) smallestMatch(selector yamlpath.Step) *yamldoc.Node {
+// smallestMatch returns the smallest list item that a selector matches. Its field is a string where the other items'
+// are, and where only an unusual spelling would make it something else, as ON would a boolean.
+func (w *walk) smallestMatch(selector yamlpath.Step, list *yamldoc.Node) *yamldoc.Node {
 	value := yamldoc.NewString(selector.Value)
-	if selector.Kind == yamlpath.Match && !selector.Quoted {
-		if guess := w.editor.fit(yamldoc.Guess(selector.Value)); guess.Text == selector.Value {
+	if selector.Kind == yamlpath.Match && !selector.Quoted && !hasOnlyStrings(list, selector.Field) {
+		if guess := w.editor.fit(yamldoc.Guess(selector.Value)); guess.Canonical() == selector.Value {
 			value = guess
 		}
 	}
 	return nestedIn(selector.Field, value)
+}
+
+func hasOnlyStrings(list *yamldoc.Node, field yamlpath.Path) (has bool) {
+	for _, item := range list.Items {
+		if value := fieldOf(item, field); value != nil && value.Kind != yamldoc.String {
+			return false
+		} else if value != nil {
+			has = true
+		}
+	}
+	return has
 }
 
 // nestedIn puts value in a chain of maps with one key each.
@@ -230,19 +244,16 @@ func nestedIn(keys yamlpath.Path, value *yamldoc.Node) *yamldoc.Node {
 }
 
 // withSelectedField adds name: etcd to a map that is set at [name=etcd], so that the next run finds it.
-// At [name^=etcd] it adds the whole name of the old item.
+// The name is the old item's, and so is whole at [name^=etcd] too.
 func (w *walk) withSelectedField(value, old *yamldoc.Node) *yamldoc.Node {
 	if len(w.Path) == 0 {
 		return value
 	}
-	switch selector := w.Path[len(w.Path)-1]; selector.Kind {
-	case yamlpath.Match:
-		return withField(value, w.smallestMatch(selector))
-	case yamlpath.Prefix:
-		return withField(value, nestedIn(selector.Field, fieldOf(old, selector.Field).Detached()))
-	default:
+	selector := w.Path[len(w.Path)-1]
+	if selector.Kind != yamlpath.Match && selector.Kind != yamlpath.Prefix {
 		return value
 	}
+	return withField(value, nestedIn(selector.Field, fieldOf(old, selector.Field).Detached()))
 }
 
 // withField adds to value the part that it lacks of field, a chain of maps with one key each.

@@ -11,31 +11,35 @@ import (
 )
 
 // editWithin makes the edit to the text in the string n, and returns the string that should replace n.
+// The text is parsed once for any number of edits, and [Editor.Text] checks what the last one has made of it.
 func (w *walk) editWithin(n *yamldoc.Node) (*yamldoc.Node, error) {
-	var text string
-	err := w.editor.openWithin(n, w.Path, func(inner *Editor) (err error) {
-		if _, err = inner.Apply(*w.inner); err == nil {
-			text, err = yamlsplice.Splice(inner.file, inner.document, inner.Root)
+	edited := n
+	err := w.editor.openWithin(n, w.Path, func(inner *Editor) error {
+		changed, err := inner.Apply(*w.inner)
+		if !changed {
+			w.editor.opened[n] = inner
+			return err
 		}
-		return err
+		if text := yamlsplice.Draft(inner.file, inner.document, inner.Root); text != n.Text {
+			edited = inPlaceOf(n, &yamldoc.Node{Kind: yamldoc.String, Text: text, Tag: n.Tag, Style: n.Style, KeepsStyle: true})
+		}
+		delete(w.editor.opened, n)
+		w.editor.opened[edited] = inner
+		return nil
 	})
-	if err != nil || text == n.Text {
-		return n, err
-	}
-	edited := &yamldoc.Node{Kind: yamldoc.String, Text: text, Tag: n.Tag, Style: n.Style, KeepsStyle: true}
-	return inPlaceOf(n, edited), nil
+	return edited, err
 }
 
 // readWithin is [Editor.Read] for the text in each string that the target's Within leads to.
 func (e *Editor) readWithin(target Target) (*yamldoc.Node, error) {
-	texts, err := e.findTexts(target.Within)
+	texts, err := e.findTexts(target.Within, true)
 	if err != nil {
 		return nil, err
 	}
 	var values []*yamldoc.Node
 	for _, text := range texts {
 		err := e.openWithin(text, target.Within, func(inner *Editor) error {
-			value, err := inner.Read(Target{Path: target.Path, MustExist: target.MustExist})
+			value, err := inner.Read(Target{Path: target.Path, MustExist: target.MustExist, Flag: target.Flag})
 			if value != nil {
 				values = append(values, value)
 			}
@@ -48,9 +52,9 @@ func (e *Editor) readWithin(target Target) (*yamldoc.Node, error) {
 	return gather(target.Within, values), nil
 }
 
-// findTexts returns what within leads to. That is never created, so it must exist.
-func (e *Editor) findTexts(within yamlpath.Path) ([]*yamldoc.Node, error) {
-	found, err := e.survey(Target{Path: within, MustExist: true})
+// findTexts returns what within leads to. That is never created.
+func (e *Editor) findTexts(within yamlpath.Path, mustExist bool) ([]*yamldoc.Node, error) {
+	found, err := e.survey(Target{Path: within, MustExist: mustExist}, false)
 	if err != nil {
 		return nil, fmt.Errorf("within: %w", err)
 	}
@@ -63,16 +67,19 @@ func (e *Editor) openWithin(n *yamldoc.Node, where yamlpath.Path, use func(inner
 		return fmt.Errorf("within needs a string that holds YAML or JSON, but %s is %s; name it in key instead",
 			where, n.Kind)
 	}
-	file, err := parseWithin(n.Text, where[len(where)-1].Key)
-	if err != nil {
-		return fmt.Errorf("within %s: %w", where, err)
+	inner := e.opened[n]
+	if inner == nil {
+		file, err := parseWithin(n.Text, where[len(where)-1].Key)
+		if err != nil {
+			return fmt.Errorf("within %s: %w", where, err)
+		}
+		filled := file.Filled()
+		if len(filled) > 1 {
+			e.warnf("within %s: there are %d documents, and the first was used", where, len(filled))
+		}
+		inner = New(file, filled[0])
 	}
-	filled := file.Filled()
-	if len(filled) > 1 {
-		e.warnf("within %s: there are %d documents, and the first was used", where, len(filled))
-	}
-	inner := New(file, filled[0])
-	err = use(inner)
+	err := use(inner)
 	for _, warning := range inner.Warnings {
 		e.warnf("within %s: %s", where, warning)
 	}

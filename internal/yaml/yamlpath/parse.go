@@ -132,7 +132,7 @@ func (p parser) bracket(text string) (Step, string, error) {
 func quotedBracket(text string) (Step, string, error) {
 	key, rest, err := unquote(text)
 	if value, found := strings.CutPrefix(rest, "="); found {
-		return withValue(Step{Kind: Match, Field: Path{{Key: key}}}, value)
+		return withValue(Step{Kind: Match, Field: Path{{Key: key, Quoted: true}}}, value)
 	}
 	if value, found := strings.CutPrefix(rest, "^="); found {
 		return withValue(Step{Kind: Prefix, Field: Path{{Key: key}}}, value)

@@ -52,6 +52,11 @@ func (p Path) HasEvery() bool {
 	return slices.ContainsFunc(p, func(step Step) bool { return step.Kind == Every })
 }
 
+// PicksByText reports whether the path ends in [^=TEXT], and so at a scalar.
+func (p Path) PicksByText() bool {
+	return len(p) > 0 && p[len(p)-1].Kind == Prefix && p[len(p)-1].Field == nil
+}
+
 // Replace returns a copy of the path with other steps in place of the one at depth.
 func (p Path) Replace(depth int, steps ...Step) Path {
 	return slices.Concat(p[:depth], steps, p[depth+1:])

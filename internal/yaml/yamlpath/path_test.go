@@ -45,7 +45,7 @@ func TestParse(t *testing.T) {
 		{`["a"^=x]`, ".", Path{{Kind: Prefix, Field: Path{a}, Value: "x"}}},
 		{"a[b=x.y=z].b", ".", Path{a, {Kind: Match, Field: Path{b}, Value: "x.y=z"}, b}},
 		{`[a.b = "x]"]`, ".", Path{{Kind: Match, Field: Path{a, b}, Value: "x]", Quoted: true}}},
-		{`["a.b"=1]`, ".", Path{{Kind: Match, Field: Path{{Key: "a.b"}}, Value: "1"}}},
+		{`["a.b"=1]`, ".", Path{{Kind: Match, Field: Path{{Key: "a.b", Quoted: true}}, Value: "1"}}},
 	} {
 		got, err := Parse(c.text, c.separator)
 		if diff := cmp.Diff(c.want, got); err != nil || diff != "" {

@@ -49,7 +49,7 @@ func FuzzSplice(f *testing.F) {
 		if yamldoc.IsLimit(err) {
 			return
 		} else if err != nil {
-			t.Fatalf("%q became %q: %v", text, yamlsplice.Unverified(file, editor.Root), err)
+			t.Fatalf("%q became %q: %v", text, yamlsplice.Draft(file, 0, editor.Root), err)
 		}
 		parse := yamldoc.ParseYAML
 		if file.JSON {

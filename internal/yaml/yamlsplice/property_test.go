@@ -49,7 +49,7 @@ func TestRandomEdits(t *testing.T) {
 		}
 		got, err := yamlsplice.Splice(file, 0, editor.Root)
 		if err != nil {
-			t.Fatalf("seed %d: %v\n%s\n--- gave\n%s", seed, err, text, yamlsplice.Unverified(file, editor.Root))
+			t.Fatalf("seed %d: %v\n%s\n--- gave\n%s", seed, err, text, yamlsplice.Draft(file, 0, editor.Root))
 		}
 		if err := check(text, got, root, kept); err != nil {
 			t.Fatalf("seed %d: %v\n%s\n--- gave\n%s", seed, err, text, got)
@@ -118,7 +118,7 @@ func edited(text string, edit yamledit.Edit) (string, error) {
 	if _, err := editor.Apply(edit); err != nil {
 		return "", err
 	}
-	return yamlsplice.Splice(file, 0, editor.Root)
+	return editor.Text()
 }
 
 func check(before, after string, want *model, kept map[string]string) error {

@@ -30,6 +30,13 @@ func Splice(file *yamldoc.File, document int, root *yamldoc.Node) (string, error
 	return SpliceAll(file, intended)
 }
 
+// Draft is [Splice] without reading the text back, for a text that further edits may yet change.
+func Draft(file *yamldoc.File, document int, root *yamldoc.Node) string {
+	s := newSplicer(file)
+	s.node(file.Documents[document], root, place{indent: -1})
+	return s.finish()
+}
+
 // SpliceAll is [Splice] with a version, edited or not, of every document.
 func SpliceAll(file *yamldoc.File, intended []*yamldoc.Node) (string, error) {
 	if slices.Equal(intended, file.Documents) {

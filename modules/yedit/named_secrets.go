@@ -1,0 +1,75 @@
+package yedit
+
+import (
+	"slices"
+	"strings"
+
+	"keelson/internal/base/lazy"
+	"keelson/internal/yaml/yamldoc"
+)
+
+// secretWords end the names that plainly are a secret's, once those have lost their case and their separators.
+var secretWords = []string{
+	"password", "passwd", "passphrase", "token", "clientsecret", "secretkey", "secretaccesskey", "apikey", "privatekey",
+}
+
+var withoutSeparators = strings.NewReplacer("_", "", "-", "", ".", "")
+
+// namesASecret is false for tokenFile, and for existingSecret, which only says where one is.
+func namesASecret(name string) bool {
+	name = strings.ToLower(name)
+	if rest, has := strings.CutSuffix(name, "secret"); has && strings.Trim(rest[max(0, len(rest)-1):], "_-.") == "" {
+		return true
+	}
+	name = withoutSeparators.Replace(name)
+	return slices.ContainsFunc(secretWords, func(word string) bool { return strings.HasSuffix(name, word) })
+}
+
+// mentionsASecret is a quick test for a whole text.
+func mentionsASecret(text string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc([]string{"pass", "token", "secret", "key"},
+		func(word string) bool { return strings.Contains(text, word) })
+}
+
+// appendNamedSecrets adds the values under n whose keys name a secret, and those of pairs such as a container's env.
+func appendNamedSecrets(secrets []*yamldoc.Node, n *yamldoc.Node) []*yamldoc.Node {
+	for i, item := range n.Items {
+		if item.IsCollection() {
+			secrets = appendNamedSecrets(secrets, item)
+		}
+		if value := item.Resolved(); n.Kind == yamldoc.Map && i%2 == 1 && canBeSecret(value) {
+			key := n.Items[i-1].Name()
+			isSecretPair := key == "value" &&
+				slices.ContainsFunc(allAt(n, "name"), func(name *yamldoc.Node) bool { return namesASecret(name.Text) })
+			if isSecretPair || namesASecret(key) {
+				secrets = append(secrets, value)
+			}
+		}
+	}
+	return secrets
+}
+
+// canBeSecret is false for the switch automountServiceAccountToken.
+func canBeSecret(n *yamldoc.Node) bool {
+	return !n.IsCollection() && n.Kind != yamldoc.Bool && n.Kind != yamldoc.Null && n.Text != ""
+}
+
+var passwordInURL = lazy.Regexp(`(://[^/@\s:]*:)([^/\s]+)@`)
+
+// inWord masks the secret in --token=abc and DB_PASSWORD=abc, and the password of a URL.
+func (m *masker) inWord(text string) string {
+	if name, value, isSetting := strings.Cut(text, "="); isSetting && !strings.ContainsAny(name, " \n") &&
+		value != "" && namesASecret(name) {
+		return name + "=" + m.maskOf(value)
+	} else if !strings.Contains(text, "@") {
+		return text
+	}
+	return passwordInURL().ReplaceAllStringFunc(text, func(found string) string {
+		parts := passwordInURL().FindStringSubmatch(found)
+		if strings.HasPrefix(parts[2], maskText) { // in a document that the string holds
+			return found
+		}
+		return parts[1] + m.maskOf(parts[2]) + "@"
+	})
+}
