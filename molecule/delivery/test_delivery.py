@@ -138,13 +138,48 @@ def test_a_cache_that_another_user_could_fill_is_refused(lab, plant):
     assert "/tmp/keelson-0 cannot be made, or is not this user's own" in failure(lab, keelson_cache_dir="/tmp")
 
 
-def test_a_noexec_or_missing_home_names_the_setting(blank):
+def test_a_noexec_home_names_the_setting(blank):
     blank["h1"].run("mkdir -p /root/.ansible; mount -t tmpfs -o noexec tmpfs /root/.ansible")
     assert "mounted noexec. Set the variable keelson_cache_dir" in failure(blank)
-    assert "no home directory of its own" in failure(blank, ansible_become=True, ansible_become_user="nobody")
     assert "give a path that begins with / or ~/" in failure(blank, keelson_cache_dir="~deploy/cache")
     blank.play(play_of(EDIT), variables={"keelson_cache_dir": "/var/tmp/it's here"})
     assert blank["h1"].exists("/var/tmp/it's here/keelson-0")
+
+
+def test_a_noexec_home_names_the_setting_under_busybox(blank):
+    h1 = blank["h1"]
+    h1.run("mkdir -p /root/.ansible; mount -t tmpfs -o noexec tmpfs /root/.ansible; ln -sf /bin/busybox /bin/sh")
+    assert "mounted noexec. Set the variable keelson_cache_dir" in failure(blank)
+    assert blank.play(play_of(EDIT), variables={"keelson_cache_dir": "/var/tmp"}).changed == {"h1"}
+
+
+def test_keys_of_other_types_stay_so(blank):
+    blank.play(play_of("- keelson.kube.yedit: {src: /srv/f.yml, key: a, value: {80: web, '81': b, true: c}}"))
+    assert blank["h1"].read("/srv/f.yml") == 'a:\n  80: web\n  "81": b\n  true: c\n'
+
+
+def test_a_user_outside_the_files_group_edits_it_and_opens_it_to_no_one(blank):
+    h1 = blank["h1"]
+    h1.write("/home/deploy/f.yml", "a: 0\n", 0o640)
+    h1.run("chown deploy:guarded /home/deploy/f.yml")
+    blank.play(play_of(EDIT), "--user=deploy")
+    assert h1.read("/home/deploy/f.yml") == "a: 1\n"
+    assert h1.run("stat -c %U:%G:%a /home/deploy/f.yml").stdout == "deploy:deploy:600\n"
+
+
+def test_a_pods_backup_is_hidden_only_where_a_kubelet_might_read_it(blank):
+    h1 = blank["h1"]
+    edit = play_of("- keelson.kube.yedit: {src: '{{ d }}/p.yml', key: a, value: 1, backup: true, backup_ext: .orig}")
+
+    def backup_in(folder):
+        h1.write(f"{folder}/p.yml", "apiVersion: v1\nkind: Pod\n")
+        blank.play(edit, variables={"d": folder})
+        return [path.name for path in h1.path(folder).iterdir() if path.name != "p.yml"]
+
+    assert backup_in("/srv/plain") == ["p.yml.orig"]
+    assert backup_in("/srv/manifests") == [".p.yml.orig"]
+    h1.run("mkdir -p /var/lib/kubelet")
+    assert backup_in("/srv/pods") == [".p.yml.orig"]
 
 
 def test_login_shells_and_a_narrow_path_are_no_obstacle(blank):

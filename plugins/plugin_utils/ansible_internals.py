@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import copy
 import functools
+import re
 from collections.abc import Callable, Mapping, Sequence
 from shlex import quote
 from typing import Any, TypeVar, cast
@@ -24,6 +25,7 @@ Class = TypeVar("Class")
 VERSION = tuple(int(number) for number in release.__version__.split(".")[:2])
 # The folder of this run of ansible-playbook, which Ansible removes at exit.
 RUN_FOLDER: str = constants.DEFAULT_LOCAL_TMP
+_FORCES_TERMINAL = re.compile(r"(^|\s)-t+(\s|$)|(?i:RequestTTY\W+force)")
 
 
 def private(function: Function) -> Function:
@@ -170,11 +172,13 @@ class Action(ActionBase):
         return str(super()._compute_environment_string(raw_environment_out)) + self._extra_environment
 
     def can_pipe(self) -> bool:
-        become = self._connection.become
-        if not become:
-            return bool(self._connection.has_pipelining)
+        become, is_ssh = self._connection.become, self._connection.transport == "ssh"
+        # A terminal would also echo the input, with any secret in it.
+        options = ("ssh_args", "ssh_common_args", "ssh_extra_args") if is_ssh else ()
+        if any(_FORCES_TERMINAL.search(self._connection.get_option(name) or "") for name in options):
+            return False
         # su reads its password from a terminal, and the local connection gives any prompt one.
-        keeps_stdin = become.name == "sudo" and (self._connection.transport == "ssh" or not become.expect_prompt())
+        keeps_stdin = not become or become.name == "sudo" and (is_ssh or not become.get_option("become_pass"))
         return bool(self._connection.has_pipelining and keeps_stdin)
 
     def run_piped(self, command: str, stdin: bytes) -> Data:

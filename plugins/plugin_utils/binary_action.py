@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import json
+import os
 import platform
 import subprocess
 from collections.abc import Mapping
@@ -51,7 +52,10 @@ def failure(message: str) -> Exception:
 def controller_architecture() -> str | None:
     """Return which binary this machine can run, if any."""
     found = [name for name, machines in binaries.ARCHITECTURES.items() if platform.machine() in machines]
-    return found[0] if found and platform.system() == "Linux" else None
+    if not found or platform.system() != "Linux":
+        return None
+    binaries.digests()  # an install from git builds them now
+    return found[0] if os.access(binaries.path(found[0]), os.X_OK) else None  # it may lie on a noexec mount
 
 
 def _answer_in(output: str) -> Data | None:
@@ -92,6 +96,8 @@ class BinaryAction(Action):
             packed = spool.once("gzip", detail, make=lambda: binaries.pack(detail))
             done = self._shell(launcher.install_and_run(cache_dir, module, packed), packed + stdin)
             what, detail = launcher.signal(done["stdout"])
+        if done["rc"] == 126 and "Permission denied" in done["stderr"] + done["stdout"]:
+            what, detail = "noexec", cache_dir  # BusyBox's test does not see the mount's options
         if what in launcher.PROBLEMS:
             raise failure(launcher.PROBLEMS[what].format(detail))
         return _answer_in(detail) or _no_answer(done["rc"], done["stderr"] or done["stdout"])
@@ -101,7 +107,6 @@ class BinaryAction(Action):
         architecture = controller_architecture()
         if not architecture:
             return self.call_on_host(module, args)
-        binaries.digests()  # an install from git builds them now
         command = [str(binaries.path(architecture)), module, "-"]
         done = subprocess.run(command, input=self._encode(args), capture_output=True, check=False)
         return _answer_in(done.stdout.decode()) or _no_answer(done.returncode, done.stderr.decode())
@@ -128,11 +133,12 @@ class BinaryAction(Action):
         if self.can_pipe() and not spool.get("needs tty", self.target):
             try:
                 done = self.run_piped(command, stdin)
-                if done["rc"] == 0 or "must have a tty" not in done["stderr"]:
+                wants_terminal = done["rc"] != 0 and "must have a tty" in done["stderr"]
+                if not wants_terminal and launcher.signal(done["stdout"])[0] != "terminal":
                     return done
             except AnsibleError as error:
                 # On a busy controller, Ansible can miss that sudo has refused, and give up on it a second later.
                 if "(1s) waiting for privilege escalation" not in error.message:
                     raise
-            spool.put("needs tty", self.target, value=True)  # sudo refused before it ran anything
+            spool.put("needs tty", self.target, value=True)  # the binary has not run
         return self.run_with_staged_input(command, stdin)

@@ -13,7 +13,6 @@ _SIGNAL = re.compile(r"^KEELSON:([a-z]+):(.*?)\r?$", re.MULTILINE)
 _SETTING = "Set the variable keelson_cache_dir to a directory that this user can write to and run programs from."
 PROBLEMS = {
     "platform": "keelson.kube runs on Linux, on amd64 and arm64. This host is {}.",
-    "home": "This user has no home directory of its own ({}) to keep the keelson binary in. " + _SETTING,
     "unusable": "The cache directory {} cannot be made, or is not this user's own with mode 0700. " + _SETTING,
     "noexec": "Programs cannot run from {}, which is probably mounted noexec. " + _SETTING,
     "damaged": "The keelson binary did not arrive whole in {}. Check that the disk has room, "

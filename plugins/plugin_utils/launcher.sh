@@ -6,6 +6,8 @@
 # This ends any line that an rc file left open.
 echo
 say() { echo "KEELSON:$1:$2"; exit 0; }
+# A terminal would mangle the input, and never end it.
+[ ! -t 0 ] || say terminal
 # The task's PATH need not lead to the system's programs.
 path=$PATH PATH=$PATH:/usr/bin:/bin
 case $(uname -sm) in
@@ -14,8 +16,10 @@ case $(uname -sm) in
 *) say platform "$(uname -sm)";;
 esac
 base=@base@ bin=keelson-$sum
+# Another user could swap whatever lies in their home.
+case $base in "~"*) [ -O "$HOME" ] || base=/var/tmp;; esac
 case $base in
-"~"*) [ -O "$HOME" ] || say home "$HOME"; base=$HOME${base#?} mask=077 mode=700; dir=$base/keelson;;
+"~"*) base=$HOME${base#?} mask=077 mode=700; dir=$base/keelson;;
 *) dir=$base/keelson-$(id -u) mask=022 mode=1777;;
 esac
 export KEELSON_WORKDIR="$PWD"
