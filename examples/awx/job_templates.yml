@@ -1,7 +1,7 @@
 ---
 # Import with: awx import -f yaml <job_templates.yml
 # The organization "Default", and in it a project and an inventory named "kubernetes", must exist.
-# Only the first install may make a CA, and no template prunes: a slice of an inventory looks like a smaller cluster.
+# Only the first install and the rotation may make a CA, and no template prunes: a slice of an inventory looks like a smaller cluster.
 job_templates:
   - name: etcd certificates, first install
     natural_key: {type: job_template, name: "etcd certificates, first install", organization: &org {type: organization, name: Default}}
@@ -11,7 +11,7 @@ job_templates:
     become_enabled: true
     ask_job_type_on_launch: true
     job_slice_count: 1
-    extra_vars: '{"etcd_certs_create_ca": true, "etcd_certs_prune": false}'
+    extra_vars: &may_create '{"etcd_certs_create_ca": true, "etcd_certs_prune": false}'
     survey_enabled: true
     related:
       survey_spec:
@@ -169,7 +169,7 @@ job_templates:
     ask_job_type_on_launch: true
     job_slice_count: 1
     # The restart commands run as root, so they belong in the inventory and not in a survey.
-    extra_vars: *never_create
+    extra_vars: *may_create
     survey_enabled: true
     related:
       survey_spec:

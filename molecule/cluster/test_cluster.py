@@ -5,6 +5,7 @@ import re
 import pytest
 
 from lab import Cluster, Etcd, furnishing, wait_until
+from support.awx import Awx
 from support.expiring import RENEW, shorten, status
 from support.furnished import assert_run_a_pod, assert_serves_the_secret, assert_uses_its_proxy
 from support.joining import (
@@ -73,6 +74,14 @@ def test_a_certificate_near_its_end_is_the_only_finding_and_is_renewed(lab):
     shorten(lab["cp2"], "72h", "admin.conf")
     assert status(lab).found == {("cp2", "certificate_due")}
     assert lab.play(RENEW).changed == {"cp2"}
+
+
+def test_the_templates_for_awx_run_with_their_defaults(lab, tmp_path):
+    launch = Awx(lab, tmp_path).launch
+    for name in ("cluster, status", "certificates, renew", "nodes, join", "endpoints, update"):
+        assert (name, launch(f"Kubernetes {name}")[0]) == (name, "successful")
+    status, artifacts = launch("Kubernetes nodes, remove", "--check", kubeadm_leave_hosts="w1")
+    assert (status, "left" in artifacts["kubeadm_leave"]) == ("successful", True)
 
 
 def test_the_role_passes_its_own_validation_with_no_earlier_play(lab):

@@ -8,6 +8,7 @@ import time
 import pytest
 
 from lab import Etcd, wait_until
+from support.awx import Awx
 from support.certs import CONVERGE, DIR, assert_sound, differing, make_company_ca, snapshot
 
 ROTATE = "keelson.kube.etcd_rotate_ca"
@@ -139,6 +140,14 @@ def test_a_rotation_refuses_no_write_and_covers_etcd_events(lab, etcd, etcd_even
     assert len(list(lab["e1"].path("/var/backups/etcd").glob("*-before-rotation.db"))) == 1
     assert_sound(lab)
     assert lab.play(CONVERGE).changed == set()
+
+
+def test_the_template_for_awx_rotates(lab, etcd, tmp_path):
+    before = lab["w1"].read(f"{DIR}/ca.pem")
+    status, artifacts = Awx(lab, tmp_path).launch("etcd CA, rotate")
+    assert (status, len(artifacts["etcd_rotate_ca"]["stages"])) == ("successful", 4)
+    assert before not in lab["w1"].read(f"{DIR}/ca.pem")
+    assert as_worker(lab, etcd.endpoints[0], "put by awx").returncode == 0
 
 
 def test_a_second_run_stops_at_once_and_a_run_that_lost_the_hold_changes_no_more(lab, etcd):

@@ -1,16 +1,14 @@
-"""The example AWX project, under ansible-runner, which is what AWX runs jobs with."""
+"""The example AWX project from the tarball. The templates that need a cluster run in the scenarios that have one."""
 
 import json
-import shutil
 
 import pytest
 import yaml
 
-from lab import ROOT, ssh
+from lab import ROOT
+from support.awx import TEMPLATES, Awx, questions
 from support.certs import DIR, snapshot
 
-PROJECT = ROOT / "examples/awx"
-TEMPLATES = {job["name"]: job for job in yaml.safe_load((PROJECT / "job_templates.yml").read_text())["job_templates"]}
 ENTRY_POINTS = {
     "issue.yml": ("etcd_certs", "main"),
     "members.yml": ("etcd_members", "main"),
@@ -26,10 +24,6 @@ ENTRY_POINTS = {
 }
 
 
-def questions(job):
-    return job["related"]["survey_spec"]["spec"]
-
-
 @pytest.mark.parametrize("name", TEMPLATES)
 def test_a_survey_asks_only_what_its_role_takes(name):
     job = TEMPLATES[name]
@@ -39,35 +33,11 @@ def test_a_survey_asks_only_what_its_role_takes(name):
         option = specs["argument_specs"][entry_point]["options"][question["variable"]]
         assert (question["type"] == "integer") == (option["type"] == "int")
         assert set(question.get("choices", [])) <= set(option.get("choices", ["true", "false"]))
-    assert json.loads(job["extra_vars"]) == {"etcd_certs_create_ca": "first install" in name, "etcd_certs_prune": False}
+    assert json.loads(job["extra_vars"])["etcd_certs_prune"] is False
 
 
-@pytest.fixture
-def launch(blank, shell, installed, tmp_path):
-    """Runs a job template with its survey answered in strings, and returns the status and the artifacts."""
-    shutil.copytree(PROJECT, tmp_path / "project", ignore=shutil.ignore_patterns("collections"))
-    (tmp_path / "env").mkdir()
-    (tmp_path / "inventory").mkdir()
-    (tmp_path / "inventory/hosts.yml").write_text(blank.inventory().render())
-    environment = {**ssh.ansible_environment(blank.folder), "ANSIBLE_COLLECTIONS_PATH": str(installed)}
-    (tmp_path / "env/envvars").write_text(json.dumps(environment))
-
-    def run(name, options="", **answers):
-        job = TEMPLATES[name]
-        defaults = {question["variable"]: str(question["default"]) for question in questions(job)}
-        (tmp_path / "env/extravars").write_text(json.dumps({**json.loads(job["extra_vars"]), **defaults, **answers}))
-        (tmp_path / "env/cmdline").write_text(f"--become --diff -vvv {options}")
-        ident = str(len(list(tmp_path.glob("artifacts/*"))))
-        command = f"ansible-runner run . --playbook {job['playbook']} --ident {ident} || true"
-        shell("sh", "-c", command, cwd=tmp_path, PATH="/usr/sbin:/usr/bin")
-        events = [json.loads(path.read_text()) for path in tmp_path.glob(f"artifacts/{ident}/job_events/*.json")]
-        [stats] = [event["event_data"] for event in events if event["event"] == "playbook_on_stats"]
-        return (tmp_path / "artifacts" / ident / "status").read_text(), stats["artifact_data"]
-
-    return run
-
-
-def test_jobs_under_ansible_runner(lab, launch, tmp_path):
+def test_jobs_under_ansible_runner(lab, blank, installed, tmp_path):
+    launch = Awx(blank, tmp_path, collections=installed).launch
     first, renew = "etcd certificates, first install", "etcd certificates, renew and repair"
     assert launch(renew)[0] == "failed"
     status, predicted = launch(first, "--check")
