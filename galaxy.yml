@@ -1,7 +1,7 @@
 ---
 namespace: keelson
 name: kube
-version: 0.1.0
+version: 0.3.0
 readme: README.md
 authors:
   - The keelson.kube maintainers

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -36,6 +37,23 @@ RETURN = r"""
 %s"""
 `, toYAML(t, module.Documentation()), strings.TrimSpace(module.Examples), toYAML(t, module.Returns()))
 		checkGenerated(t, "../plugins/modules/"+module.Name+".py", want)
+	}
+}
+
+// TestGeneratedVersions gives each release its own tarball, without which ansible-galaxy would keep the last one.
+func TestGeneratedVersions(t *testing.T) {
+	stated := regexp.MustCompile(`(keelson-kube-|\nversion: )\d+\.\d+\.\d+`)
+	for _, name := range []string{
+		"galaxy.yml", "README.md", "docs/installing.md", "examples/awx/execution-environment.yml",
+	} {
+		text, err := os.ReadFile("../" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		checkGenerated(t, "../"+name, stated.ReplaceAllString(string(text), "${1}"+version))
+	}
+	if changes, _ := os.ReadFile("../CHANGELOG.md"); !strings.HasPrefix(string(changes), "# Changelog\n\n## "+version) {
+		t.Errorf("CHANGELOG.md does not begin with %s", version)
 	}
 }
 

@@ -23,8 +23,8 @@ import (
 	"keelson/modules/yedit"
 )
 
-// version must equal the one in galaxy.yml.
-const version = "0.1.0"
+// version is the release's. "make docs" writes it into galaxy.yml and the manual.
+const version = "0.3.0"
 
 func modules() []*ansible.Module {
 	return []*ansible.Module{

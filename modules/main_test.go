@@ -2,10 +2,8 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -39,14 +37,4 @@ func machineAllows(condition string) (bool, error) {
 		return false, fmt.Errorf("unknown condition %q", condition)
 	}
 	return exec.Command(probe[0], probe[1:]...).Run() == nil, nil
-}
-
-func TestVersionIsTheCollections(t *testing.T) {
-	galaxy, err := os.ReadFile("../galaxy.yml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	if !strings.Contains(string(galaxy), "\nversion: "+version+"\n") {
-		t.Errorf("galaxy.yml does not say version %s", version)
-	}
 }

@@ -15,8 +15,8 @@ dependencies:
     - sshpass
   galaxy:
     collections:
-      - name: tarballs/keelson-kube-0.1.0.tar.gz
+      - name: tarballs/keelson-kube-0.3.0.tar.gz
         type: file
 additional_build_files:
-  - src: keelson-kube-0.1.0.tar.gz
+  - src: keelson-kube-0.3.0.tar.gz
     dest: tarballs
