@@ -3,6 +3,7 @@ package nodebootstrap
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"keelson/internal/yaml/yamldoc"
@@ -70,6 +71,9 @@ func (c *configuration) edit(settings []setting) error {
 		c.credentials = value.Text
 	}
 	for _, s := range settings {
+		if old, _ := yamledit.Get(editor.Root, pathOf(s.key)); old != nil && listOnePath(old, s.value) {
+			continue
+		}
 		changed, err := editor.Apply(yamledit.Edit{Path: pathOf(s.key), Value: s.value})
 		if err != nil {
 			return err
@@ -80,6 +84,12 @@ func (c *configuration) edit(settings []setting) error {
 	}
 	c.after, err = yamlsplice.Splice(file, 0, editor.Root)
 	return err
+}
+
+// listOnePath reports whether two lists have just the same path, however its slashes are written.
+func listOnePath(old, wanted *yamldoc.Node) bool {
+	return old.Kind == yamldoc.List && len(old.Items) == 1 && len(wanted.Items) == 1 &&
+		filepath.IsAbs(wanted.Items[0].Text) && filepath.Clean(old.Items[0].Text) == wanted.Items[0].Text
 }
 
 func pathOf(key string) (path yamlpath.Path) {

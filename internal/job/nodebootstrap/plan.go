@@ -35,6 +35,7 @@ func (n Node) Plan() (*Plan, error) {
 		return nil, errors.New("Set openshift_node_group_name or node_bootstrap_group_name to the node's group, " +
 			"in letters, digits, dots, dashes and underscores")
 	}
+	n.ConfigBase = filepath.Clean(n.ConfigBase)
 	s, err := n.observe()
 	if err != nil {
 		return nil, err

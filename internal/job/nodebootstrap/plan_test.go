@@ -219,3 +219,19 @@ func TestTheRegistrysCAStaysWhenTheNodeHasNoneOfItsOwn(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherSpellingOfTheBaseIsNoChange(t *testing.T) {
+	for _, written := range []string{"BASE/", "BASE//"} {
+		for _, suffix := range []string{"", "/", "//", "/."} {
+			node := layOut(t, nil)
+			run(t, node, 100)
+			config := strings.ReplaceAll(strings.ReplaceAll(edited, "BASE/", written), "BASE", node.ConfigBase)
+			if err := os.WriteFile(node.path(newConfig), []byte(config), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			if node.ConfigBase += suffix; run(t, node, 0) != 0 {
+				t.Errorf("a base that ends in %q changes a node that has %s", suffix, written)
+			}
+		}
+	}
+}
