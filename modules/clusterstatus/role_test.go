@@ -42,7 +42,7 @@ func run(play *operationtest.Play, host *certstest.Host, warn bool) operationtes
 func TestFindingsFailTheRoleOrAreWarnings(t *testing.T) {
 	play, host := newPlay(t)
 	host.Issue("admin.conf", 72*time.Hour)
-	play.Variables["all"]["cluster_status_json_file"] = "status.json"
+	play.Variables["all"]["cluster_status_json_file"] = "~/status.json"
 	failing, warning := run(play, host, false), run(play, host, true)
 
 	if len(warning.Warnings) != 2 || warning.Failure != "" {
@@ -58,6 +58,15 @@ func TestFindingsFailTheRoleOrAreWarnings(t *testing.T) {
 	}
 	if mail := play.Mail(); strings.Contains(mail, "PRIVATE") || strings.Contains(mail, "LS0tLS1CRUdJTi") {
 		t.Errorf("a key is in the mail: %s", mail)
+	}
+}
+
+func TestARelativePathForTheReportIsRefused(t *testing.T) {
+	play, host := newPlay(t)
+	play.Variables["all"]["cluster_status_json_file"] = "rel.json"
+	ended := run(play, host, true)
+	if !strings.Contains(ended.Failure, `json_file is "rel.json": give an absolute path`) || ended.Outcome.File != nil {
+		t.Errorf("the failure is %q, and the file %v", ended.Failure, ended.Outcome.File)
 	}
 }
 

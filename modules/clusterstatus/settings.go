@@ -2,7 +2,9 @@ package clusterstatus
 
 import (
 	"fmt"
+	"path/filepath"
 
+	"keelson/internal/base/ansible"
 	"keelson/internal/job/kubecerts"
 )
 
@@ -10,7 +12,7 @@ import (
 type wishes struct {
 	WarnDays         int    `arg:"cluster_status_warn_days" default:"30" doc:"A certificate that ends within this many days is a finding."`
 	WarnQuotaPercent int    `arg:"cluster_status_warn_quota_percent" default:"80" doc:"An etcd database that fills this share of its quota is a finding."`
-	File             string `arg:"cluster_status_json_file" doc:"A file on the controller that gets the whole report, with every certificate's dates. When empty, none is written."`
+	File             string `arg:"cluster_status_json_file" doc:"The absolute path of a file on the controller that gets the whole report, with every certificate's dates. When empty, none is written."`
 }
 
 type hostSettings struct {
@@ -34,6 +36,10 @@ func (w wishes) check() error {
 		return fmt.Errorf("cluster_status_warn_days is %d: give a number from 0 to %d", w.WarnDays, kubecerts.MostDays)
 	case percent < 1 || percent > 100:
 		return fmt.Errorf("cluster_status_warn_quota_percent is %d: give a number from 1 to 100", percent)
+	case w.File != "" && !filepath.IsAbs(ansible.ExpandPath(w.File)):
+		// Ansible would put it beside the playbook, which is in the installed collection.
+		return fmt.Errorf("cluster_status_json_file is %q: give an absolute path, such as $PWD/status.json in a shell",
+			w.File)
 	}
 	return nil
 }

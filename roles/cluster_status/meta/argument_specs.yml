@@ -24,7 +24,7 @@ argument_specs:
         description: The port of an external etcd's C(--listen-client-http-urls), where its quota is read. By default C(etcd_certs_http_port).
         type: int
       cluster_status_json_file:
-        description: A file on the controller that gets the whole report, with every certificate's dates. When empty, none is written.
+        description: The absolute path of a file on the controller that gets the whole report, with every certificate's dates. When empty, none is written.
         type: str
       cluster_status_warn_days:
         default: 30
@@ -56,7 +56,7 @@ argument_specs:
         description: The port of an external etcd's C(--listen-client-http-urls), where its quota is read. By default C(etcd_certs_http_port).
         type: int
       cluster_status_json_file:
-        description: A file on the controller that gets the whole report, with every certificate's dates. When empty, none is written.
+        description: The absolute path of a file on the controller that gets the whole report, with every certificate's dates. When empty, none is written.
         type: str
       cluster_status_warn_days:
         default: 30
