@@ -66,3 +66,21 @@ func TestAHostWithNoAddressIsAskedAndOneThatIsAwayIsNamed(t *testing.T) {
 		t.Errorf("got %q", failure)
 	}
 }
+
+func TestAMistakeInAVariableIsNamedAsTheUserWroteIt(t *testing.T) {
+	type object = operationtest.Object
+	for want, variables := range map[string]object{
+		`cp: ip is "127.0.1.l"`: {"ip": "127.0.1.l"},
+		"cp: ip is 0.0.0.0":     {"ip": "0.0.0.0"},
+		"cp: the variable loadbalancer_apiserver must be a mapping": {"loadbalancer_apiserver": "lb.test"},
+		"cp: the variable loadbalancer_apiserver has the unknown key prot; the nearest valid one is port": {
+			"loadbalancer_apiserver": object{"prot": 8443},
+		},
+	} {
+		play := newPlay(t)
+		play.Endpoints["cp"] = object{"variables": variables}
+		if failure := play.Run(publish, "w", nil).Failure(); !strings.HasPrefix(failure, want) {
+			t.Errorf("got %q, want %q", failure, want)
+		}
+	}
+}

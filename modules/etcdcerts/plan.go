@@ -51,8 +51,8 @@ func newPlanReply() planReply {
 	}
 }
 
-func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
-	reply := newPlanReply()
+func runPlan(run *operation.Run, r *planRequest) (*planReply, error) {
+	reply := new(newPlanReply())
 	if r.Job.NotOurs != "" {
 		return reply, nil
 	}
@@ -66,9 +66,9 @@ func runPlan(run *operation.Run, r *planRequest) (planReply, error) {
 		}
 	}
 	if err != nil {
-		return reply, err
+		return nil, err // a reply would be shown beside the message
 	}
-	return r.tell(run, planned), nil
+	return new(r.tell(run, planned)), nil
 }
 
 // tell sends each host its part of a plan.

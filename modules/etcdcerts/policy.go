@@ -54,7 +54,7 @@ func (p policy) request(task *ansible.Task, prefix string) (*etcdcerts.Request, 
 	for setting, names := range map[string][]string{"alt_names": p.AltNames, "alt_ips": p.AltIPs} {
 		// A survey's answer is one string, and may have spaces or a name on each line.
 		for name := range strings.FieldsSeq(strings.Join(names, " ")) {
-			if _, ok := pki.CanonicalName(name); !ok {
+			if _, ok := pki.CanonicalName(name); !ok || pki.IsMistypedAddress(name) {
 				return nil, fmt.Errorf("%q, in %s%s, cannot go into the certificate of a member: "+
 					"give an IP address, or a DNS name in ASCII", name, prefix, setting)
 			}
@@ -72,7 +72,14 @@ func (p policy) request(task *ansible.Task, prefix string) (*etcdcerts.Request, 
 		task.Warnf("%srenew_days (%d) is not less than %[1]sdays (%[3]d), so every run renews every certificate",
 			prefix, request.RenewDays, request.Days)
 	}
-	return request, request.Key.Validate()
+	if err := request.Key.Validate(); err != nil {
+		name := prefix + "key_size"
+		if prefix == rolePrefix && p.KeyType != "ecdsa" {
+			name += ", or else certificates_key_size,"
+		}
+		return nil, fmt.Errorf("%s is %d, and %w", name, p.KeySize, err)
+	}
+	return request, nil
 }
 
 // checkDirectory refuses settings that cannot be meant. Its messages put the prefix before each setting's name.

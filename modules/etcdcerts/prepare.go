@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"keelson/internal/base/ansible"
 	"keelson/internal/engine/operation"
 	"keelson/internal/job/etcdcerts"
 )
@@ -67,7 +68,7 @@ type prepareRequest struct {
 }
 
 type prepareReply struct {
-	Outside []string `json:"outside"`
+	Outside []string `json:"outside,omitzero"`
 }
 
 func runPrepare(run *operation.Run, r *prepareRequest) (prepareReply, error) {
@@ -81,6 +82,10 @@ func runPrepare(run *operation.Run, r *prepareRequest) (prepareReply, error) {
 	case job.NotOurs != "":
 		run.Warnf("%s. keelson.kube.etcd_certs makes no CA, and writes nothing", job.NotOurs)
 	default:
+		// A mistake is named before any host is asked. The plan gives the warnings.
+		if _, err := job.Policy.request(new(ansible.Task), rolePrefix); err != nil {
+			return prepareReply{}, err
+		}
 		r.Members[job.Members[0]].warnOfIgnored(run.Task)
 	}
 	run.Send(operation.Everyone, job)

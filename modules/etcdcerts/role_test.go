@@ -1,6 +1,7 @@
 package etcdcerts
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -227,6 +228,8 @@ func TestMistakesAreNamed(t *testing.T) {
 	for words, variables := range map[string]object{
 		`"5", in etcd_certs_alt_names`:                  {"etcd_certs_alt_names": 5},
 		`"127.0.0.300", in etcd_certs_alt_ips`:          {"etcd_certs_alt_ips": []string{"127.0.0.300"}},
+		`"127.0.0.l", in etcd_certs_alt_ips`:            {"etcd_certs_alt_ips": []string{"127.0.0.l"}},
+		`"False", in etcd_certs_alt_ips`:                {"etcd_certs_alt_ips": []bool{false}},
 		"etcd_certs_days is 0":                          {"etcd_certs_days": 0},
 		"etcd_certs_mode comes to":                      {"etcd_certs_mode": 750},
 		"etcd_certs_ca_key_file needs etcd_certs_ca_fi": {"etcd_certs_ca_key_file": "key"},
@@ -236,6 +239,24 @@ func TestMistakesAreNamed(t *testing.T) {
 		expectWords(t, r.converge().failures, words)
 		expect(t, 0, len(r.files()))
 	}
+}
+
+func TestARefusalShowsOnlyItsMessage(t *testing.T) {
+	expectBare := func(result operationtest.Result, words string) {
+		t.Helper()
+		expectWords(t, []string{result.Failure()}, words)
+		expect(t, []string{"changed", "failed", "msg"}, slices.Sorted(maps.Keys(result)))
+	}
+	r := newRole(t)
+	member := r.Inventory.Etcd[0]
+	r.Endpoints[member] = object{"variables": object{"ip": "127.0.1.l"}}
+	ran, outside := r.begin("converge")
+	expectBare(r.plan(ran, outside), `ip is "127.0.1.l"`)
+
+	r.Variables["all"]["etcd_certs_key_size"] = 100
+	expectBare(r.Run(prepare, member, nil), "etcd_certs_key_size is 100, and an ECDSA key")
+	r.Variables[member]["etcd_certs_key_type"] = "rsa"
+	expectBare(r.Run(prepare, member, nil), "etcd_certs_key_size, or else certificates_key_size, is 100")
 }
 
 func TestAHostOfAnotherClusterInThePlayIsRefused(t *testing.T) {

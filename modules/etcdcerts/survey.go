@@ -10,6 +10,7 @@ import (
 	"keelson/internal/engine/endpoints"
 	"keelson/internal/engine/operation"
 	"keelson/internal/job/etcdcerts"
+	"keelson/modules/addresses"
 )
 
 // survey is the inventory with every finding. A plan and a report are both made from it.
@@ -33,9 +34,12 @@ func (s *survey) request(run *operation.Run) (*etcdcerts.Request, error) {
 	}
 	request.Nodes, request.ControlPlane, request.Known = s.Job.Clients, s.Inventory.ControlPlane, s.Inventory.Cluster
 	request.GivenCA, request.MayBeSliced = s.Job.GivenCA, s.Job.MayBeSliced
-	addresses := s.addresses()
+	if err := addresses.Check(s.Members); err != nil {
+		return nil, err
+	}
+	cluster := s.addresses()
 	for _, name := range s.Job.Members {
-		names, err := addresses.EtcdNames(name)
+		names, err := cluster.EtcdNames(name)
 		_, unaddressed := errors.AsType[*endpoints.UnknownAddressError](err)
 		if err != nil && !unaddressed {
 			return nil, err

@@ -46,7 +46,7 @@ type args struct {
 	Keep      int          `arg:"keep" default:"0" doc:"How many of this host's snapshots to keep in C(dir), the new one included. 0 keeps all. Only files that this module named are removed, and only after a snapshot of a healthy member. If etcd's data does not go on from those files, none is removed and the task fails."`
 	EnvFile   ansible.Path `arg:"env_file" default:"/etc/etcd.env" doc:"The environment file of this host's external member, which names its address and certificates."`
 	Manifest  ansible.Path `arg:"manifest" default:"/etc/kubernetes/manifests/etcd.yaml" doc:"The manifest of this host's stacked member. If it exists, it is read in place of C(env_file)."`
-	Endpoints []string     `arg:"endpoints" doc:"The client URLs of members. With these, neither C(env_file) nor C(manifest) is read."`
+	Endpoints []string     `arg:"endpoints" doc:"The members, as URLs or as HOST:PORT, which means https when C(cacert) or C(cert) is given. A user and a password in a URL are not used. With these, neither C(env_file) nor C(manifest) is read."`
 	CACert    ansible.Path `arg:"cacert" doc:"The file of the CA that signed the certificates of C(endpoints)."`
 	Cert      ansible.Path `arg:"cert" doc:"The file of the client certificate to show to C(endpoints)."`
 	Key       ansible.Path `arg:"key" doc:"The file of the key that belongs to C(cert)."`
@@ -157,7 +157,10 @@ func (a *args) findSource(ctx context.Context) (etcdsnapshot.Source, error) {
 	settings := etcdhost.Settings{
 		etcdhost.CAFile: string(a.CACert), etcdhost.CertFile: string(a.Cert), etcdhost.KeyFile: string(a.Key),
 	}
-	links := a.Endpoints
+	links, err := a.clientURLs()
+	if err != nil {
+		return etcdsnapshot.Source{}, err
+	}
 	if len(links) == 0 {
 		setup, err := etcdhost.ReaderOf(string(a.EnvFile), string(a.Manifest)).Here().Read(ctx)
 		own := setup.Settings

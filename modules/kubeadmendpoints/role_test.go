@@ -67,6 +67,14 @@ func TestNoListChangesWhileTheMembersDataDiffers(t *testing.T) {
 	r.same(before, r.state())
 }
 
+func TestAMistypedAddressChangesNoEndpoint(t *testing.T) {
+	r := newRole(t)
+	r.Endpoints["cp2"] = object{"variables": object{"ip": "127.0.1.l"}}
+	before := r.state()
+	r.has(r.run(), `cp2: ip is "127.0.1.l"`)
+	r.same(before, r.state())
+}
+
 func TestEtcdsBalancerAndAMembersOtherNameAreKept(t *testing.T) {
 	for _, list := range []string{"https://192.0.2.9:2379", "https://127.0.0.1:2379," + urls(2379, ",", "cp1", "cp2") +
 		",https://alias.example:2379"} {

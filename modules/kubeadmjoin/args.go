@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"keelson/internal/base/ansible"
+	"keelson/internal/base/pki"
 	"keelson/internal/job/join"
 	"keelson/internal/system/kube"
 	"keelson/internal/system/kubeadm"
@@ -37,7 +38,7 @@ type args struct {
 	CertDir         ansible.Path       `arg:"cert_dir" doc:"The folder of C(ca.crt). The default is the cluster's C(certificatesDir)."`
 	Validate        bool               `arg:"validate" default:"true" doc:"Have kubeadm validate the configuration before it is put in place."`
 	CRISocket       string             `arg:"cri_socket" doc:"The container runtime's socket. By default kubeadm detects it."`
-	Taints          *[]nodemarks.Taint `arg:"taints" doc:"The Node's taints. By default kubeadm taints a control plane, and an empty list prevents that."`
+	Taints          *[]nodemarks.Taint `arg:"taints" doc:"The Node's taints, each as a mapping or as C(KEY=VALUE:EFFECT). By default kubeadm taints a control plane, and an empty list prevents that."`
 	KubeletArgs     map[string]string  `arg:"kubelet_extra_args" doc:"Flags for the kubelet, named without their dashes."`
 	PatchesDir      ansible.Path       `arg:"patches_dir" doc:"A folder of kubeadm patches."`
 	SkipPhases      []string           `arg:"skip_phases" doc:"Phases of C(kubeadm join) to skip."`
@@ -122,16 +123,32 @@ func (a *args) setServers(o *join.Options) (err error) {
 		return err
 	}
 	if a.KubeletAPIServer != "" {
-		if o.KubeletServer, err = kube.ServerURL(a.KubeletAPIServer); err != nil {
+		if o.KubeletServer, err = serverURL(a.KubeletAPIServer); err != nil {
 			return fmt.Errorf("argument kubelet_api_server: %w", err)
 		}
 	}
 	return nil
 }
 
+var errHasUser = errors.New("an address has a user or a password, which no API server takes: write HOST:PORT")
+
+func serverURL(address string) (string, error) {
+	if strings.Contains(address, "@") {
+		return "", errHasUser
+	}
+	server, err := kube.ServerURL(address)
+	if err == nil && pki.IsMistypedAddress(kube.Host(server)) {
+		return "", fmt.Errorf("%q has neither an IP address nor a DNS name: correct it", address)
+	}
+	return server, err
+}
+
 func serverURLs(addresses []string) (servers []string, err error) {
+	if strings.Contains(strings.Join(addresses, ""), "@") { // a comma may have cut a password in two
+		return nil, fmt.Errorf("argument api_servers: %w", errHasUser)
+	}
 	for _, address := range words(addresses) {
-		server, err := kube.ServerURL(address)
+		server, err := serverURL(address)
 		if err != nil {
 			return nil, fmt.Errorf("argument api_servers: %w", err)
 		}

@@ -80,6 +80,13 @@ type Taint struct {
 	Effect string `arg:"effect,required" choices:"NoSchedule,PreferNoSchedule,NoExecute" doc:"What the taint does to pods that do not tolerate it."`
 }
 
+// ParseShorthand reads a taint as node_taints spells it.
+func (t *Taint) ParseShorthand(text string) error {
+	parsed, err := kube.ParseTaint(text)
+	*t = Taint{Key: parsed.Key, Value: parsed.Value, Effect: parsed.Effect}
+	return err
+}
+
 // Taints returns them as Kubernetes has them.
 func Taints(given []Taint) []kube.Taint {
 	taints := make([]kube.Taint, len(given))
@@ -91,7 +98,7 @@ func Taints(given []Taint) []kube.Taint {
 
 // Registration replaces the taints that go with a host's part in the cluster.
 type Registration struct {
-	JoinTaints *[]Taint `arg:"kubeadm_join_taints" doc:"The taints with which the Node registers. When not set, a control-plane host or a host of C(calico_rr) is tainted unless it is also in C(kube_node)."`
+	JoinTaints *[]Taint `arg:"kubeadm_join_taints" doc:"The taints with which the Node registers, each as C(KEY=VALUE:EFFECT) or as a mapping of C(key), C(value) and C(effect). When not set, a control-plane host or a host of C(calico_rr) is tainted unless it is also in C(kube_node)."`
 }
 
 // TaintsOfPart returns the taints that go with a host's part in the cluster.

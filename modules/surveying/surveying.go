@@ -9,6 +9,7 @@ import (
 	"keelson/internal/engine/operation"
 	"keelson/internal/engine/survey"
 	"keelson/internal/system/kubeadm"
+	"keelson/modules/addresses"
 )
 
 // Folders are kubespray's variables for where a host keeps Kubernetes' files.
@@ -49,6 +50,10 @@ func (a Addressed) Take(run *operation.Run, machine survey.Machine, sections sur
 	if run.Loss == "" {
 		inputs = inputs.WithRoute()
 	}
-	host.Locate(inputs, a.Connection.Address, sections.Members)
+	if err := addresses.CheckHost(run.Host, inputs); err != nil {
+		host.Addresses.Mistake = err.Error()
+	} else {
+		host.Locate(inputs, a.Connection.Address, sections.Members)
+	}
 	return host
 }

@@ -45,6 +45,11 @@ class ActionModule(BinaryAction):
         if not operation:
             raise failure(f"keelson.kube has no operation named {name}.")
         self._check_order(operation)
+        if name == "endpoint_facts.publish_all" and self.facts_host != self.host:
+            raise failure(
+                f"With delegate_facts this role would give {self.facts_host} the endpoints of {self.host}. "
+                "Delegate the module keelson.kube.endpoint_facts instead, or put that host in the play."
+            )
         if (answer := self._answer(name)) is not None:
             return answer
 

@@ -36,7 +36,7 @@ options:
     type: path
   endpoints:
     description:
-      - The client URLs of members. With these, neither C(env_file) nor C(manifest) is read.
+      - The members, as URLs or as HOST:PORT, which means https when C(cacert) or C(cert) is given. A user and a password in a URL are not used. With these, neither C(env_file) nor C(manifest) is read.
     elements: str
     type: list
   env_file:

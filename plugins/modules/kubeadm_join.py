@@ -147,8 +147,8 @@ options:
     type: list
   taints:
     description:
-      - The Node's taints. By default kubeadm taints a control plane, and an empty list prevents that.
-    elements: dict
+      - The Node's taints, each as a mapping or as C(KEY=VALUE:EFFECT). By default kubeadm taints a control plane, and an empty list prevents that.
+    elements: raw
     suboptions:
       effect:
         choices:

@@ -128,6 +128,7 @@ class Action(ActionBase):
     def _read_task(self) -> Data:
         self.host = str(self.task_vars["inventory_hostname"])
         self.target = str(self._task.delegate_to or self.host)  # the host that the task connects to
+        self.facts_host = self.target if self._task.delegate_facts else self.host  # the one that gets its facts
         self.is_async, self.is_check, self.wants_diff = self._task.async_val, self._task.check_mode, self._task.diff
         return dict(self._task.args)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,7 @@ from .binary_action import plain
 from .host_variables import HostVariables, Inventory, UndefinedInput, names_in
 
 TEMPLATE = re.compile(r"\{[{%#]")
+BALANCER_KEYS = ("address", "port")
 
 
 def read(inventory: Inventory, host: str) -> Data:
@@ -91,11 +93,21 @@ def _inputs(inventory: Inventory, host: str, variables: HostVariables) -> Data:
     names = binaries.declarations()
     inputs = {name: variables.value(name) for name in names["endpoint_variables"] if name in variables.raw}
     if isinstance(balancer := inputs.get("loadbalancer_apiserver"), dict):
-        inputs["loadbalancer_apiserver"] = {key: balancer.get(key) for key in ("address", "port")}
+        inputs["loadbalancer_apiserver"] = _without_foreign_keys(balancer)
     return {
         "variables": inputs,
         "own": {name: variables.value(name) for name in names["endpoint_facts"] if variables.is_set(name)},
         "route": spool.get("route", inventory.action.play_id(), host) or _route_from_facts(variables),
+    }
+
+
+def _without_foreign_keys(balancer: Data) -> Data:
+    """Inventories keep keys of their own there. One that resembles a missing key stays, for the binary to name."""
+    missing = [key for key in BALANCER_KEYS if key not in balancer]
+    return {
+        key: value
+        for key, value in balancer.items()
+        if key in BALANCER_KEYS or difflib.get_close_matches(str(key).lower(), missing, cutoff=0.75)
     }
 
 

@@ -18,7 +18,34 @@ func (t *Task) Decode(text json.RawMessage, into any) error {
 	if err := json.Unmarshal(text, &given); err != nil {
 		return err
 	}
-	return t.decodeOptions(reflect.ValueOf(into).Elem(), given, "")
+	err := t.decodeOptions(reflect.ValueOf(into).Elem(), given, "")
+	if wrong, ok := errors.AsType[*keyError](err); ok && wrong.prefix != "" {
+		return fmt.Errorf("argument %s %s", strings.TrimSuffix(wrong.prefix, "."), wrong.ofMapping)
+	}
+	return err
+}
+
+// keyError is an unknown or a missing name. [Task.Decode] says it of the mapping, since a key is no variable.
+type keyError struct{ prefix, ofArgument, ofMapping string }
+
+func (e *keyError) Error() string { return e.ofArgument }
+
+// Shorthand is a struct of arguments that can also be given as one text.
+type Shorthand interface{ ParseShorthand(text string) error }
+
+func hasShorthand(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[Shorthand]())
+}
+
+// shorthandIn returns the text that is given for such a struct, unless it spells a mapping of the struct's keys.
+func shorthandIn(raw json.RawMessage, t reflect.Type) (text string, ok bool) {
+	if !hasShorthand(t) || raw[0] != '"' {
+		return "", false
+	}
+	text, _ = toString(raw)
+	given, err := toDict(raw)
+	isMapping := strings.HasPrefix(text, "{") || err == nil && refuseUnknown(optionsOf(t), given, "") == nil
+	return strings.TrimSpace(text), !isMapping
 }
 
 // decodeOptions fills the struct into from given. prefix is the path to a nested option.
@@ -51,7 +78,9 @@ func (t *Task) decodeOptions(into reflect.Value, given object, prefix string) er
 		switch {
 		case ok:
 		case o.required:
-			return fmt.Errorf("the required argument %s%s is missing", prefix, o.name)
+			return &keyError{
+				prefix, fmt.Sprintf("the required argument %s%s is missing", prefix, o.name), "lacks the key " + o.name,
+			}
 		case o.fallback != "":
 			raw = quote(o.fallback)
 		case o.field.Type.Kind() == reflect.Struct && typeName(o.field.Type) == "dict":
@@ -59,7 +88,7 @@ func (t *Task) decodeOptions(into reflect.Value, given object, prefix string) er
 		default:
 			continue
 		}
-		if err := t.decodeOption(into.FieldByIndex(o.field.Index), o, raw, prefix+o.name); err != nil {
+		if err := t.decodeOption(into.FieldByIndex(o.field.Index), o, raw, o.pathUnder(prefix)); err != nil {
 			return err
 		}
 	}
@@ -106,8 +135,11 @@ func refuseUnknown(options []option, given object, prefix string) error {
 		case len(public) == 0:
 			return fmt.Errorf("unknown argument %s%s; there is no valid one", prefix, name)
 		default:
-			return fmt.Errorf("unknown argument %s%s; the nearest valid one is %s%s",
-				prefix, name, prefix, nearestName(name, public))
+			nearest := nearestName(name, public)
+			return &keyError{
+				prefix, fmt.Sprintf("unknown argument %s%s; the nearest valid one is %[1]s%[3]s", prefix, name, nearest),
+				fmt.Sprintf("has the unknown key %s; the nearest valid one is %s", name, nearest),
+			}
 		}
 	}
 	return nil
@@ -123,12 +155,16 @@ func (t *Task) decode(into reflect.Value, raw json.RawMessage, name string) erro
 	switch kind {
 	case "list":
 		var items []json.RawMessage
-		if items, err = toList(raw, typeName(into.Type().Elem()) == "dict"); err == nil {
+		item := into.Type().Elem()
+		areShorthands := hasShorthand(item) && !strings.HasPrefix(string(raw), `"[`)
+		if items, err = toList(raw, typeName(item) == "dict" && !areShorthands); err == nil {
 			return t.decodeList(into, items, name)
 		}
 	case "dict":
 		var given object
-		if given, err = toDict(raw); err == nil {
+		if text, ok := shorthandIn(raw, into.Type()); ok {
+			err = into.Addr().Interface().(Shorthand).ParseShorthand(text)
+		} else if given, err = toDict(raw); err == nil {
 			return t.decodeDict(into, given, name)
 		}
 	case "str", "path":
@@ -172,7 +208,7 @@ func (t *Task) decodeList(into reflect.Value, items []json.RawMessage, name stri
 
 func (t *Task) decodeDict(into reflect.Value, given object, name string) error {
 	if into.Kind() == reflect.Struct {
-		return t.decodeOptions(into, given, name+".")
+		return t.decodeOptions(into, given, strings.TrimPrefix(name+".", "."))
 	}
 	into.Set(reflect.MakeMapWithSize(into.Type(), len(given)))
 	for _, key := range slices.Sorted(maps.Keys(given)) {

@@ -102,7 +102,9 @@ func documentType(t reflect.Type) (entry map[string]any, nested reflect.Type) {
 	entry = map[string]any{"type": typeName(t)}
 	if entry["type"] == "list" {
 		t = indirect(t.Elem())
-		entry["elements"] = typeName(t)
+		if entry["elements"] = typeName(t); hasShorthand(t) {
+			entry["elements"] = "raw"
+		}
 	}
 	if t.Kind() == reflect.Struct && typeName(t) == "dict" {
 		nested = t

@@ -54,6 +54,15 @@ func tagList(field reflect.StructField, key string) []string {
 
 func (o option) names() []string { return append([]string{o.name}, o.aliases...) }
 
+// pathUnder is the option's name in a message. An outermost struct with no arg tag only groups variables
+// for the plugin, and the user has never written its name.
+func (o option) pathUnder(prefix string) string {
+	if prefix == "" && o.field.Tag.Get("arg") == "" && o.field.Type.Kind() == reflect.Struct {
+		return ""
+	}
+	return prefix + o.name
+}
+
 // typeName is Ansible's name for a Go type.
 func typeName(t reflect.Type) string {
 	t = indirect(t)

@@ -156,7 +156,18 @@ var (
 	dnsName = lazy.Regexp(`^(\*\.)?[\w-]+(\.[\w-]+)*$`)
 	// A last label of digits alone is a mistyped address, such as 127.0.0.300.
 	endsInNumber = lazy.Regexp(`(^|\.)\d+$`)
+	// Four numbers but for a slip, such as 127.0.0.l. No top-level domain looks like the last of them.
+	nearlyIPv4 = lazy.Regexp(`^([\dlo]{1,3}\.){3}([a-z]|\d+[a-z]\d?|[lo][\dlo]\d?)$`)
 )
+
+// IsMistypedAddress reports whether text that could pass for a DNS name was meant to be an IP address.
+// That includes what filters such as ipaddr give in place of one.
+func IsMistypedAddress(text string) bool {
+	name := strings.ToLower(strings.TrimSuffix(text, "."))
+	isFailedTemplate := slices.Contains([]string{"false", "true", "none"}, name)
+	return net.ParseIP(text) == nil &&
+		(isFailedTemplate || endsInNumber().MatchString(name) || nearlyIPv4().MatchString(name))
+}
 
 // CanonicalName returns the one spelling of a DNS name or IP address, and whether it is one.
 func CanonicalName(name string) (string, bool) {

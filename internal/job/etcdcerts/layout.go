@@ -101,7 +101,7 @@ func (r *Request) leaves() ([]leaf, error) {
 		}
 		for _, given := range slices.Concat([]string{"localhost", "127.0.0.1", "::1"}, member.Names, r.SharedNames) {
 			name, ok := pki.CanonicalName(given)
-			if !ok {
+			if !ok || pki.IsMistypedAddress(given) {
 				return nil, fmt.Errorf("%q cannot go into the certificate of %s: give an IP address, or a DNS name in ASCII",
 					given, member.Name)
 			}

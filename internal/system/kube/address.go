@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -17,6 +18,9 @@ func ServerURL(address string) (string, error) {
 			parsed.Host += ":443"
 		}
 		if host, port, err := net.SplitHostPort(parsed.Host); err == nil && host != "" && port != "" {
+			if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
+				return "", fmt.Errorf("%q has the port %s: give one from 1 to 65535", address, port)
+			}
 			return parsed.String(), nil
 		}
 	}

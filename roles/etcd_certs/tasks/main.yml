@@ -29,7 +29,7 @@
       register: __etcd_certs_installed
       notify: "{{ [] if inventory_hostname in __etcd_certs_plan.same_secrets else ['Set etcd_secret_changed'] }}"
       when: __etcd_certs_plan.has_work
-      run_once: "{{ not __etcd_certs_plan.has_work }}"
+      run_once: "{{ not __etcd_certs_plan.has_work | default(false) }}"
 
     - name: Bring the members outside the play up to date
       ansible.builtin.include_tasks: install_outside.yml

@@ -82,8 +82,8 @@ argument_specs:
         description: How many more times to try a join after a failure that may go away, such as a timeout.
         type: int
       kubeadm_join_taints:
-        description: The taints with which the Node registers. When not set, a control-plane host or a host of C(calico_rr) is tainted unless it is also in C(kube_node).
-        elements: dict
+        description: The taints with which the Node registers, each as C(KEY=VALUE:EFFECT) or as a mapping of C(key), C(value) and C(effect). When not set, a control-plane host or a host of C(calico_rr) is tainted unless it is also in C(kube_node).
+        elements: raw
         type: list
       kubeadm_join_timeout:
         default: 10m
