@@ -43,7 +43,7 @@ func (a actions) renewAll(job *runner.Job, r *request) error {
 		return err
 	}
 	if planned.HasWork() {
-		job.Begin()
+		job.Begin(runner.Switch("kubeadm_certs_force", r.forcesAll()))
 	}
 	// No host whose certificates have expired is waited for before all have new ones, since none can come up alone.
 	err = job.Together("Renew what has expired", planned.expired...)
@@ -64,6 +64,11 @@ func (r *request) check() error {
 		r.Hosts[host] = own
 	}
 	return nil
+}
+
+// forcesAll is false where the inventory forces only some hosts, which it will do again with no -e.
+func (r *request) forcesAll() bool {
+	return !slices.ContainsFunc(slices.Collect(maps.Values(r.Hosts)), func(own settings) bool { return !own.Force })
 }
 
 func (a actions) sumUp(job *runner.Job, planned *plan, totals *statistic) {

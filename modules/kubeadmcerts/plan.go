@@ -62,7 +62,9 @@ func (a actions) plan(job *runner.Job, hosts map[string]settings) (*plan, error)
 // add reports whether the host has a plan.
 func (p planner) add(host string) bool {
 	found, own := p.findings[host], p.settings[host]
-	policy := kubecerts.Policy{Now: p.now, RenewDays: own.RenewDays, Names: found.Names, ExternalCA: own.ExternalCA}
+	policy := kubecerts.Policy{
+		Now: p.now, RenewDays: own.RenewDays, Names: found.Names, ExternalCA: own.ExternalCA, Force: own.Force,
+	}
 	hostPlan, err := kubecerts.NewPlan(found.State, policy)
 	if err != nil {
 		p.problems[host] = err.Error()

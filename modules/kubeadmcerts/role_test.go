@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"keelson/internal/engine/hold"
 	"keelson/internal/engine/operation"
 	"keelson/internal/fake/certstest"
 	"keelson/internal/fake/operationtest"
@@ -266,6 +267,64 @@ func TestUnderAnExternalCAItOnlyReports(t *testing.T) {
 		}
 		expectIn(t, c.converge().warnings, "peer.crt ends on", "apiserver.crt lacks a.test, and its CA is external")
 	}
+}
+
+func TestForceRenewsWhatIsNotDueAndAKilledRunIsFinished(t *testing.T) {
+	c := newCluster(t, true, "cp1", "cp2")
+	c.Variables["all"]["kubeadm_certs_force"] = true
+	before := c.files()
+	c.Check = true
+	expectIn(t, c.run().plan, "apiserver.crt, which falls under kubeadm_certs_force")
+	expect(t, before, c.files())
+
+	c.Check = false
+	c.KillAfter(1)
+	c.run()
+	expect(t, []int{4, 0}, []int{len(c.hosts["cp1"].Restarted), len(c.hosts["cp2"].Restarted)})
+	expectIn(t, c.mark().Command, "kubeadm_certs -e kubeadm_certs_force=true")
+
+	c.BeforeStep = nil
+	seen := c.run()
+	expect(t, "", seen.failures)
+	expect(t, []string{"renew and restart cp1", "renew and restart cp2"}, seen.changed)
+	expect(t, false, c.mark().Unfinished)
+	for _, host := range c.hosts {
+		expect(t, before[host.Dir+"/ca.crt"], host.Text(host.Dir+"/ca.crt"))
+		for _, path := range []string{host.Dir + "/apiserver.crt", host.Dir + "/etcd/peer.crt", host.Layout.AdminConf()} {
+			if before[path] == "" || before[path] == host.Text(path) {
+				t.Errorf("%s was not renewed", path)
+			}
+		}
+	}
+	c.Variables["all"]["kubeadm_certs_force"] = false
+	c.converge()
+}
+
+func (c cluster) mark() hold.Mark {
+	marks, err := hold.In(c.HoldDir("cp1")).Marks()
+	expect(c.T, nil, err)
+	return marks["kubeadm_certs"]
+}
+
+func TestForceOnlyReportsUnderAnExternalCA(t *testing.T) {
+	for _, isSaid := range []bool{true, false} {
+		c := newCluster(t, true, "cp1")
+		c.Variables["all"] = object{"kubeadm_certs_external_ca": isSaid, "kubeadm_certs_force": true}
+		if !isSaid {
+			_ = os.Remove(c.hosts["cp1"].Dir + "/ca.key")
+		}
+		before := c.files()
+		expectIn(t, c.converge().warnings, "kubeadm_certs_force renews nothing")
+		expect(t, before, c.files())
+	}
+}
+
+func TestAMistypedAddressGoesIntoNoCertificate(t *testing.T) {
+	c := newCluster(t, false, "cp1")
+	c.Endpoints["cp1"] = object{"variables": object{"ip": "127.0.1.l"}}
+	expectIn(t, c.run().failures, `ip is "127.0.1.l"`)
+	c.Variables["all"]["kubeadm_certs_apiserver_names"] = "127.0.0.l"
+	expectIn(t, c.run().failures, `"127.0.0.l", in kubeadm_certs_apiserver_names`)
 }
 
 func TestAHostThatCannotBeRenewedFailsAndTheOthersGoOn(t *testing.T) {

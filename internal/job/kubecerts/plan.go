@@ -16,6 +16,7 @@ type Policy struct {
 	RenewDays  int
 	Names      []string // those that the API server's certificate must cover
 	ExternalCA bool     // the user says so, whatever keys the host has
+	Force      bool     // renew what is not due too
 }
 
 // Plan is what one host needs.
@@ -57,8 +58,15 @@ func NewPlan(state *State, policy Policy) (Plan, error) {
 		if renewal.NewNames = leaf.Lacks(); leaf.IsAPIServers() {
 			renewal.NewNames = leaf.Lacks(policy.Names...)
 		}
-		switch renewal.Reason = renewal.why(policy.Now, horizon); {
+		renewal.Reason = renewal.why(policy.Now, horizon)
+		isForced := policy.Force && renewal.Reason == ""
+		if isForced {
+			renewal.Reason = "falls under kubeadm_certs_force"
+		}
+		switch {
 		case renewal.Reason == "":
+		case isForced && reportsOnly:
+			plan.warn("kubeadm_certs_force renews nothing, since the CA is external: have that CA issue the certificates")
 		case leaf.Elsewhere:
 			plan.warn("%s %s, and kubeadm renews only its own file: renew this one, which %s names in --%s",
 				leaf.File, renewal.Reason, leaf.Pod, leaf.Flag)

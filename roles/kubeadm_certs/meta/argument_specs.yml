@@ -17,6 +17,10 @@ argument_specs:
       kubeadm_certs_external_ca:
         description: Whether another CA issues the certificates, so that the role only reports. By default C(kube_external_ca_mode). A host that lacks the CA's key is treated so in any case.
         type: bool
+      kubeadm_certs_force:
+        default: false
+        description: Renew the certificates that are not due too. Set it for one run. Under an external CA the role still only reports.
+        type: bool
       kubeadm_certs_renew_days:
         default: 30
         description: A certificate that ends within this many days is renewed.
