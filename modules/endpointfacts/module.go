@@ -3,11 +3,9 @@ package endpointfacts
 
 import (
 	"errors"
-	"slices"
 
 	"keelson/internal/base/ansible"
 	"keelson/internal/engine/endpoints"
-	"keelson/modules/addresses"
 )
 
 // Module computes one host's endpoint facts.
@@ -68,11 +66,6 @@ type result struct {
 func run(task *ansible.Task, a *args) (result, error) {
 	if a.Host == "" {
 		return result{}, errors.New("the argument host is missing: name the host to work out facts for")
-	}
-	for _, host := range slices.Concat([]string{a.Host}, a.Groups.Etcd, a.Groups.ControlPlane) {
-		if err := addresses.CheckHost(host, a.Hosts[host]); err != nil {
-			return result{}, err
-		}
 	}
 	inventory := a.cluster()
 	computed, err := inventory.For(a.Host)

@@ -10,7 +10,6 @@ import (
 	"keelson/internal/engine/endpoints"
 	"keelson/internal/engine/operation"
 	"keelson/internal/job/etcdcerts"
-	"keelson/modules/addresses"
 )
 
 // survey is the inventory with every finding. A plan and a report are both made from it.
@@ -34,12 +33,9 @@ func (s *survey) request(run *operation.Run) (*etcdcerts.Request, error) {
 	}
 	request.Nodes, request.ControlPlane, request.Known = s.Job.Clients, s.Inventory.ControlPlane, s.Inventory.Cluster
 	request.GivenCA, request.MayBeSliced = s.Job.GivenCA, s.Job.MayBeSliced
-	if err := addresses.Check(s.Members); err != nil {
-		return nil, err
-	}
-	cluster := s.addresses()
+	addresses := s.addresses()
 	for _, name := range s.Job.Members {
-		names, err := cluster.EtcdNames(name)
+		names, err := addresses.EtcdNames(name)
 		_, unaddressed := errors.AsType[*endpoints.UnknownAddressError](err)
 		if err != nil && !unaddressed {
 			return nil, err

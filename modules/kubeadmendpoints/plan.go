@@ -14,7 +14,6 @@ import (
 	"keelson/internal/job/repoint"
 	"keelson/internal/system/kubeadm/pointers"
 	"keelson/internal/system/localproxy"
-	"keelson/modules/addresses"
 )
 
 // planner has the survey, and what follows from it.
@@ -91,11 +90,6 @@ func (p *planner) writeBrief(settings Settings, staying []string) (err error) {
 	members := p.job.Inventory.Etcd
 	for _, host := range slices.Concat(members, p.job.Inventory.ControlPlane) {
 		inventory.Hosts[host] = p.findings[host].Inputs
-	}
-	for _, host := range operation.Without(slices.Concat(members, staying), p.leaving.Hosts) {
-		if err := addresses.CheckHost(host, inventory.Hosts[host]); err != nil {
-			return err
-		}
 	}
 	departed := settings.Endpoints.Departed
 	p.brief = brief{

@@ -10,7 +10,6 @@ import (
 	"keelson/internal/engine/survey"
 	"keelson/internal/job/repoint"
 	"keelson/internal/system/kubeadm"
-	"keelson/modules/addresses"
 )
 
 type membersRequest struct {
@@ -43,9 +42,6 @@ func (m machines) updateMembers(run *operation.Run, r *membersRequest) (operatio
 func (r *membersRequest) update(run *operation.Run, machine repoint.Machine) (changed bool, err error) {
 	if run.Loss != "" {
 		return false, errors.New(run.Loss)
-	}
-	if err := addresses.Check(r.Addresses); err != nil {
-		return false, err
 	}
 	ctx := context.Background()
 	var roster repoint.Roster

@@ -9,7 +9,6 @@ import (
 	"keelson/internal/engine/operation"
 	"keelson/internal/engine/survey"
 	"keelson/internal/system/kubeadm"
-	"keelson/modules/addresses"
 )
 
 // Folders are kubespray's variables for where a host keeps Kubernetes' files.
@@ -50,10 +49,6 @@ func (a Addressed) Take(run *operation.Run, machine survey.Machine, sections sur
 	if run.Loss == "" {
 		inputs = inputs.WithRoute()
 	}
-	if err := addresses.CheckHost(run.Host, inputs); err != nil {
-		host.Addresses.Mistake = err.Error()
-	} else {
-		host.Locate(inputs, a.Connection.Address, sections.Members)
-	}
+	host.Locate(inputs, a.Connection.Address, sections.Members)
 	return host
 }

@@ -105,7 +105,6 @@ class Host:
     def wipe(self) -> None:
         """Replace the host by a blank one with the same name and addresses. Only /var/log is kept."""
         self.hang_up()
-        self.reconnect()
         self.bridge.detach(self.port)
         self.cgroup.destroy()
         self.boot()

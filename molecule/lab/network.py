@@ -1,12 +1,13 @@
 """The bridge that joins a lab's hosts. Its namespace has no other link, so nothing leaves it."""
 
+import contextlib
 import subprocess
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address
 from pathlib import Path
 
 from .cgroup import Cgroup
-from .system import run, wait_until
+from .system import LabError, run, wait_until
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,9 @@ class Bridge:
         ip(host_pid, *port.configure("eth0"), *routes)
 
     def detach(self, port: Port) -> None:
-        ip(self.pid, f"link delete {port.link}")
+        ip(self.pid, f"route flush exact {port.address}/32")
+        with contextlib.suppress(LabError):  # a destroyed host has taken its link along
+            ip(self.pid, f"link delete {port.link}")
 
     def cut(self, port: Port, *, ssh_only: bool) -> None:
         # The route makes SSH fail at once, where a silent host would cost a timeout.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"keelson/internal/base/lazy"
+	"keelson/internal/base/pki"
 )
 
 // UnknownAddressError says that only the host itself can tell its address.
@@ -195,8 +196,11 @@ func (r *resolved) validate(route *Route) error {
 	for _, address := range addresses {
 		text := strings.TrimSpace(*address.value)
 		if ip, err := netip.ParseAddr(strings.Trim(text, "[]")); err == nil && ip.Zone() == "" {
-			text = ip.String()
-		} else if text != "" && (!dnsName().MatchString(text) || len(text) > 254 || isFailedTemplate(text)) {
+			if text = ip.String(); ip.IsUnspecified() && !slices.Contains(r.neverDialled(), address.value) {
+				return fmt.Errorf("%s is %s, at which nobody can reach a host: give a particular address",
+					address.variable, text)
+			}
+		} else if text != "" && (!dnsName().MatchString(text) || len(text) > 254 || pki.IsMistypedAddress(text)) {
 			return fmt.Errorf("%s is %q, which is neither an IP address nor a DNS name: give one, with no port, "+
 				"prefix length or zone", address.variable, text)
 		}
@@ -213,9 +217,14 @@ func (r *resolved) validate(route *Route) error {
 	return nil
 }
 
-// isFailedTemplate spots what filters such as ipaddr give in place of an address.
-func isFailedTemplate(text string) bool {
-	return slices.Contains([]string{"false", "true", "none"}, strings.ToLower(text))
+// neverDialled returns the addresses at which a program only listens, so that they may be 0.0.0.0 or ::.
+func (r *resolved) neverDialled() []*string {
+	v := &r.vars
+	only := []*string{&v.BindAddress, &r.APIAddress, &r.InsecureBindAddress, &r.EtcdAddress}
+	if v.Balancer != nil && (v.BalancerName != "" || valueOr(v.LocalBalancer, false)) {
+		only = append(only, &v.Balancer.Address)
+	}
+	return only
 }
 
 func authority(host string, port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }

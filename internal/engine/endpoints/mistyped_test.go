@@ -1,12 +1,10 @@
-package addresses
+package endpoints
 
 import (
 	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
-
-	"keelson/internal/engine/endpoints"
 )
 
 func TestOnlyWhatCannotBeMeantIsRefused(t *testing.T) {
@@ -16,7 +14,7 @@ func TestOnlyWhatCannotBeMeantIsRefused(t *testing.T) {
 		`"variables": {"access_ip": " 10.0.0.1O"}`: `a: access_ip is "10.0.0.1O"`,
 		`"variables": {"ip": "l0.0.0.x"}`:          `a: ip is "l0.0.0.x"`,
 		`"variables": {"ip": "0.0.0.0"}`:           "a: ip is 0.0.0.0",
-		`"variables": {"ip6": "[::]"}`:             "a: ip6 is [::]",
+		`"variables": {"ip6": "[::]"}`:             "a: ip6 is ::",
 		`"variables": {` + balancer + `}`:          "a: loadbalancer_apiserver.address is 0.0.0.0",
 		`"own": {"etcd_address": "10.0.0.l"}`:      "a: etcd_address is",
 
@@ -26,11 +24,14 @@ func TestOnlyWhatCannotBeMeantIsRefused(t *testing.T) {
 		`"own": {"etcd_address": "0.0.0.0", "kube_apiserver_address": "0.0.0.0"}`:         "<nil>",
 		`"variables": {"apiserver_loadbalancer_domain_name": "lb.test",` + balancer + `}`: "<nil>",
 	} {
-		var host endpoints.Inputs
+		var host Inputs
 		if err := json.Unmarshal([]byte("{"+given+"}"), &host); err != nil {
 			t.Fatal(err)
 		}
-		if got := fmt.Sprint(Check(map[string]endpoints.Inputs{"a": host})); !strings.HasPrefix(got, want) {
+		host.Route.IPv4 = "192.0.2.1"
+		groups := Groups{ControlPlane: []string{"a"}}
+		_, err := Cluster{Rules: Current, Groups: groups, Hosts: map[string]Inputs{"a": host}}.For("a")
+		if got := fmt.Sprint(err); !strings.HasPrefix(got, want) {
 			t.Errorf("%s gave %s, want %s", given, got, want)
 		}
 	}
