@@ -25,7 +25,7 @@ UNPIPED = {"ansible_pipelining": False}
 WAYS = {
     "sudo with a password, not pipelined": PROMPTED | UNPIPED,
     "ssh -tt": UNPIPED | {"ansible_ssh_extra_args": "-tt"},
-    "ssh -tt, and sudo with a password": PROMPTED | UNPIPED | {"ansible_ssh_common_args": "-o RequestTTY=force"},
+    "ssh -tt, and sudo with a password": PROMPTED | UNPIPED | {"ansible_ssh_extra_args": "-o RequestTTY=force"},
     "a terminal that Ansible's settings do not show": UNPIPED | {"ansible_ssh_executable": "{{ forcing_ssh }}"},
     "sudo -E, which keeps another user's home": SUDO | {"ansible_become_flags": "-E -S -n"},
     "a user with no home": SUDO | {"ansible_become_user": "nobody"},

@@ -173,14 +173,15 @@ class Action(ActionBase):
         return str(super()._compute_environment_string(raw_environment_out)) + self._extra_environment
 
     def can_pipe(self) -> bool:
+        if not self._connection.has_pipelining:
+            return False
         become, is_ssh = self._connection.become, self._connection.transport == "ssh"
         # A terminal would also echo the input, with any secret in it.
         options = ("ssh_args", "ssh_common_args", "ssh_extra_args") if is_ssh else ()
         if any(_FORCES_TERMINAL.search(self._connection.get_option(name) or "") for name in options):
             return False
         # su reads its password from a terminal, and the local connection gives any prompt one.
-        keeps_stdin = not become or become.name == "sudo" and (is_ssh or not become.get_option("become_pass"))
-        return bool(self._connection.has_pipelining and keeps_stdin)
+        return not become or (become.name == "sudo" and (is_ssh or not become.get_option("become_pass")))
 
     def run_piped(self, command: str, stdin: bytes) -> Data:
         # exec spares a fork, and the `sleep 0` that Ansible appends for the sake of terminals.
