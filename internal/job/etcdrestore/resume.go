@@ -50,7 +50,8 @@ func (r *Request) progress(members []Step) progress {
 			return earlier
 		case earlier.view != nil && !slices.ContainsFunc(r.Members, runsAnother):
 			earlier.isDone, done = true, &earlier
-		case !journal.Finished && journal.InitialCluster == initialCluster && r.isIntact(earlier) && !r.isOvertaken(earlier):
+		case !journal.Finished && journal.InitialCluster == initialCluster &&
+			r.isIntact(earlier) && !r.isOvertaken(earlier):
 			staged = cmp.Or(staged, &earlier)
 		}
 	}

@@ -73,7 +73,7 @@ type Editor struct {
 	Warnings []string
 	file     *yamldoc.File
 	document int
-	opened   map[*yamldoc.Node]*Editor // the editors of strings that edits have gone into, by each string's latest version
+	opened   map[*yamldoc.Node]*Editor // of the strings that edits have gone into, by each one's latest version
 }
 
 // New starts to edit one of the documents of file.

@@ -106,7 +106,8 @@ func (e *Editor) formOf(n *yamldoc.Node, where yamlpath.Path) (flagForm, error) 
 		return asMap, nil
 	case n.Kind == yamldoc.List && !slices.ContainsFunc(n.Items, isCollection):
 		return asCommand, checkIsNoShellLine(n, where)
-	case n.Kind == yamldoc.List && !slices.ContainsFunc(n.Items, isNoPair) && !slices.ContainsFunc(n.Items, hasMoreThanAPair):
+	case n.Kind == yamldoc.List && !slices.ContainsFunc(n.Items, isNoPair) &&
+		!slices.ContainsFunc(n.Items, hasMoreThanAPair):
 		return asPairs, nil
 	}
 	return 0, fmt.Errorf("flag needs a command's list of words, or kubeadm's extraArgs, but %s is %s of another kind; "+
@@ -124,7 +125,8 @@ func checkIsNoShellLine(command *yamldoc.Node, where yamlpath.Path) error {
 		isShell := slices.Contains([]string{"sh", "bash", "dash", "ash"}, path.Base(item.Resolved().Text))
 		if option := command.Items[i+1].Resolved().Text; isShell && readFlagWord(option).dashes == "-" &&
 			strings.HasSuffix(option, "c") {
-			return fmt.Errorf("%s gives a shell one line, whose flags are no items; set that line as a whole", describe(where))
+			return fmt.Errorf("%s gives a shell one line, whose flags are no items; set that line as a whole",
+				describe(where))
 		}
 	}
 	return nil
@@ -167,7 +169,8 @@ func (e *Editor) findFlag(n *yamldoc.Node, target Target) ([]*yamldoc.Node, flag
 	}
 	values, names := target.Flag.valuesIn(n, form)
 	if len(values) == 0 && target.MustExist {
-		err = fmt.Errorf("%s has no flag %s: %s", describe(target.Path), target.Flag.name, nearest.Offer(target.Flag.name, names))
+		err = fmt.Errorf("%s has no flag %s: %s", describe(target.Path), target.Flag.name,
+			nearest.Offer(target.Flag.name, names))
 	}
 	return values, form, err
 }
@@ -221,7 +224,8 @@ func (w *walk) setFlagInMap(n *yamldoc.Node) (*yamldoc.Node, error) {
 func (f *Flag) setInPairs(old []*yamldoc.Node) (items []*yamldoc.Node) {
 	pair := func(value FlagValue) *yamldoc.Node {
 		text := yamldoc.NewString
-		return &yamldoc.Node{Kind: yamldoc.Map, Items: []*yamldoc.Node{text("name"), text(f.name), text("value"), text(value.Text)}}
+		fields := []*yamldoc.Node{text("name"), text(f.name), text("value"), text(value.Text)}
+		return &yamldoc.Node{Kind: yamldoc.Map, Items: fields}
 	}
 	values, end := f.Values, -1
 	for _, item := range old {
@@ -302,7 +306,7 @@ func (s spelling) spell(value FlagValue) []*yamldoc.Node {
 // respell returns the items of a use with a value, and the same items if it has that one.
 func (s spelling) respell(old []*yamldoc.Node, found use, value FlagValue) []*yamldoc.Node {
 	isBareAndTrue := !found.hasValue && value == FlagValue{"true", true}
-	if isBareAndTrue || found.hasValue && found.value == value.Text && !(found.isSplit() && value.IsBool) {
+	if isBareAndTrue || found.hasValue && found.value == value.Text && (!found.isSplit() || !value.IsBool) {
 		return old
 	}
 	items := s.spell(value)

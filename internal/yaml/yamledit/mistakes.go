@@ -29,7 +29,8 @@ func (e *Editor) checkSelectors(m miss, creates bool) error {
 		}
 		hasField := func(item *yamldoc.Node) bool { return fieldOf(item, step.Field) != nil }
 		isForeign := func(part yamlpath.Step) bool { return !part.Quoted && foreignOperator().MatchString(part.Key) }
-		if slices.ContainsFunc(step.Field, isForeign) && (depth > m.depth() || !slices.ContainsFunc(m.parent().Items, hasField)) {
+		if slices.ContainsFunc(step.Field, isForeign) &&
+			(depth > m.depth() || !slices.ContainsFunc(m.parent().Items, hasField)) {
 			return fmt.Errorf("%s has a selector that yedit lacks: %s", m.path[:depth+1], selectors)
 		}
 		if step.Quoted || !foreignValue().MatchString(step.Value) {
@@ -48,7 +49,8 @@ func (e *Editor) checkSelectors(m miss, creates bool) error {
 // checkSize refuses, before any copy is made, a value that the places of a [*] would multiply past the limit.
 func checkSize(value *yamldoc.Node, places int) error {
 	if value != nil && places > 1 && len(value.AppendJSON(nil)) > yamldoc.MaxSize/places {
-		return fmt.Errorf("the value, at %d places, would take the file past the limit of %d MiB", places, yamldoc.MaxSize>>20)
+		return fmt.Errorf("the value, at %d places, would take the file past the limit of %d MiB",
+			places, yamldoc.MaxSize>>20)
 	}
 	return nil
 }

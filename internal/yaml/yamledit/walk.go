@@ -205,7 +205,8 @@ func (w *walk) addItem(list *yamldoc.Node, depth int) (*yamldoc.Node, error) {
 	case seed != nil && !matches(item, step):
 		return nil, fmt.Errorf("%s matches nothing, and would not match the item that this adds, "+
 			"so every run would add another", w.Path[:depth+1])
-	case step.Kind == yamlpath.Prefix && step.Field != nil && (depth < len(w.Path)-1 || fieldOf(w.Value, step.Field) == nil):
+	case step.Kind == yamlpath.Prefix && step.Field != nil &&
+		(depth < len(w.Path)-1 || fieldOf(w.Value, step.Field) == nil):
 		return nil, fmt.Errorf("%w. No item is made from the beginning of a field: to add one, select it by its whole %s",
 			miss{path: w.Path, trail: append(make([]*yamldoc.Node, depth), list)}.missingError(), step.Field)
 	}

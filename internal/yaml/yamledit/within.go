@@ -21,7 +21,8 @@ func (w *walk) editWithin(n *yamldoc.Node) (*yamldoc.Node, error) {
 			return err
 		}
 		if text := yamlsplice.Draft(inner.file, inner.document, inner.Root); text != n.Text {
-			edited = inPlaceOf(n, &yamldoc.Node{Kind: yamldoc.String, Text: text, Tag: n.Tag, Style: n.Style, KeepsStyle: true})
+			draft := &yamldoc.Node{Kind: yamldoc.String, Text: text, Tag: n.Tag, Style: n.Style, KeepsStyle: true}
+			edited = inPlaceOf(n, draft)
 		}
 		delete(w.editor.opened, n)
 		w.editor.opened[edited] = inner
