@@ -15,6 +15,7 @@ type args struct {
 	State     string        `arg:"state" default:"present" choices:"present,report" doc:"C(present) issues what is needed. C(report) changes nothing, and describes each certificate."`
 	Members   []member      `arg:"members" doc:"The etcd members. Each is a name, or a mapping of C(name) and C(names), its addresses and further DNS names. Each gets a member and an admin pair."`
 	Nodes     []string      `arg:"nodes" doc:"The hosts that get a client pair."`
+	Clients   []string      `arg:"clients" doc:"The programs that get a client pair, as C(client-NAME)."`
 	AltNames  []string      `arg:"alt_names" doc:"DNS names and addresses for every member's certificate, besides localhost and the loopback addresses."`
 	DropNames []string      `arg:"drop_names" doc:"DNS names and addresses to take out of every certificate. A reissue keeps all the others that a certificate has."`
 	KeyType   string        `arg:"key_type" choices:"rsa,ecdsa" doc:"The type of the private keys. Keys of any other type are replaced. When not set, existing keys are kept and new ones are RSA."`
@@ -27,7 +28,7 @@ type args struct {
 	CreateCA  bool          `arg:"create_ca" default:"true" doc:"Allow making a CA, where there is no trace of one."`
 	CAFile    ansible.Path  `arg:"ca_file" doc:"Your own CA, on the host, as PEM or DER. Of a chain, only the issuing CA goes into C(ca.pem). It never replaces another CA."`
 	CAKeyFile ansible.Path  `arg:"ca_key_file" doc:"The key of the CA in C(ca_file), on the host, with no passphrase."`
-	Prune     bool          `arg:"prune" default:"false" doc:"Remove the pairs that this CA issued for hosts that are not listed. This does not revoke them."`
+	Prune     bool          `arg:"prune" default:"false" doc:"Remove the pairs that this CA issued for hosts and clients that are not listed. This does not revoke them."`
 	Owner     string        `arg:"owner" doc:"The owner of the directory and its files. When not set, files keep theirs and new ones follow the directory."`
 	Group     string        `arg:"group" doc:"The group of the directory and its files. When not set, files keep theirs and new ones follow the directory."`
 	Mode      safefile.Mode `arg:"mode" doc:"The mode of the files, keys included. When not set, files keep theirs and new ones follow the directory."`
@@ -57,8 +58,12 @@ func (a *args) directory() etcdcerts.Directory {
 }
 
 func (a *args) policy() policy {
+	var clients []client
+	for _, name := range a.Clients {
+		clients = append(clients, client{Name: name})
+	}
 	return policy{
-		AltNames: a.AltNames, DropNames: a.DropNames,
+		AltNames: a.AltNames, DropNames: a.DropNames, Clients: clients,
 		KeyType: a.KeyType, KeySize: a.KeySize, Days: a.Days, CADays: a.CADays,
 		RenewDays: a.RenewDays, WarnDays: a.WarnDays, CreateCA: a.CreateCA, Prune: a.Prune,
 	}

@@ -55,6 +55,12 @@ func (w *watch) findHolders(run *operation.Run, directory etcdcerts.Directory) (
 
 // warnOfHolders foretells, also under --check, at which clients the rotation will stop.
 func (r stagePlanner) warnOfHolders(run *operation.Run) {
+	for _, listed := range r.Job.Policy.Clients {
+		if listed.Host == "" {
+			run.Warnf("The client %s has no host, and etcd refuses its pair once the rotation ends. Give it ca.pem and the "+
+				"new %s with its key, from any member", listed.Name, etcdcerts.ClientFile(listed.Name))
+		}
+	}
 	var unattended []string
 	for _, host := range slices.Sorted(maps.Keys(r.Findings)) {
 		found := r.Findings[host]

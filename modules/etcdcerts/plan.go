@@ -121,7 +121,7 @@ func (r *planRequest) tellHosts(run *operation.Run, planned *etcdcerts.Plan, rep
 		if slices.Contains(r.Job.Outside, host) {
 			installer = installOutsideName
 			result.Refusal = operation.Refusal{} // it would fail the whole batch, and was warned of
-			if result.Changed && r.Job.isMember(host) {
+			if result.Changed && (r.Job.isMember(host) || !slices.Contains(r.Inventory.Cluster, host)) {
 				reply.InstallOutside = append(reply.InstallOutside, turn{installer, host, "install on " + host})
 			}
 			if result.SecretChanged && r.Job.isMember(host) {

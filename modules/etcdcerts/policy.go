@@ -19,6 +19,7 @@ type policy struct {
 	AltNames  []string `arg:"etcd_certs_alt_names" role:"{{ etcd_cert_alt_names | default(['etcd', 'etcd.kube-system', 'etcd.kube-system.svc', 'etcd.kube-system.svc.' ~ dns_domain | default(cluster_name | default('cluster.local'))]) }}" for:"main" doc:"DNS names for every member's certificate. By default C(etcd_cert_alt_names), else those of the etcd Service."`
 	AltIPs    []string `arg:"etcd_certs_alt_ips" role:"{{ etcd_cert_alt_ips | default([]) }}" for:"main" doc:"Addresses for every member's certificate. By default C(etcd_cert_alt_ips)."`
 	DropNames []string `arg:"etcd_certs_drop_names" for:"main" doc:"DNS names and addresses to take out of every certificate. A reissue keeps all the others that a certificate has."`
+	Clients   []client `arg:"etcd_certs_clients" for:"main,report,rotate" doc:"Programs that get a client pair, C(client-NAME), on every member. Each is a name, or a mapping of C(name) and C(host)."`
 	KeyType   string   `arg:"etcd_certs_key_type" choices:"rsa,ecdsa" for:"main,rotate" doc:"The type of the private keys. Keys of any other type are replaced. When empty, existing keys are kept and new ones are RSA."`
 	KeySize   int      `arg:"etcd_certs_key_size" role:"{{ 0 if etcd_certs_key_type == 'ecdsa' else certificates_key_size | default(0) }}" for:"main" doc:"The size of a new key, in bits. By default C(certificates_key_size) for RSA, else 2048; 256 for ECDSA."`
 	Days      int      `arg:"etcd_certs_days" default:"36500" role:"{{ certificates_duration | default(36500) }}" for:"main,rotate" doc:"How many days a new certificate lasts. By default C(certificates_duration), else 36500."`
@@ -26,7 +27,18 @@ type policy struct {
 	RenewDays *int     `arg:"etcd_certs_renew_days" for:"main" doc:"Renew a certificate this many days before it expires. By default 30, or a third of the lifetime if that is less."`
 	WarnDays  int      `arg:"etcd_certs_warn_days" default:"30" for:"report" doc:"Fail when a certificate expires within this many days."`
 	CreateCA  bool     `arg:"etcd_certs_create_ca" default:"true" role:"-" for:"main" doc:"Allow making a CA, when every host answers and none has a trace of one. By default true, but under AWX a cluster's first CA is made only if you set this, since a job slice can look like a new cluster."`
-	Prune     bool     `arg:"etcd_certs_prune" for:"main" doc:"Remove the pairs that this CA issued for hosts that have left the inventory. This does not revoke them."`
+	Prune     bool     `arg:"etcd_certs_prune" for:"main" doc:"Remove the pairs that this CA issued for hosts that have left the inventory, and for clients that are no longer listed. This does not revoke them."`
+}
+
+type client struct {
+	Name string `arg:"name,required" doc:"The client's name."`
+	Host string `arg:"host" doc:"A host of the inventory that also gets the pair and C(ca.pem), in its own C(etcd_certs_dir)."`
+}
+
+// ParseShorthand reads a name alone.
+func (c *client) ParseShorthand(name string) error {
+	c.Name = name
+	return nil
 }
 
 // request checks the policy, and returns a request that lacks only its hosts.
@@ -38,6 +50,12 @@ func (p policy) request(task *ansible.Task, prefix string) (*etcdcerts.Request, 
 	}
 	if p.RenewDays != nil {
 		request.RenewDays = *p.RenewDays
+	}
+	for _, listed := range p.Clients {
+		request.Clients = append(request.Clients, etcdcerts.Client(listed))
+	}
+	if err := etcdcerts.CheckClients(request.Clients); err != nil {
+		return nil, fmt.Errorf("%sclients: %w", prefix, err)
 	}
 	const most = 1_000_000 // keeps every date before the year 9999
 	for _, limit := range []struct {

@@ -23,7 +23,8 @@ type job struct {
 	Kind    jobKind
 	Policy  policy
 	Members []string
-	Clients []string // the hosts that need a node pair
+	Nodes   []string // the hosts that need a node pair
+	Clients []string // those, and the hosts of etcd_certs_clients
 	Batch   []string // the hosts with which the role began
 	Outside []string // the hosts that are inspected by delegation, since they are not in the batch
 	NotOurs string   // why the role leaves the certificates alone, if it does
@@ -61,7 +62,7 @@ type prepareRequest struct {
 	} `from:"task"`
 	Inventory operation.Inventory       `from:"inventory"`
 	Members   map[string]memberSettings `from:"variables" of:"etcd"`
-	Hosts     map[string]hostSettings   `from:"variables" of:"etcd,batch"`
+	Hosts     map[string]hostSettings   `from:"variables" of:"etcd,batch,clients"`
 	Workers   map[string]struct {
 		IsClient bool `arg:"etcd_certs_client" role:"{{ calico_datastore | default('kdd') == 'etcd' if kube_network_plugin | default('calico') == 'calico' else kube_network_plugin in ['flannel', 'cilium'] or cilium_deploy_additionally | default(false) | bool }}" for:"main" doc:"Whether a worker talks to etcd, and so needs a pair. By default this follows C(kube_network_plugin)."`
 	} `from:"variables" of:"cluster"`
@@ -122,13 +123,29 @@ func (r *prepareRequest) job() (*job, error) {
 		j.GivenCA = j.GivenCA || r.Hosts[member].directory(member, j).CAFile != ""
 		j.MayReplaceCA = j.MayReplaceCA && r.Hosts[member].CAFile == ""
 	}
-	j.Outside, j.Clients = operation.Without(members, r.Inventory.Batch), slices.Clone(r.Inventory.ControlPlane)
+	j.Outside, j.Nodes = operation.Without(members, r.Inventory.Batch), slices.Clone(r.Inventory.ControlPlane)
 	for _, worker := range operation.Without(r.Inventory.Cluster, r.Inventory.ControlPlane) {
 		if r.Workers[worker].IsClient {
-			j.Clients = append(j.Clients, worker)
+			j.Nodes = append(j.Nodes, worker)
 		}
 	}
-	return j, nil
+	return j, r.addClients(j)
+}
+
+// addClients has a host that is no part of the cluster reached by delegation, since no play of ours has it.
+func (r *prepareRequest) addClients(j *job) error {
+	var hosts []string
+	for _, listed := range j.Policy.Clients {
+		if _, isKnown := r.Hosts[listed.Host]; isKnown {
+			hosts = append(hosts, listed.Host)
+		} else if listed.Host != "" {
+			return fmt.Errorf("%sclients gives %s the host %q, which the inventory lacks: add it there, in any group",
+				rolePrefix, listed.Name, listed.Host)
+		}
+	}
+	j.Clients = operation.Distinct(j.Nodes, hosts)
+	j.Outside = operation.Distinct(j.Outside, operation.Without(hosts, slices.Concat(r.Inventory.Cluster, j.Batch)))
+	return nil
 }
 
 func assign(run *operation.Run, host string, settings hostSettings, job *job, inventory operation.Inventory) error {

@@ -32,7 +32,7 @@ func (s restartSettings) limit() time.Duration { return time.Duration(s.Timeout)
 type rotationRequest struct {
 	runner.Request
 	prepareRequest
-	Restarts  map[string]restartSettings  `from:"variables" of:"etcd,control_plane,batch"`
+	Restarts  map[string]restartSettings  `from:"variables" of:"etcd,control_plane,batch,clients"`
 	Addresses map[string]endpoints.Inputs `from:"known endpoints" of:"etcd"`
 }
 

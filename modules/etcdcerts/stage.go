@@ -79,7 +79,7 @@ func (r stagePlanner) plan(run *operation.Run, goal etcdcerts.Stage) (stagePlan,
 func (r stagePlanner) describeStage(rule etcdcerts.StageRule) string {
 	line := rule.Name + ": " + strings.NewReplacer(
 		"{hosts}", strconv.Itoa(len(r.Findings)),
-		"{certificates}", strconv.Itoa(2*len(r.Job.Members)+len(r.Job.Clients)),
+		"{certificates}", strconv.Itoa(2*len(r.Job.Members)+len(r.Job.Nodes)+len(r.Job.Policy.Clients)),
 	).Replace(rule.Description)
 	if rule.RestartsMembers {
 		line += "; restart etcd on " + strings.Join(r.Job.Members, ", ") + ", one at a time"

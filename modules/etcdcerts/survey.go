@@ -31,7 +31,7 @@ func (s *survey) request(run *operation.Run) (*etcdcerts.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	request.Nodes, request.ControlPlane, request.Known = s.Job.Clients, s.Inventory.ControlPlane, s.Inventory.Cluster
+	request.Nodes, request.ControlPlane, request.Known = s.Job.Nodes, s.Inventory.ControlPlane, s.Inventory.Cluster
 	request.GivenCA, request.MayBeSliced = s.Job.GivenCA, s.Job.MayBeSliced
 	addresses := s.addresses()
 	for _, name := range s.Job.Members {

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import threading
 import time
 
@@ -130,7 +131,7 @@ def test_a_rotation_refuses_no_write_and_covers_etcd_events(lab, etcd, etcd_even
     assert "Set etcd_certs_events_http_port" in refusal(lab, variables=variables)
     with a_whole_rotation(lab, etcd):
         result = lab.play(ROTATE, variables={**variables, "etcd_certs_events_http_port": 2384})
-        assert (result.warnings, result.changed) == ([], {host.name for host in lab.hosts})
+        assert (result.warnings, result.changed) == ([], {"e1", "e2", "e3", "w1"})  # mon is in no play
     for url in etcd_events.endpoints:
         assert as_worker(lab, url, "get key").returncode == 0
         assert as_worker(lab, url, "get key", client="/root/old").returncode != 0
@@ -148,6 +149,16 @@ def test_the_template_for_awx_rotates(lab, etcd, tmp_path):
     assert (status, len(artifacts["etcd_rotate_ca"]["stages"])) == ("successful", 4)
     assert before not in lab["w1"].read(f"{DIR}/ca.pem")
     assert as_worker(lab, etcd.endpoints[0], "put by awx").returncode == 0
+
+
+def test_a_listed_client_still_reads_after_the_rotations_and_is_reported(lab, etcd):
+    pair = f"--cacert={DIR}/ca.pem --cert={DIR}/client-prometheus.pem --key={DIR}/client-prometheus-key.pem"
+    assert lab["mon"].run(f"etcdctl --endpoints={etcd.endpoints[0]} {pair} get by").stdout == "by\nawx\n"
+    assert not lab["mon"].exists(f"{DIR}/ca-key.pem")
+    assert re.search(r"client-prometheus.pem .* e1,e2,e3,mon", lab.play("keelson.kube.etcd_certs_report").output)
+    with lab["mon"].unreachable():
+        refused = lab.play(ROTATE, check=False)
+    assert (refused.changed, "with these hosts reachable: mon" in refused.output) == (set(), True)
 
 
 def test_a_second_run_stops_at_once_and_a_run_that_lost_the_hold_changes_no_more(lab, etcd):

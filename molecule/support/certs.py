@@ -37,7 +37,7 @@ def assert_sound(lab: Lab, *, strict: bool = True) -> None:
     for host in lab.hosts:
         host.run(f"""
             cd {DIR}
-            leaves=$(ls | grep -E '^(member|admin|node)-' | grep -v -- '-key.pem$')
+            leaves=$(ls | grep -E '^(member|admin|node|client)-' | grep -v -- '-key.pem$')
             openssl verify {"-x509_strict" if strict else ""} -CAfile ca.pem $leaves
             for cert in $leaves; do
               [ "$(openssl x509 -pubkey -noout -in $cert)" = "$(openssl pkey -pubout -in ${{cert%.pem}}-key.pem)" ]

@@ -38,6 +38,11 @@ options:
     description:
       - The key of the CA in C(ca_file), on the host, with no passphrase.
     type: path
+  clients:
+    description:
+      - The programs that get a client pair, as C(client-NAME).
+    elements: str
+    type: list
   create_ca:
     default: true
     description:
@@ -105,7 +110,7 @@ options:
   prune:
     default: false
     description:
-      - Remove the pairs that this CA issued for hosts that are not listed. This does not revoke them.
+      - Remove the pairs that this CA issued for hosts and clients that are not listed. This does not revoke them.
     type: bool
   renew_days:
     description:

@@ -204,7 +204,7 @@ func (p *Play) byHost(selectors []string, target string, read func(host string) 
 	i := p.Inventory
 	parts := map[string][]string{
 		"etcd": i.Etcd, "control_plane": i.ControlPlane, "node": i.Node, "route_reflector": i.RouteReflector,
-		"cluster": i.Cluster, "batch": i.Batch, "play": i.Play, "target": {target},
+		"cluster": i.Cluster, "batch": i.Batch, "play": i.Play, "target": {target}, "clients": p.Rest.All,
 	}
 	found := Object{}
 	for _, selector := range selectors {

@@ -30,7 +30,9 @@ var reissueChecks = []struct {
 	reason  Reason
 	applies func(*planner, choice) bool
 }{
-	{Forced, func(p *planner, c choice) bool { return p.Force || p.Hosts[c.host] != nil && p.Hosts[c.host].Force }},
+	{Forced, func(p *planner, c choice) bool {
+		return p.isForced(c.host) || isClientFile(c.pair) && p.isForced(p.Members[0].Name)
+	}},
 	{WrongIssuer, func(p *planner, c choice) bool { return !c.best.accepted || p.isStepBack(c) }},
 	{Expired, func(p *planner, c choice) bool { return !c.best.cert.NotAfter.After(p.Now) }},
 	{NotYetValid, func(p *planner, c choice) bool { return isEarly(c.best.cert, p.Now) }},
@@ -42,6 +44,10 @@ var reissueChecks = []struct {
 		expiry := c.best.cert.NotAfter
 		return expiry.Before(p.Now.AddDate(0, 0, p.RenewDays)) && expiry.Before(p.signer.notAfter())
 	}},
+}
+
+func (p *planner) isForced(host string) bool {
+	return p.Force || p.Hosts[host] != nil && p.Hosts[host].Force
 }
 
 // isStepBack reports whether a host would go from the next CA back to the current one, which
@@ -135,6 +141,11 @@ func (p *planner) accepts(cert *x509.Certificate) bool {
 func (p *planner) order(c choice) *Order {
 	order := &Order{Pair: c.pair, Reason: c.reason, Profile: c.profile, Key: p.Key.Replacing(pki.KeySpec{})}
 	order.Profile.Names = p.namesFor(c)
+	// Under etcd's own authentication, the common name of a pair that the user made by hand is its user.
+	if old := p.predecessor(c); isClientFile(c.pair) && old != nil && p.plan.Evidence.issued(old) &&
+		!p.commonNames[old.Subject.CommonName] {
+		order.Profile.CommonName = old.Subject.CommonName
+	}
 	order.Profile.NotAfter = p.Now.AddDate(0, 0, p.Days)
 	if limit := p.signer.notAfter(); order.Profile.NotAfter.After(limit) {
 		order.Profile.NotAfter = limit

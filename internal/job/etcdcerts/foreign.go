@@ -85,7 +85,8 @@ func (p *planner) servesOnlyStrangers(members []string) bool {
 	hasStranger := false
 	for _, member := range members {
 		for name, file := range p.Hosts[member].Files {
-			if !isLeafFile(name) || file.cert() == nil || !p.plan.Evidence.issued(file.cert()) {
+			// Any cluster may have a client of the same name.
+			if !isLeafFile(name) || isClientFile(name) || file.cert() == nil || !p.plan.Evidence.issued(file.cert()) {
 				continue
 			}
 			owner, isWanted := owners[name]
@@ -112,10 +113,12 @@ func (p *planner) setForeignHostsAside() {
 // namesGivenTo returns the certificate files that the inventory wants on a host.
 func (p *planner) namesGivenTo(host string) []string {
 	var names []string
+	leaves := p.leavesOf[host]
 	if p.Hosts[host].IsMember {
-		for _, l := range p.leaves {
-			names = append(names, certFile(l.pair))
-		}
+		leaves = p.leaves
+	}
+	for _, l := range leaves {
+		names = append(names, certFile(l.pair))
 	}
 	if slices.Contains(p.ControlPlane, host) {
 		for _, other := range p.ControlPlane {

@@ -3,6 +3,7 @@ package etcdcerts
 import (
 	"crypto/x509"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -61,7 +62,8 @@ func (d Directory) FindHolders(proc string, ports []int, earlier []process.Proce
 
 // lastChange returns when ca.pem or a client's certificate of this host was last put in place.
 func (d Directory) lastChange() (last time.Time) {
-	for _, name := range []string{certFile(caPair), NodeFile(d.Host), certFile(pairName("admin", d.Host))} {
+	clients, _ := fs.Glob(os.DirFS(d.Path), ClientFile("*")) // the pattern is sound
+	for _, name := range append(clients, certFile(caPair), NodeFile(d.Host), certFile(pairName("admin", d.Host))) {
 		var stat unix.Stat_t
 		if unix.Stat(d.pathOf(name), &stat) != nil {
 			continue

@@ -37,7 +37,10 @@ func (p *planner) planHosts(caFiles []wantedFile, pairs map[string][]wantedFile)
 		hasPair := len(own) > 0 && !own[0].content.isEmpty()
 		wanted, mayIdle := everything, idle
 		if !p.Hosts[name].IsMember {
-			wanted, mayIdle = slices.Concat(caFiles[len(caFiles)-1:], own), nil
+			wanted, mayIdle = slices.Clone(caFiles[len(caFiles)-1:]), nil
+			for _, l := range p.leavesOf[name] {
+				wanted = append(wanted, pairs[l.pair]...)
+			}
 		}
 		for _, link := range p.links(name, wanted) {
 			if !hasPair {
@@ -160,7 +163,7 @@ func (p *planner) judgeSurplus(name string, wanted []wantedFile, mayIdle map[str
 		}
 	}
 	if left := p.plan.LeftAlone[name]; len(left) > 0 {
-		p.warnf("%s: %s was left alone, as it belongs to no host of the inventory, was not issued here under that "+
+		p.warnf("%s: %s was left alone, as it belongs to no host or listed client, was not issued here under that "+
 			"name, and is no part of a rotation that has begun: move it away", name, list(left))
 	}
 	return removals

@@ -46,7 +46,7 @@ func CAFile() string { return certFile(caPair) }
 // NodeFile returns the name of a host's client certificate.
 func NodeFile(host string) string { return certFile(pairName("node", host)) }
 
-var leafFile = lazy.Regexp(`^(member|admin|node)-[^/]+\.pem$`)
+var leafFile = lazy.Regexp(`^(member|admin|node|client)-[^/]+\.pem$`)
 
 // isLeafFile reports whether a name is of a certificate that a CA issues, or of its key.
 func isLeafFile(name string) bool { return leafFile().MatchString(name) }
@@ -120,6 +120,7 @@ func (r *Request) leaves() ([]leaf, error) {
 	for _, node := range r.Nodes {
 		leaves = append(leaves, newLeaf("node", node))
 	}
+	leaves = append(leaves, r.clientLeaves()...)
 	owners := map[string]string{}
 	for _, l := range leaves {
 		if l.host == "" || strings.ContainsFunc(l.host, func(r rune) bool { return r == '/' || r < ' ' }) {
@@ -148,6 +149,8 @@ func (r *Request) WantWhatIsThere() {
 				r.Members = append(r.Members, Member{Name: host})
 			case kind == "node":
 				r.Nodes = append(r.Nodes, host)
+			case kind == clientKind:
+				r.Clients = append(r.Clients, Client{Name: host})
 			}
 		}
 	}

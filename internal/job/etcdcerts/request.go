@@ -13,7 +13,8 @@ import (
 type Request struct {
 	Members      []Member
 	Nodes        []string // the hosts that need a client certificate
-	ControlPlane []string // those of them that link each other's names to their own pair
+	Clients      []Client
+	ControlPlane []string // those of Nodes that link each other's names to their own pair
 	Known        []string // further hosts, which need no certificate but have not departed
 	SharedNames  []string // in every member's certificate
 	DropNames    []string // in no certificate; canonical

@@ -9,6 +9,7 @@ etcd_certs_ca_file: ""
 etcd_certs_ca_key_file: ""
 etcd_certs_client: "{{ calico_datastore | default('kdd') == 'etcd' if kube_network_plugin | default('calico') == 'calico' else kube_network_plugin in ['flannel', 'cilium'] or cilium_deploy_additionally | default(false) | bool }}"
 etcd_certs_client_restart_command: ""
+etcd_certs_clients: []
 etcd_certs_days: "{{ certificates_duration | default(36500) }}"
 etcd_certs_dir: "{{ etcd_cert_dir | default(etcd_config_dir | default('/etc/ssl/etcd') ~ '/ssl') }}"
 etcd_certs_dir_mode: "{{ '%04o' % etcd_cert_dir_mode if etcd_cert_dir_mode | default('') is number else etcd_cert_dir_mode | default('') }}"

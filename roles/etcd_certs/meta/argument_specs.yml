@@ -31,6 +31,11 @@ argument_specs:
       etcd_certs_client:
         description: Whether a worker talks to etcd, and so needs a pair. By default this follows C(kube_network_plugin).
         type: bool
+      etcd_certs_clients:
+        default: []
+        description: Programs that get a client pair, C(client-NAME), on every member. Each is a name, or a mapping of C(name) and C(host).
+        elements: raw
+        type: list
       etcd_certs_create_ca:
         description: Allow making a CA, when every host answers and none has a trace of one. By default true, but under AWX a cluster's first CA is made only if you set this, since a job slice can look like a new cluster.
         type: bool
@@ -77,7 +82,7 @@ argument_specs:
         type: str
       etcd_certs_prune:
         default: false
-        description: Remove the pairs that this CA issued for hosts that have left the inventory. This does not revoke them.
+        description: Remove the pairs that this CA issued for hosts that have left the inventory, and for clients that are no longer listed. This does not revoke them.
         type: bool
       etcd_certs_renew_days:
         description: Renew a certificate this many days before it expires. By default 30, or a third of the lifetime if that is less.
@@ -87,6 +92,11 @@ argument_specs:
     description:
       - Changes nothing. The variables of the main entry point say what should be there.
     options:
+      etcd_certs_clients:
+        default: []
+        description: Programs that get a client pair, C(client-NAME), on every member. Each is a name, or a mapping of C(name) and C(host).
+        elements: raw
+        type: list
       etcd_certs_dir:
         description: The certificate directory. By default C(etcd_cert_dir), else C(/etc/ssl/etcd/ssl).
         type: str
@@ -109,6 +119,11 @@ argument_specs:
       etcd_certs_client_restart_command:
         description: The shell command that restarts a host's etcd clients, and returns when they serve. When empty, a host that has kube-apiserver's manifest gets that static pod restarted.
         type: str
+      etcd_certs_clients:
+        default: []
+        description: Programs that get a client pair, C(client-NAME), on every member. Each is a name, or a mapping of C(name) and C(host).
+        elements: raw
+        type: list
       etcd_certs_days:
         description: How many days a new certificate lasts. By default C(certificates_duration), else 36500.
         type: int

@@ -1,5 +1,5 @@
 ---
-- name: Inspect the members outside the play
+- name: Inspect the hosts outside the play
   keelson.kube.private_operation:
     name: etcd_certs.inspect_outside
   loop: "{{ __etcd_certs_job.outside }}"

@@ -1,5 +1,5 @@
 ---
-- name: Install on the members outside the play
+- name: Install on the hosts outside the play
   keelson.kube.private_operation:
     name: etcd_certs.install_outside
   loop: "{{ __etcd_certs_plan.install_outside | map(attribute='host') }}"

@@ -31,7 +31,7 @@
       when: __etcd_certs_plan.has_work
       run_once: "{{ not __etcd_certs_plan.has_work | default(false) }}"
 
-    - name: Bring the members outside the play up to date
+    - name: Bring the hosts outside the play up to date
       ansible.builtin.include_tasks: install_outside.yml
       when: __etcd_certs_plan.install_outside != []
       run_once: true
