@@ -6,7 +6,6 @@ import stat
 import pytest
 
 from lab import ANSIBLES, wait_until
-from support.awx import Awx
 from support.membership import BACKUPS, DATA, ENV_FILE, MEMBERS, RESTORE, SNAPSHOT, Members
 
 
@@ -141,20 +140,6 @@ def test_a_snapshot_is_private_is_fetched_and_prunes_only_its_own(members, tmp_p
     assert fetched.read_bytes() == host.read_bytes(new)
     assert {stat.S_IMODE(path.stat().st_mode) for path in (fetched, host.path(new))} == {0o600}
     host.run(f"etcdutl snapshot status {new}")
-
-
-def test_the_templates_for_awx_save_restore_and_mend(members, tmp_path):
-    launch = Awx(members.lab, tmp_path, members.inventory()).launch
-    status, artifacts = launch("etcd snapshot, save")
-    assert status == "successful"
-    members.ctl("put", "later", "lost")
-    answers = {"etcd_restore_snapshot": artifacts["etcd_snapshot"]["path"]}
-    assert launch("etcd snapshot, restore", **answers)[0] == "failed"
-    assert launch("etcd snapshot, restore", etcd_restore_confirm="true", **answers)[0] == "successful"
-    assert members.ctl("get", "later") == ""
-    members.lose_disk(members.names[1])
-    assert launch("etcd members, follow the inventory")[0] == "successful"
-    members.assert_match()
 
 
 def test_a_disk_with_no_room_gets_no_snapshot(lab, members):

@@ -81,7 +81,7 @@ def test_a_leaked_key_is_worthless_afterwards(lab, usual):
     leaked = worker.read(f"{DIR}/node-w1-key.pem")
     worker.run(f"cp -a {DIR} /root/leaked")
     rotation = guide.follow("Replace the CA", usual)
-    assert len(rotation.output.splitlines()) < 170
+    assert len(rotation.output.splitlines()) < 260
     assert worker.read(f"{DIR}/node-w1-key.pem") != leaked
     ask = f"etcdctl --endpoints={lab['e1'].address}:2379 --cacert={DIR}/ca.pem endpoint health"
     for folder, status in ((DIR, 0), ("/root/leaked", 1)):

@@ -45,7 +45,7 @@ class Awx:
         own = {name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "MOLECULE_"))}
         command = ["/usr/bin/ansible-runner", "run", ".", "--playbook", job["playbook"], "--ident", ident]
         environment = {**own, "PATH": "/usr/sbin:/usr/bin"}
-        subprocess.run(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        subprocess.run(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, check=False)
         events = [json.loads(path.read_text()) for path in folder.glob(f"artifacts/{ident}/job_events/*.json")]
         [stats] = [event["event_data"] for event in events if event["event"] == "playbook_on_stats"]
         return (folder / "artifacts" / ident / "status").read_text(), stats["artifact_data"]
