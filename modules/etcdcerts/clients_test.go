@@ -80,6 +80,35 @@ func TestAPairThatWasMadeByHandKeepsItsCommonName(t *testing.T) {
 	expect(t, "etcd-client-old", r.pairOn(t, "e2", "client-new").Leaf.Subject.CommonName)
 }
 
+func TestAClientsHostKeepsItsOtherPairsAndIsInTheSummary(t *testing.T) {
+	r := newRole(t)
+	r.converge()
+	expect(t, nil, os.CopyFS(r.path("mon/ssl"), os.DirFS(r.path("w1/ssl"))))
+	r.listClients()
+	r.Variables["all"]["etcd_certs_prune"] = true
+	summary := strings.Join(r.converge().summary, "\n")
+	expect(t, []bool{true, false}, []bool{strings.Contains(summary, "mon"), strings.Contains(summary, "kubeadm_join")})
+	expect(t, []string{"node-w1-key.pem", "node-w1.pem"}, r.filesOn("mon", "node-*"))
+}
+
+func TestAClientsHostThatServesAnotherClusterFailsTheRunAfterTheRest(t *testing.T) {
+	r, other := newRole(t), newRole(t)
+	r.converge()
+	other.converge()
+	expect(t, nil, os.CopyFS(r.path("mon/ssl"), os.DirFS(other.path("w1/ssl"))))
+	r.listClients()
+	expect(t, true, strings.Contains(fmt.Sprint(r.converge().failures), "mon: this host's certificate directory seems"))
+	expect(t, []int{2, 0}, []int{len(r.filesOn("e1", "client-*")), len(r.filesOn("mon", "client-*"))})
+}
+
+func TestAClientsHostThatIsDownDoesNotHoldUpTheFirstCA(t *testing.T) {
+	r := newRole(t)
+	r.listClients()
+	expect(t, nil, os.WriteFile(r.path("mon"), nil, 0o600)) // so its directory cannot be read
+	r.converge()
+	expect(t, 2, len(r.filesOn("e1", "client-*")))
+}
+
 func TestAMistakeInTheClientsChangesNothing(t *testing.T) {
 	for words, listed := range map[string]any{
 		`"../x" cannot name a client`: "../x", `"a-key" cannot name`: "a-key", "prometheus is listed twice": "prometheus",
@@ -97,7 +126,10 @@ func TestARotationReachesAClientsHostAndNamesAClientWithNone(t *testing.T) {
 	r, _ := liveRole(t)
 	r.listClients("backup")
 	r.converge()
-	r.Variables["mon"]["etcd_certs_client_restart_command"] = "printf 'mon ' >>" + r.path("log")
+	expect(t, nil, os.WriteFile(r.path("mon/manifest"), []byte("another cluster's"), 0o600))
+	r.Check = true
+	expect(t, []string(nil), r.rotate().failures)
+	r.Check, r.Variables["mon"]["etcd_certs_client_restart_command"] = false, "printf 'mon ' >>"+r.path("log")
 	ran := r.rotate()
 	expect(t, []any{[]string(nil), 3}, []any{ran.failures, strings.Count(r.log(), "mon")})
 	expect(t, true, strings.Contains(fmt.Sprint(ran.warnings), "The client backup has no host"))

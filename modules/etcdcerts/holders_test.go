@@ -39,6 +39,14 @@ func TestARotationStopsAtAConnectedProcessUntilThatHasEnded(t *testing.T) {
 	expect(t, []string(nil), r.rotate().failures)
 }
 
+func TestAClientOfAnotherEtcdAtTheSamePortStopsNoRotation(t *testing.T) {
+	r, fake := liveRole(t)
+	other := newRole(t)
+	other.converge()
+	connectedProcess(t, fake.Members()[0].ClientURLs[0], "ETCD_CA_CERT_FILE="+other.path("w1/ssl/ca.pem"))
+	expect(t, []string(nil), r.rotate().failures)
+}
+
 func TestARotationSealsNothingToTheKeyInTheDirectory(t *testing.T) {
 	r, _ := liveRole(t)
 	leaked, err := seal.Load(filepath.Join(r.root, "w1/ssl"))

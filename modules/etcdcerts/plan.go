@@ -56,7 +56,7 @@ func runPlan(run *operation.Run, r *planRequest) (*planReply, error) {
 	if r.Job.NotOurs != "" {
 		return reply, nil
 	}
-	planned, err := r.makePlan(run, etcdcerts.Steady)
+	planned, err := r.makePlan(run, etcdcerts.Steady, nil)
 	// Under "serial", a first install must see the hosts of later batches before it makes a CA.
 	if uninspected, ok := errors.AsType[*etcdcerts.UninspectedError](err); ok {
 		later := operation.Without(r.Inventory.Play, slices.Concat(r.Inventory.Batch, r.Job.Outside))
@@ -74,7 +74,7 @@ func runPlan(run *operation.Run, r *planRequest) (*planReply, error) {
 // tell sends each host its part of a plan.
 func (r *planRequest) tell(run *operation.Run, planned *etcdcerts.Plan) planReply {
 	reply := newPlanReply()
-	overview := overviewOf(run, planned, r.Job.Members)
+	overview := overviewOf(run, planned, r.Job)
 	run.Send(operation.Everyone, overview)
 	if departed := overview.Statistic.Departed; len(departed) > 0 {
 		run.Warnf("%d files belong to no host that should have them there: set etcd_certs_prune to remove %s",
@@ -87,13 +87,13 @@ func (r *planRequest) tell(run *operation.Run, planned *etcdcerts.Plan) planRepl
 	return reply
 }
 
-func (r *planRequest) makePlan(run *operation.Run, goal etcdcerts.Stage) (*etcdcerts.Plan, error) {
+func (r *planRequest) makePlan(run *operation.Run, goal etcdcerts.Stage, markedCA *string) (*etcdcerts.Plan, error) {
 	request, err := r.request(run)
 	if err != nil {
 		return nil, err
 	}
 	if request.Goal = goal; goal != etcdcerts.Steady {
-		request.CreateCA = r.Job.MayReplaceCA
+		request.CreateCA, request.MarkedCA = r.Job.MayReplaceCA, markedCA
 	}
 	planned, err := etcdcerts.NewPlan(request)
 	if err != nil {

@@ -158,7 +158,9 @@ func assign(run *operation.Run, host string, settings hostSettings, job *job, in
 		// Forcing follows the batch, so that --limit narrows it and serial does not repeat it.
 		Force: settings.Force && job.Kind == converging && !slices.Contains(job.Outside, host),
 	}
-	if job.Kind == rotating || slices.Contains(inventory.ControlPlane, host) {
+	// An API server on a client's host is another cluster's.
+	isOurs := job.isMember(host) || slices.Contains(inventory.Cluster, host)
+	if job.Kind == rotating && isOurs || slices.Contains(inventory.ControlPlane, host) {
 		task.Manifest = settings.Manifest
 	}
 	if job.Kind != reporting && job.isMember(host) {

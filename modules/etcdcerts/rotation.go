@@ -63,9 +63,9 @@ func rotate(job *runner.Job, r *rotationRequest) error {
 		return err
 	}
 	totals.Resumed, totals.Expiry = stage.IsResumed, stage.Expiry
-	if origin, isUnfinished := job.Origin(); isUnfinished && !stage.IsResumed && origin != stage.OldCA {
+	if stage.IsOver {
 		totals.Resumed = true
-		job.Say("An earlier run had taken every step of its rotation, so only its mark was cleared.", nextStep)
+		job.Say("An earlier run took every step of its rotation, so no other begins. Only its mark was left.", nextStep)
 		return nil
 	}
 	for later := stage.Stage; later <= etcdcerts.Finish; later++ {
@@ -124,7 +124,11 @@ func (r *rotationRequest) plan(job *runner.Job, outside []string, goal etcdcerts
 	if err := job.Together("Inspect the hosts", steps...); err != nil {
 		return stagePlan{}, err
 	}
-	return planStage.Ask(job, job.Host, "plan the next stage", stageOrder{goal, r.Restarts})
+	order := stageOrder{Goal: goal, Restarts: r.Restarts}
+	if origin, isUnfinished := job.Origin(); isUnfinished {
+		order.MarkedCA = &origin
+	}
+	return planStage.Ask(job, job.Host, "plan the next stage", order)
 }
 
 // apply gives the members' hosts in the order in which they restart.

@@ -140,6 +140,27 @@ func TestAMarkThatOutlivesItsRotationStartsNoOther(t *testing.T) {
 	expect(t, 5, len(r.rotate().changed))
 }
 
+func TestAMarkThatOutlivesItsRotationStandsOnlyForTheCAThatItBrought(t *testing.T) {
+	r, _ := liveRole(t)
+	rotateTo := func(other *role) *recap {
+		r.Variables["all"]["etcd_certs_new_ca_file"] = other.path("e1/ssl/ca.pem")
+		r.Variables["all"]["etcd_certs_new_ca_key_file"] = other.path("e1/ssl/ca-key.pem")
+		return r.rotate()
+	}
+	one, another := newRole(t), newRole(t)
+	one.converge()
+	another.converge()
+	r.Before("release the hold", operationtest.Kill)
+	rotateTo(one)
+	expect(t, true, r.pairOn(t, "e2", "ca").Leaf.Equal(one.pairOn(t, "e1", "ca").Leaf))
+	r.Before("release the hold", operationtest.Kill)
+	rotateTo(another)
+	expect(t, true, r.pairOn(t, "e2", "ca").Leaf.Equal(another.pairOn(t, "e1", "ca").Leaf))
+	r.BeforeStep = nil
+	ran := rotateTo(another)
+	expect(t, [][]string{nil, nil}, [][]string{ran.failures, ran.changed})
+}
+
 func TestARestartThatFailsIsNotListedAsDone(t *testing.T) {
 	r, _ := liveRole(t)
 	r.Variables["e2"]["etcd_certs_restart_command"] = "false"

@@ -1,6 +1,7 @@
 package etcdcerts
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,12 +18,14 @@ import (
 type stageOrder struct {
 	Goal     etcdcerts.Stage
 	Restarts map[string]restartSettings
+	MarkedCA *string
 }
 
 // stagePlan says which hosts a stage goes to. What each is to do there is in its messages.
 type stagePlan struct {
 	Stage                  etcdcerts.Stage
 	IsResumed              bool
+	IsOver                 bool
 	OldCA                  string
 	Issuing                []turn
 	Installing             []string
@@ -40,12 +43,14 @@ type stagePlanner struct {
 var planStage = runner.NewAction(
 	operation.Spec{Name: "etcd_certs.plan_stage", Place: operation.OnController}, runner.Looks,
 	func(w *runner.Work, r *planRequest, order stageOrder) (stagePlan, error) {
-		return stagePlanner{r, order.Restarts}.plan(w.Run, order.Goal)
+		return stagePlanner{r, order.Restarts}.plan(w.Run, order.Goal, order.MarkedCA)
 	})
 
-func (r stagePlanner) plan(run *operation.Run, goal etcdcerts.Stage) (stagePlan, error) {
-	planned, err := r.makePlan(run, goal)
-	if err == nil {
+func (r stagePlanner) plan(run *operation.Run, goal etcdcerts.Stage, markedCA *string) (stagePlan, error) {
+	planned, err := r.makePlan(run, goal, markedCA)
+	if errors.Is(err, etcdcerts.ErrRotated) {
+		return stagePlan{IsOver: true}, nil
+	} else if err == nil {
 		err = planned.Failure(planned.FailedHosts()...)
 	}
 	if err != nil {

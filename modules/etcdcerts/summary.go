@@ -1,6 +1,7 @@
 package etcdcerts
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,6 +18,7 @@ type overview struct {
 	Statistic statistic
 	Changes   map[string]string // by host
 	Next      []string          // what the user should do after those changes
+	Unserved  string            // why a client's host, which has no task that could fail, did not get its pair
 }
 
 // statistic is etcd_certs, for AWX.
@@ -33,7 +35,7 @@ func (s statistic) expiryLine() string {
 	return "The soonest certificate ends on " + day + "."
 }
 
-func overviewOf(run *operation.Run, planned *etcdcerts.Plan, members []string) overview {
+func overviewOf(run *operation.Run, planned *etcdcerts.Plan, j job) overview {
 	departed := slices.Concat(slices.Collect(maps.Values(planned.Departed))...)
 	slices.Sort(departed)
 	o := overview{Changes: map[string]string{}, Statistic: statistic{
@@ -44,11 +46,15 @@ func overviewOf(run *operation.Run, planned *etcdcerts.Plan, members []string) o
 	for host, changes := range planned.Changes {
 		o.Changes[host] = describeChanges(run, changes)
 	}
-	o.Next = nextSteps(planned, members)
+	o.Next = nextSteps(planned, j)
+	isOthers := func(host string) bool { return j.isMember(host) || slices.Contains(j.Nodes, host) }
+	if err := planned.Failure(slices.DeleteFunc(slices.Clone(j.Outside), isOthers)...); err != nil {
+		o.Unserved = err.Error()
+	}
 	return o
 }
 
-func nextSteps(planned *etcdcerts.Plan, members []string) (lines []string) {
+func nextSteps(planned *etcdcerts.Plan, j job) (lines []string) {
 	changed := slices.Sorted(maps.Keys(planned.Changes))
 	hostsWith := func(matches func(etcdcerts.Change) bool) []string {
 		return slices.DeleteFunc(slices.Clone(changed), func(host string) bool {
@@ -62,11 +68,11 @@ func nextSteps(planned *etcdcerts.Plan, members []string) (lines []string) {
 	blank := hostsWith(func(c etcdcerts.Change) bool {
 		return c.Reason == etcdcerts.Missing && c.File == etcdcerts.CAFile()
 	})
-	clients := operation.Without(blank, members)
+	clients := operation.Without(blank, j.Members)
 	if blankMembers := operation.Without(blank, clients); len(blankMembers) > 0 {
 		lines = append(lines, "Next: run keelson.kube.etcd_members, unless etcd runs on "+strings.Join(blankMembers, ", "))
 	}
-	if len(clients) > 0 {
+	if clients = operation.Without(clients, operation.Without(clients, j.Nodes)); len(clients) > 0 {
 		lines = append(lines, "Next: run keelson.kube.kubeadm_join, unless kubelet runs on "+strings.Join(clients, ", "))
 	}
 	replaced := hostsWith(func(c etcdcerts.Change) bool {
@@ -120,8 +126,12 @@ func runSumUp(run *operation.Run, r *sumUpRequest) (operation.Summary, error) {
 	}
 	totals, unfinished := r.Overview.Statistic, operation.Without(r.Job.Batch, r.Inventory.Batch)
 	run.SetStatistic("etcd_certs", totals)
-	outside := operation.Without(r.Job.Members, r.Job.Batch)
+	isLater := func(host string) bool { return !r.Job.isMember(host) && slices.Contains(r.Inventory.Cluster, host) }
+	outside := slices.DeleteFunc(slices.Clone(r.Job.Outside), isLater)
 	lines := table.ByHost(slices.Concat(r.Inventory.Batch, outside), r.Overview.Changes)
+	if r.Overview.Unserved != "" {
+		return operation.Summary{}, errors.New(strings.Join(append(lines, r.Overview.Unserved), "\n"))
+	}
 	switch {
 	case len(lines) == 0 && len(unfinished) > 0:
 		lines = []string{"Nothing to change on the other hosts."}

@@ -107,6 +107,13 @@ func (p planner) warn(host string, plan kubecerts.Plan) {
 		p.job.Warnf("%s: its API server is not ready, and there is nothing to renew there (%s)", host, reason)
 	}
 	days := int(cmp.Or(p.validity(host), kubecerts.Year).Hours() / 24)
+	for _, renewal := range plan.Renewals {
+		if renewal.Ends.After(p.now.AddDate(0, 0, days+1)) {
+			p.job.Warnf("%s: a certificate that ends on %s gives way to one of %d days. Set kubeadm_certs_validity for a "+
+				"longer one", host, kubecerts.Day(renewal.Ends), days)
+			break
+		}
+	}
 	if window := p.settings[host].RenewDays; window >= days {
 		p.job.Warnf("kubeadm_certs_renew_days (%d) is not less than a certificate's life (%d days), "+
 			"so every run renews them all", window, days)

@@ -269,6 +269,12 @@ func TestUnderAnExternalCAItOnlyReports(t *testing.T) {
 	}
 }
 
+func TestForceSaysWhenItShortensACertificate(t *testing.T) {
+	c := newCluster(t, true, "cp1")
+	c.Check, c.Variables["all"]["kubeadm_certs_force"], c.Variables["all"]["kubeadm_certs_validity"] = true, true, "1200h"
+	expectIn(t, c.run().warnings, "gives way to one of 50 days")
+}
+
 func TestForceRenewsWhatIsNotDueAndAKilledRunIsFinished(t *testing.T) {
 	c := newCluster(t, true, "cp1", "cp2")
 	c.Variables["all"]["kubeadm_certs_force"] = true

@@ -31,10 +31,10 @@ func TestAHostRegistersWithTheTaintsOfItsPart(t *testing.T) {
 	r.Inventory.Node = append(r.Inventory.Node, "cp3", "rr2")
 	r.Variables["cp2"]["node_taints"] = []string{"a=b:NoExecute"}
 	r.Variables["cp4"]["kubeadm_join_taints"] = []object{{"key": "own", "effect": "NoSchedule"}}
-	r.Variables["w2"]["kubeadm_join_taints"] = []any{"a=b:NoSchedule", "c:NoExecute", "key=d effect=NoSchedule"}
+	r.Variables["w2"]["kubeadm_join_taints"] = []any{"key=value:NoSchedule", "c:NoExecute", "key=d effect=NoSchedule"}
 	r.converge(r.Inventory.Batch...)
 	for host, want := range map[string]string{
-		"w2":  "[a=b:NoSchedule c:NoExecute d:NoSchedule]",
+		"w2":  "[key=value:NoSchedule c:NoExecute d:NoSchedule]",
 		"cp2": "[node-role.kubernetes.io/control-plane:NoSchedule a=b:NoExecute]",
 		"cp3": "[]",
 		"cp4": "[own:NoSchedule]",

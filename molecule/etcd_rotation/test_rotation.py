@@ -82,8 +82,8 @@ def refusal(lab, *args, **options):
 def test_check_shows_the_plan(lab, etcd):
     before = snapshot(lab)
     output = lab.play(ROTATE, "--check").output
-    assert "trust: add the new CA to ca.pem on 4 hosts; restart etcd on e1, e2, e3" in output
-    assert "reissue: issue 8 certificates" in output
+    assert "trust: add the new CA to ca.pem on 5 hosts; restart etcd on e1, e2, e3" in output
+    assert "reissue: issue 9 certificates" in output
     assert snapshot(lab) == before
 
 

@@ -41,7 +41,7 @@ def test_its_removal_of_a_member(lab, found):
     members = found("e1", "e2", "e3")
     lab["e1"].run("systemctl enable etcd")
     members.names.remove("e1")
-    cut_short(members, MEMBERS, ": remove the member", etcd_members_remove="e1")
+    cut_short(members, MEMBERS, " from etcd)", etcd_members_remove="e1")
     assert lab["e2"].exists("/etc/.keelson-etcd-members.json")
     members.converge()
     assert lab["e1"].run("systemctl is-active etcd || systemctl is-enabled etcd", check=False).returncode != 0

@@ -73,7 +73,9 @@ def test_nothing_is_pruned_for_a_new_cluster_that_has_overtaken_the_old_under_it
     for _ in range(3):
         members.ctl("put", "identity", "new")
     assert members.ask("get", "identity")["header"]["cluster_id"] == cluster
-    assert "taken for another cluster" in members.refusal(SNAPSHOT, "--check", etcd_snapshot_keep=1)
+    predicted = members.start(SNAPSHOT, "--check", etcd_snapshot_keep=1).wait(check=False)
+    assert (predicted.returncode, "taken for another cluster" in predicted.output) == (2, True)
+    assert not list(host.path(BACKUPS).glob("*-suspect.db"))
     assert members.start(SNAPSHOT, etcd_snapshot_keep=1).wait(check=False).returncode != 0
     assert host.exists(good)
 

@@ -44,7 +44,8 @@ func shorthandIn(raw json.RawMessage, t reflect.Type) (text string, ok bool) {
 	}
 	text, _ = toString(raw)
 	given, err := toDict(raw)
-	isMapping := strings.HasPrefix(text, "{") || err == nil && refuseUnknown(optionsOf(t), given, "") == nil
+	isMapping := strings.HasPrefix(text, "{") || err == nil && refuseUnknown(optionsOf(t), given, "") == nil &&
+		!slices.ContainsFunc(optionsOf(t), func(o option) bool { return o.required && given[o.name] == nil })
 	return strings.TrimSpace(text), !isMapping
 }
 

@@ -3,6 +3,7 @@ package etcdcerts
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"keelson/internal/base/lazy"
@@ -49,4 +50,9 @@ func (r *Request) clientLeaves() (leaves []leaf) {
 		leaves = append(leaves, l)
 	}
 	return leaves
+}
+
+func (r *Request) isOnlyAClientsHost(host string) bool {
+	return slices.ContainsFunc(r.Clients, func(client Client) bool { return client.Host == host }) &&
+		!slices.Contains(r.Nodes, host) && !slices.ContainsFunc(r.Members, func(m Member) bool { return m.Name == host })
 }

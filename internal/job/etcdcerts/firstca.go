@@ -21,6 +21,7 @@ func (e *UninspectedError) Error() string {
 // firstCA returns the CA of a cluster in which no member has one: the user's, or else a new one.
 func (p *planner) firstCA(given *ca) (*ca, error) {
 	traces, loneKey := p.tracesOfACA(given)
+	absent := slices.DeleteFunc(slices.Clone(p.Absent), p.isOnlyAClientsHost)
 	switch {
 	case len(traces) > 0:
 		return nil, fmt.Errorf("no member has a readable ca.pem, yet this is no new cluster, so no CA is made. "+
@@ -34,8 +35,8 @@ func (p *planner) firstCA(given *ca) (*ca, error) {
 	case given == nil && !p.CreateCA:
 		return nil, errors.New("no member has a CA, and this run may not make one: put yours on a member, " +
 			"or issue certificates with etcd_certs_create_ca (the module's create_ca)")
-	case len(p.Absent) > 0:
-		return nil, &UninspectedError{p.Absent}
+	case len(absent) > 0:
+		return nil, &UninspectedError{absent}
 	case given != nil:
 		return given, p.checkValid(given.cert)
 	}

@@ -133,6 +133,9 @@ func (p *planner) needOf(holder Holder) string {
 	isCurrent := func(cert *x509.Certificate) bool { return haveOneKey(cert, p.current.cert) }
 	isNext := func(cert *x509.Certificate) bool { return haveOneKey(cert, p.next.cert) }
 	var needs []string
+	if p.isOfAnotherEtcd(holder) {
+		return ""
+	}
 	for _, path := range slices.Sorted(maps.Keys(holder.Files)) {
 		switch file := holder.Files[path]; {
 		case !file.cert().IsCA && p.current.signed(file.cert()):
@@ -152,4 +155,15 @@ func (p *planner) needOf(holder Holder) string {
 		return "started before the host's certificates changed, and needs a restart"
 	}
 	return ""
+}
+
+// isOfAnotherEtcd reports whether a holder is seen to trust a CA, and to have nothing of ours.
+func (p *planner) isOfAnotherEtcd(holder Holder) (is bool) {
+	for _, file := range holder.Files {
+		if slices.ContainsFunc(file.certs(), p.plan.Evidence.isOurCA) || p.plan.Evidence.issued(file.cert()) {
+			return false
+		}
+		is = is || file.cert().IsCA
+	}
+	return is
 }

@@ -32,6 +32,8 @@ type Request struct {
 	Force        bool // for every host; see also Host.Force
 	Prune        bool
 	Goal         Stage // the stage of a rotation to reach, if any
+	// MarkedCA is the [Plan.OldCA] of a rotation that is marked as unfinished.
+	MarkedCA *string
 }
 
 // Inspected is an inspected host.

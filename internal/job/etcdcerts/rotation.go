@@ -9,6 +9,9 @@ import (
 	"keelson/internal/base/pki"
 )
 
+// ErrRotated says that a rotation has taken every step, though it is still marked as unfinished.
+var ErrRotated = errors.New("the rotation is over")
+
 // findRotation sets the next CA and the stage. A ca-next.pem alone proves nothing: a rotation
 // has begun only when a member trusts that CA, and it has a key or has issued something.
 func (p *planner) findRotation() (err error) {
@@ -60,6 +63,9 @@ func (p *planner) prepareRotation(given *ca) (err error) {
 	case p.next == nil && p.Goal != Trust:
 		return errors.New("the rotation's files are gone from the members, perhaps because another run finished it: " +
 			"check the cluster with keelson.kube.etcd_certs_report")
+	case p.next == nil && p.MarkedCA != nil && *p.MarkedCA != pki.Fingerprint(p.current.cert) &&
+		(given == nil && !p.GivenCA || given != nil && given.cert.Equal(p.current.cert)):
+		return ErrRotated
 	case p.next == nil:
 		if p.next, err = p.chooseNextCA(given); err != nil {
 			return err

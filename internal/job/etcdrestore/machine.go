@@ -39,10 +39,11 @@ type Survey struct {
 	Copy     *etcdsnapshot.File // one that an unfinished run brought here
 	CopyPath string
 
-	APIServers  []string // the addresses in etcd's data at which an API server still listens
-	Addresses   []string // those of this host's own
-	HasPods     bool     // of the control plane
-	Authorities []string // the keys of the CAs that its control plane trusts
+	APIServers    []string // the addresses in etcd's data at which an API server still listens
+	Addresses     []string // those of this host's own
+	HasPods       bool     // of the control plane
+	HasParkedPods bool
+	Authorities   []string // the keys of the CAs that its control plane trusts
 }
 
 // SurveyMember looks at a member's host. The port is the API servers'.
@@ -117,6 +118,7 @@ func (m Machine) SurveyControlPlane(ctx context.Context, survey *Survey) error {
 		}
 		found := pod.Manifest != nil
 		survey.HasPods = survey.HasPods || found
+		survey.HasParkedPods = survey.HasParkedPods || found && pod.IsParked()
 		if address := pod.Flag("advertise-address"); address != "" {
 			survey.Addresses = append(survey.Addresses, match.Canonical(address))
 		}

@@ -17,8 +17,9 @@ type progress struct {
 	isDone    bool
 }
 
+// hasRestored is false for a wiped member that was started again, which learns the IDs from its peers and then dies.
 func (p progress) hasRestored(host etcdhost.Host) bool {
-	return p.clusterID != 0 && host.Data.ClusterID == p.clusterID
+	return p.clusterID != 0 && host.Data.ClusterID == p.clusterID && host.Data.HoldsAnything
 }
 
 // progress finds an earlier restore of this snapshot, and else begins one. A restored cluster that has a quorum may
@@ -30,14 +31,7 @@ func (r *Request) progress(members []Step) progress {
 	}
 	initialCluster := etcdhost.InitialClusterOf(peers)
 	var done, staged *progress
-	for _, host := range r.Members {
-		journal := r.Surveys[host.Name].Journal
-		if journal != nil && journal.Checksum != r.Snapshot.Checksum && !r.HasBegun {
-			journal = journal.lastFinished()
-		}
-		if r.Again || journal == nil || journal.Checksum != r.Snapshot.Checksum {
-			continue
-		}
+	for _, journal := range r.journals() {
 		earlier := progress{Intent: journal.Intent, clusterID: journal.ClusterID}
 		for _, other := range r.Members {
 			if earlier.hasRestored(other) && other.View != nil && other.View.Agreed {
@@ -67,6 +61,24 @@ func (r *Request) progress(members []Step) progress {
 		}
 	}
 	return progress{Intent: Intent{r.Snapshot.Checksum, initialCluster, r.FreshToken, passed + revisionBump}}
+}
+
+// journals returns those of this snapshot. A restore that has stopped nothing does not hide the one before it.
+func (r *Request) journals() (journals []*Journal) {
+	hasBegun := r.HasBegun
+	for _, survey := range r.Surveys {
+		hasBegun = hasBegun || survey.HasParkedPods
+	}
+	for _, host := range r.Members {
+		if own := r.Surveys[host.Name].Journal; own != nil && !hasBegun {
+			journals = append(journals, own, own.Earlier)
+		} else {
+			journals = append(journals, own)
+		}
+	}
+	return slices.DeleteFunc(journals, func(j *Journal) bool {
+		return r.Again || j == nil || j.Checksum != r.Snapshot.Checksum
+	})
 }
 
 // isIntact is false when a member has lost its part of a restore that may have run. Every member is staged before the
