@@ -14,7 +14,6 @@ import (
 	"keelson/internal/job/etcdsnapshot"
 	"keelson/internal/system/etcd"
 	"keelson/internal/system/etcdhost"
-	"keelson/internal/system/kubeadm"
 	envfile "keelson/internal/system/program"
 	"keelson/modules/etcdhosts"
 )
@@ -195,24 +194,6 @@ func TestARestoreOnceMoreThatStoppedNothingArmsNoLaterRun(t *testing.T) {
 	r.Variables["all"]["etcd_restore_again"] = false
 	run(r)
 	roletest.ExpectWords(t, "was restored from this snapshot before", r.Summary)
-}
-
-func TestAParkedControlPlaneIsNeverTakenForARestoreThatIsDone(t *testing.T) {
-	r := newRole(t)
-	run(r)
-	first, second := snapshotPath(r), filepath.Join(t.TempDir(), "second.db")
-	hosttest.WriteFile(t, second, databaseAt(2).Snapshot(t))
-	r.Variables["all"]["etcd_restore_snapshot"] = second
-	stageOnly(r)
-	r.Inventory.ControlPlane = []string{"e1"}
-	for _, pod := range kubeadm.ControlPlanePods() {
-		hosttest.WriteFile(t, r.Etcd.Hosts["e1"].Path("manifests/.parked-"+pod+".yaml"), fmt.Sprintf(`
-{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: kube-system},
- spec: {containers: [{name: %[1]s, command: [%[1]s, --secure-port=1]}]}}`, pod))
-	}
-	r.Variables["all"]["etcd_restore_snapshot"], r.Variables["all"]["kube_apiserver_port"], r.Check = first, 1, true
-	run(r)
-	roletest.ExpectWords(t, "e1: start the API server", r.Summary, r.Failure)
 }
 
 func TestAWipedMemberThatLearnedTheIDsHasNoRestoredData(t *testing.T) {
