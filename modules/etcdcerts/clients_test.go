@@ -137,3 +137,7 @@ func TestARotationReachesAClientsHostAndNamesAClientWithNone(t *testing.T) {
 	expect(t, nil, r.pairOn(t, "mon", "client-prometheus").Leaf.CheckSignatureFrom(ca))
 	expect(t, nil, r.pairOn(t, "e2", "client-backup").Leaf.CheckSignatureFrom(ca))
 }
+
+func TestTheRoleGetsAListToLoopOverAlsoWhenNoHostIsOutside(t *testing.T) {
+	expect(t, []any{}, newRole(t).Run(prepare, "e1", nil)["outside"])
+}

@@ -144,7 +144,8 @@ func (r *prepareRequest) addClients(j *job) error {
 		}
 	}
 	j.Clients = operation.Distinct(j.Nodes, hosts)
-	j.Outside = operation.Distinct(j.Outside, operation.Without(hosts, slices.Concat(r.Inventory.Cluster, j.Batch)))
+	reached := slices.Concat(r.Inventory.Cluster, j.Batch, j.Outside)
+	j.Outside = append(j.Outside, operation.Without(operation.Distinct(hosts), reached)...)
 	return nil
 }
 

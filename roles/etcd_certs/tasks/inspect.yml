@@ -4,5 +4,5 @@
     name: etcd_certs.inspect
   register: __etcd_certs_host
 
-- name: Inspect the members outside the play
+- name: Inspect the hosts outside the play
   ansible.builtin.import_tasks: inspect_outside.yml
