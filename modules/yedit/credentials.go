@@ -109,7 +109,7 @@ func (m *masker) replace(n *yamldoc.Node, masked map[*yamldoc.Node]*yamldoc.Node
 		alias.Target = masked[n.Target]
 		return &alias
 	case n.Kind == yamldoc.String:
-		if text := m.inWord(m.text(n.Text, nil)); text != n.Text {
+		if text := m.inString(m.text(n.Text, nil)); text != n.Text {
 			result = withText(n, text)
 			result.KeepsStyle = true
 		}

@@ -1,6 +1,7 @@
 package yedit
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -32,7 +33,7 @@ func mentionsASecret(text string) bool {
 		func(word string) bool { return strings.Contains(text, word) })
 }
 
-// appendNamedSecrets adds the values under n whose keys name a secret, and those of pairs such as a container's env.
+// appendNamedSecrets adds the values under n that a key, a flag or the name of a pair, as in env, calls a secret.
 func appendNamedSecrets(secrets []*yamldoc.Node, n *yamldoc.Node) []*yamldoc.Node {
 	for i, item := range n.Items {
 		if item.IsCollection() {
@@ -45,9 +46,16 @@ func appendNamedSecrets(secrets []*yamldoc.Node, n *yamldoc.Node) []*yamldoc.Nod
 			if isSecretPair || namesASecret(key) {
 				secrets = append(secrets, value)
 			}
+		} else if n.Kind == yamldoc.List && i > 0 && canBeSecret(value) && !strings.HasPrefix(value.Text, "--") &&
+			isBareSecretFlag(n.Items[i-1].Resolved().Text) {
+			secrets = append(secrets, value)
 		}
 	}
 	return secrets
+}
+
+func isBareSecretFlag(word string) bool {
+	return strings.HasPrefix(word, "-") && !strings.ContainsAny(word, "= ") && namesASecret(word)
 }
 
 // canBeSecret is false for the switch automountServiceAccountToken.
@@ -55,21 +63,46 @@ func canBeSecret(n *yamldoc.Node) bool {
 	return !n.IsCollection() && n.Kind != yamldoc.Bool && n.Kind != yamldoc.Null && n.Text != ""
 }
 
-var passwordInURL = lazy.Regexp(`(://[^/@\s:]*:)([^/\s]+)@`)
+// Each of these has two groups: what leads up to a possible secret, and that secret.
+var (
+	passwordInURL = lazy.Regexp(`(://[^/@\s:]*:)([^/\s]+)@`)
+	settingInLine = lazy.Regexp(`(?i)(` + secretLikeName + `=|\B-` + secretLikeName + ` +)("[^"]*"|'[^']*'|\S+)`)
+)
 
-// inWord masks the secret in --token=abc and DB_PASSWORD=abc, and the password of a URL.
-func (m *masker) inWord(text string) string {
+const secretLikeName = `[\w.-]*(?:password|passwd|passphrase|token|secret|key)`
+
+// inString masks the secret in DB_PASSWORD=abc and in a line with --token abc, and the password of a URL.
+func (m *masker) inString(text string) string {
 	if name, value, isSetting := strings.Cut(text, "="); isSetting && !strings.ContainsAny(name, " \n") &&
 		value != "" && namesASecret(name) {
 		return name + "=" + m.maskOf(value)
-	} else if !strings.Contains(text, "@") {
-		return text
 	}
-	return passwordInURL().ReplaceAllStringFunc(text, func(found string) string {
-		parts := passwordInURL().FindStringSubmatch(found)
-		if strings.HasPrefix(parts[2], maskText) { // in a document that the string holds
-			return found
+	if strings.Contains(text, "@") {
+		text = m.inMatches(text, passwordInURL(), func(string) bool { return true })
+	}
+	if strings.ContainsAny(text, "= ") && mentionsASecret(text) {
+		text = m.inMatches(text, settingInLine(),
+			func(lead string) bool { return namesASecret(strings.TrimRight(lead, "= ")) })
+	}
+	return text
+}
+
+// inMatches masks the second group of each match whose first group leads to a secret.
+func (m *masker) inMatches(text string, pattern *regexp.Regexp, leadsToSecret func(lead string) bool) string {
+	var masked strings.Builder
+	done := 0
+	for at := 0; ; {
+		match := pattern.FindStringSubmatchIndex(text[at:])
+		if match == nil {
+			return masked.String() + text[done:]
 		}
-		return parts[1] + m.maskOf(parts[2]) + "@"
-	})
+		lead, start, end := text[at+match[2]:at+match[3]], at+match[4], at+match[5]
+		secret := text[start:end]
+		isNextFlag := strings.HasSuffix(lead, " ") && strings.HasPrefix(secret, "--")
+		// A document that the string holds is masked already.
+		if at = start; leadsToSecret(lead) && !isNextFlag && !strings.HasPrefix(secret, maskText) {
+			masked.WriteString(text[done:start] + m.maskOf(secret))
+			at, done = end, end
+		}
+	}
 }

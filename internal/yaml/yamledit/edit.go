@@ -168,6 +168,9 @@ func (e *Editor) prepare(edit Edit) (*walk, error) {
 // survey follows a path without changing anything.
 func (e *Editor) survey(target Target, creates bool) (*findings, error) {
 	found, err := find(e.Root, target.Path)
+	if err == nil {
+		err = e.checkOtherHalf(target)
+	}
 	if err != nil {
 		return nil, err
 	}

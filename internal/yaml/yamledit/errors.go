@@ -53,12 +53,11 @@ func keysOf(n *yamldoc.Node) (names []string) {
 }
 
 // offerItems names the items of a list by a field, or else by their own text.
-// Of --token=abc it shows only --token=, since the rest may be secret.
 func offerItems(wanted string, list *yamldoc.Node, field yamlpath.Path) string {
 	var names []string
 	for _, item := range list.Items {
 		if name := fieldOf(item, field); name != nil && !name.IsCollection() {
-			names = append(names, strings.SplitAfterN(name.Text, "=", 2)[0])
+			names = append(names, harmlessStart(name.Text))
 		}
 	}
 	switch {
@@ -67,5 +66,13 @@ func offerItems(wanted string, list *yamldoc.Node, field yamlpath.Path) string {
 	case len(names) == 0:
 		return "no item is a scalar"
 	}
-	return nearest.Offer(strings.SplitAfterN(wanted, "=", 2)[0], names)
+	return nearest.Offer(harmlessStart(wanted), names)
+}
+
+// harmlessStart is --token= of --token=abc, and https:// of a URL with a user, since the rest may be secret.
+func harmlessStart(text string) string {
+	if scheme, rest, isURL := strings.Cut(text, "://"); isURL && strings.Contains(rest, "@") {
+		text = scheme + "://"
+	}
+	return strings.SplitAfterN(text, "=", 2)[0]
 }

@@ -60,14 +60,20 @@ type use struct {
 
 func (u use) isSplit() bool { return u.end-u.start == 2 }
 
-// usesIn returns every flag of a command. The item after one is its value, unless that begins with a dash.
+// takes reports whether the next item is a bare flag's value. After one letter, -4 is more likely another flag.
+func (word flagWord) takes(next string) bool {
+	isNegative := len(next) > 1 && '0' <= next[1] && next[1] <= '9'
+	return !word.hasValue && (!strings.HasPrefix(next, "-") || isNegative && len(word.name) > 1)
+}
+
+// usesIn returns every flag of a command.
 func usesIn(items []*yamldoc.Node) (uses []use) {
 	for i := 0; i < len(items); i++ {
 		found := use{readFlagWord(items[i].Resolved().Text), i, i + 1}
 		if found.name == "" || items[i].Resolved().Kind != yamldoc.String { // -1 is a number
 			continue
 		}
-		if i+1 < len(items) && !found.hasValue && !strings.HasPrefix(items[i+1].Resolved().Text, "-") {
+		if i+1 < len(items) && found.takes(items[i+1].Resolved().Text) {
 			i++
 			found.value, found.hasValue, found.end = items[i].Resolved().Text, true, i+1
 		}
@@ -121,12 +127,58 @@ func hasMoreThanAPair(item *yamldoc.Node) bool {
 }
 
 func checkIsNoShellLine(command *yamldoc.Node, where yamlpath.Path) error {
-	for i, item := range command.Items[:len(command.Items)-1] {
-		isShell := slices.Contains([]string{"sh", "bash", "dash", "ash"}, path.Base(item.Resolved().Text))
-		if option := command.Items[i+1].Resolved().Text; isShell && readFlagWord(option).dashes == "-" &&
-			strings.HasSuffix(option, "c") {
-			return fmt.Errorf("%s gives a shell one line, whose flags are no items; set that line as a whole",
-				describe(where))
+	if shellLineAt(command.Items) < 0 {
+		return nil
+	}
+	return shellLineError(where)
+}
+
+func shellLineError(where yamlpath.Path) error {
+	return fmt.Errorf("%s gives a shell one line, whose flags are no items; set that line as a whole", describe(where))
+}
+
+// shellLineAt returns the index that follows a shell's -c, or else -1.
+func shellLineAt(items []*yamldoc.Node) int {
+	inShellOptions := false
+	for i, item := range items {
+		text := item.Resolved().Text
+		if inShellOptions && readFlagWord(text).dashes == "-" && strings.HasSuffix(text, "c") {
+			return i + 1
+		}
+		inShellOptions = slices.Contains([]string{"sh", "bash", "dash", "ash"}, path.Base(text)) ||
+			inShellOptions && (strings.HasPrefix(text, "-") || text == "pipefail")
+	}
+	return -1
+}
+
+// commandHalves are the lists that a Pod's container, and a Compose service, join into one command.
+var commandHalves = [][2]string{{"command", "args"}, {"entrypoint", "command"}}
+
+// checkOtherHalf looks at the rest of the command whose one list the target leads to.
+func (e *Editor) checkOtherHalf(target Target) error {
+	last := len(target.Path) - 1
+	if target.Flag == nil || last < 0 {
+		return nil
+	}
+	containers, err := find(e.Root, target.Path[:last])
+	if err != nil {
+		return err
+	}
+	for _, halves := range commandHalves {
+		own := slices.Index(halves[:], target.Path[last].Key)
+		if own < 0 {
+			continue
+		}
+		for _, container := range containers.values {
+			other := fieldOf(container, yamlpath.Path{{Key: halves[1-own]}})
+			switch {
+			case other == nil || other.Kind != yamldoc.List:
+			case own == 1 && shellLineAt(other.Items) == len(other.Items):
+				return shellLineError(target.Path)
+			case len(target.Flag.usesIn(other.Items)) > 0:
+				e.warnf("the flag %s is in the %s beside %s; to reach it there, end key at %[2]s",
+					target.Flag.name, halves[1-own], target.Path)
+			}
 		}
 	}
 	return nil
@@ -168,6 +220,10 @@ func (e *Editor) findFlag(n *yamldoc.Node, target Target) ([]*yamldoc.Node, flag
 		return nil, form, err
 	}
 	values, names := target.Flag.valuesIn(n, form)
+	if slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, target.Flag.name+" ") }) {
+		return nil, form, fmt.Errorf("%s has the flag %s and its value in one item, with a space between; "+
+			"join them with =, or pick that item with [^=beginning]", describe(target.Path), target.Flag.name)
+	}
 	if len(values) == 0 && target.MustExist {
 		err = fmt.Errorf("%s has no flag %s: %s", describe(target.Path), target.Flag.name,
 			nearest.Offer(target.Flag.name, names))
