@@ -215,7 +215,7 @@ func (e editArgs) flagValues() (values []yamledit.FlagValue, err error) {
 		if item.IsCollection() || item.Kind == yamldoc.Null {
 			return nil, fmt.Errorf("a flag's value is a text, a number, a boolean or a list of those, and not %s", item.Kind)
 		}
-		isBool := item.Kind == yamldoc.Bool || item.Text == "true" || item.Text == "false"
+		isBool := item.Kind == yamldoc.Bool || strings.EqualFold(item.Text, "true") || strings.EqualFold(item.Text, "false")
 		values = append(values, yamledit.FlagValue{Text: item.Text, IsBool: isBool})
 	}
 	return values, nil

@@ -63,7 +63,7 @@ func (u use) isSplit() bool { return u.end-u.start == 2 }
 // takes reports whether the next item is a bare flag's value. After one letter, -4 is more likely another flag.
 func (word flagWord) takes(next string) bool {
 	isNegative := len(next) > 1 && '0' <= next[1] && next[1] <= '9'
-	return !word.hasValue && (!strings.HasPrefix(next, "-") || isNegative && len(word.name) > 1)
+	return !word.hasValue && (!strings.HasPrefix(next, "-") || next == "-" || isNegative && len(word.name) > 1)
 }
 
 // usesIn returns every flag of a command.
