@@ -11,6 +11,7 @@ from support.earlier import earlier_release
 from support.membership import DATA, MEMBERS, RESTORE
 
 ROTATE = "keelson.kube.etcd_rotate_ca"
+JOURNAL = "/etc/.keelson-etcd-members.json"
 
 
 def cut_short(members, playbook, at, **variables):
@@ -42,10 +43,10 @@ def test_its_removal_of_a_member(lab, found):
     lab["e1"].run("systemctl enable etcd")
     members.names.remove("e1")
     cut_short(members, MEMBERS, " from etcd)", etcd_members_remove="e1")
-    assert lab["e2"].exists("/etc/.keelson-etcd-members.json")
+    assert any(host.exists(JOURNAL) for host in lab.hosts)
     members.converge()
     assert lab["e1"].run("systemctl is-active etcd || systemctl is-enabled etcd", check=False).returncode != 0
-    assert not lab["e2"].exists("/etc/.keelson-etcd-members.json")
+    assert not any(host.exists(JOURNAL) for host in lab.hosts)
 
 
 def test_its_rotation(lab, found):
