@@ -3,6 +3,7 @@ package etcdcerts
 import (
 	"crypto/tls"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -59,9 +60,7 @@ func TestAClientsPairIsRenewedAndForcedOnItsHost(t *testing.T) {
 		r.converge()
 		before := r.pairOn(t, "mon", "client-prometheus").Leaf
 		r.Variables["all"]["etcd_certs_days"] = 400
-		for name, value := range setting {
-			r.Variables["all"][name] = value
-		}
+		maps.Copy(r.Variables["all"], setting)
 		r.converge()
 		expect(t, true, r.pairOn(t, "mon", "client-prometheus").Leaf.NotAfter.After(before.NotAfter))
 	}
