@@ -17,7 +17,7 @@ import yaml
 
 ROOT = Path(__file__).resolve().parents[1]
 SHIPPED = ("LICENSE", "README.md", "CHANGELOG.md", "docs", "examples/awx", "examples/kubespray", "examples/molecule")
-SHIPPED_CODE = ("meta", "playbooks", "plugins", "roles")
+SHIPPED_CODE = ("meta", "playbooks", "plugins", "roles", "tests/sanity")
 
 
 def shipped_files() -> dict[str, bytes]:

@@ -18,6 +18,7 @@ options:
   matches:
     description: With this, the terms are patterns of hosts, and these are the hosts that they match.
     type: list
+    elements: str
   may_be_limited_away:
     description: Pass when C(--limit) leaves none of the hosts.
     type: bool

@@ -1,4 +1,6 @@
 # shellcheck shell=sh
+# shellcheck disable=SC3067 # dash, ash and bash all have test -O
+# shellcheck disable=SC2015 # in each A && B || C, C is meant for a failure of either
 # Verifies the cached binary on a target, runs it, or installs and then runs it.
 # launcher.py fills in the words between @ signs.
 # It says what it does in one line, "KEELSON:<what>:<detail>". The binary's answer follows "run".
@@ -23,11 +25,13 @@ case $base in
 *) dir=$base/keelson-$(id -u) mask=022 mode=1777;;
 esac
 export KEELSON_WORKDIR="$PWD"
+# shellcheck disable=SC2174 # the umask covers the parents
 [ -d "$dir" ] || (umask $mask; mkdir -p -m $mode "$base" && mkdir -m 700 "$dir" && chmod 00700 "$dir") 2>/dev/null
 # The directory is entered first and checked second, so swapping its path afterwards achieves nothing.
 [ ! -L "$dir" ] && cd "$dir" 2>/dev/null || say unusable "$dir"
 case $(ls -ld .) in drwx------*) [ -O . ];; *) false;; esac || say unusable "$dir"
 
+# shellcheck disable=SC2194 # launcher.py fills it in
 case @verb@ in
 verify)
   [ "$(sha256sum <$bin)" = "$sum  -" ] || say miss $arch
@@ -40,6 +44,7 @@ install)
   { sync new-$$ 2>/dev/null; mv -f new-$$ $bin; } || { rm -f new-$$ new-$$.gz; say damaged "$dir"; }
   if [ "$(echo *)" != $bin ]; then
     # The two newest other versions stay, so that controllers on different releases do not evict each other.
+    # shellcheck disable=SC2010 # only ls sorts by time, and grep passes only our own names
     ls -t | grep -E '^keelson-[0-9a-f]{64}$' | grep -vx $bin | tail -n +3 | xargs rm -f
     find . -name 'new-[0-9]*' -mmin +60 -exec rm -f {} +
   fi;;
