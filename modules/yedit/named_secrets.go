@@ -1,7 +1,6 @@
 package yedit
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -63,13 +62,7 @@ func canBeSecret(n *yamldoc.Node) bool {
 	return !n.IsCollection() && n.Kind != yamldoc.Bool && n.Kind != yamldoc.Null && n.Text != ""
 }
 
-// Each of these has two groups: what leads up to a possible secret, and that secret.
-var (
-	passwordInURL = lazy.Regexp(`(://[^/@\s:]*:)([^/\s]+)@`)
-	settingInLine = lazy.Regexp(`(?i)(` + secretLikeName + `=|\B-` + secretLikeName + ` +)("[^"]*"|'[^']*'|\S+)`)
-)
-
-const secretLikeName = `[\w.-]*(?:password|passwd|passphrase|token|secret|key)`
+var passwordInURL = lazy.Regexp(`(://[^/@\s:]*:)([^/\s]+)@`)
 
 // inString masks the secret in DB_PASSWORD=abc and in a line with --token abc, and the password of a URL.
 func (m *masker) inString(text string) string {
@@ -77,32 +70,41 @@ func (m *masker) inString(text string) string {
 		value != "" && namesASecret(name) {
 		return name + "=" + m.maskOf(value)
 	}
-	if strings.Contains(text, "@") {
-		text = m.inMatches(text, passwordInURL(), func(string) bool { return true })
-	}
 	if strings.ContainsAny(text, "= ") && mentionsASecret(text) {
-		text = m.inMatches(text, settingInLine(),
-			func(lead string) bool { return namesASecret(strings.TrimRight(lead, "= ")) })
+		text = m.inSettings(text)
 	}
-	return text
+	if !strings.Contains(text, "@") {
+		return text
+	}
+	return passwordInURL().ReplaceAllStringFunc(text, func(found string) string {
+		parts := passwordInURL().FindStringSubmatch(found)
+		if strings.HasPrefix(parts[2], maskText) { // in a document that the string holds
+			return found
+		}
+		return parts[1] + m.maskOf(parts[2]) + "@"
+	})
 }
 
-// inMatches masks the second group of each match whose first group leads to a secret.
-func (m *masker) inMatches(text string, pattern *regexp.Regexp, leadsToSecret func(lead string) bool) string {
+var (
+	settingName  = lazy.Regexp(`[\w.-]+(?:=| +)`)
+	settingValue = lazy.Regexp(`^(?:"[^"]*"|'[^']*'|\S+)`)
+)
+
+// inSettings masks what follows password= or --password in a line. It reads only a secret's value, to stay linear.
+func (m *masker) inSettings(text string) string {
 	var masked strings.Builder
 	done := 0
-	for at := 0; ; {
-		match := pattern.FindStringSubmatchIndex(text[at:])
-		if match == nil {
-			return masked.String() + text[done:]
+	for _, match := range settingName().FindAllStringIndex(text, -1) {
+		name, rest := text[match[0]:match[1]], text[match[1]:]
+		hasValue := strings.HasSuffix(name, "=") || strings.HasPrefix(name, "-") && !strings.HasPrefix(rest, "--")
+		isMasked := match[0] < done || strings.HasPrefix(rest, maskText) // as in a document that the string holds
+		if !hasValue || isMasked || !namesASecret(strings.TrimRight(name, "= ")) {
+			continue
 		}
-		lead, start, end := text[at+match[2]:at+match[3]], at+match[4], at+match[5]
-		secret := text[start:end]
-		isNextFlag := strings.HasSuffix(lead, " ") && strings.HasPrefix(secret, "--")
-		// A document that the string holds is masked already.
-		if at = start; leadsToSecret(lead) && !isNextFlag && !strings.HasPrefix(secret, maskText) {
-			masked.WriteString(text[done:start] + m.maskOf(secret))
-			at, done = end, end
+		if secret := settingValue().FindString(rest); secret != "" {
+			masked.WriteString(text[done:match[1]] + m.maskOf(secret))
+			done = match[1] + len(secret)
 		}
 	}
+	return masked.String() + text[done:]
 }
