@@ -129,14 +129,17 @@ class Play:
             raise LabError(f"ansible-playbook exited {result.returncode}:\n{result.output}")
         return result
 
+    def send(self, number: signal.Signals) -> None:
+        """Signal the controller and its workers, which in recent releases lead process groups of their own."""
+        os.killpg(self.process.pid, signal.SIGSTOP)
+        for children in Path(f"/proc/{self.process.pid}/task").glob("*/children"):
+            for worker in children.read_text().split():
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(int(worker), number)
+        os.killpg(self.process.pid, number)
+
     def kill(self) -> Result:
         """Kill the controller and its workers. What they started on a host runs on, as it would in life."""
         if self.process.poll() is None:
-            os.killpg(self.process.pid, signal.SIGSTOP)
-            # Recent workers lead process groups of their own.
-            for children in Path(f"/proc/{self.process.pid}/task").glob("*/children"):
-                for worker in children.read_text().split():
-                    with contextlib.suppress(ProcessLookupError):
-                        os.killpg(int(worker), signal.SIGKILL)
-            os.killpg(self.process.pid, signal.SIGKILL)
+            self.send(signal.SIGKILL)
         return Result(self.process.wait(), self.output)

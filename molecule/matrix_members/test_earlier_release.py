@@ -1,6 +1,5 @@
 """The earlier release is stopped in the middle of a job. This one honours its hold, and finishes from its files."""
 
-import os
 import signal
 
 import pytest
@@ -17,7 +16,7 @@ JOURNAL = "/etc/.keelson-etcd-members.json"
 def cut_short(members, playbook, at, **variables):
     running = members.lab.start(playbook, inventory=members.inventory(), variables=variables, env=earlier_release())
     running.wait_for(at)
-    os.killpg(running.process.pid, signal.SIGSTOP)
+    running.send(signal.SIGSTOP)
     refused = members.start(ROTATE, "--check").wait(check=False)
     running.kill()
     assert f"the cluster is held by {playbook}, which" in words(refused.output)
