@@ -52,6 +52,18 @@ func TestAClientsHostGetsItsPairAloneAndAListedPairIsNeverPruned(t *testing.T) {
 	expect(t, []string{"client-prometheus-key.pem", "client-prometheus.pem"}, r.filesOn("e3", "client-*"))
 }
 
+func TestAListedPairStaysOnAHostThatTheListNoLongerGivesIt(t *testing.T) {
+	r := newRole(t)
+	r.listClients(object{"name": "copied", "host": "mon"}, object{"name": "gone", "host": "mon"})
+	r.converge()
+	r.listClients("copied")
+	advice := "etcd_certs_clients of e1: set etcd_certs_prune to remove client-gone-key.pem, client-gone.pem, from e1"
+	expect(t, true, strings.Contains(fmt.Sprint(r.converge().warnings), advice))
+	r.Variables["all"]["etcd_certs_prune"] = true
+	r.converge()
+	expect(t, []string{"client-copied-key.pem", "client-prometheus-key.pem"}, r.filesOn("mon", "*-key.pem"))
+}
+
 func TestAClientsPairIsRenewedAndForcedOnItsHost(t *testing.T) {
 	for _, setting := range []object{{"etcd_certs_renew_days": 60}, {"etcd_certs_force": true}} {
 		r := newRole(t)

@@ -77,8 +77,9 @@ func (r *planRequest) tell(run *operation.Run, planned *etcdcerts.Plan) planRepl
 	overview := overviewOf(run, planned, r.Job)
 	run.Send(operation.Everyone, overview)
 	if departed := overview.Statistic.Departed; len(departed) > 0 {
-		run.Warnf("%d files belong to no host that should have them there: set etcd_certs_prune to remove %s",
-			len(departed), strings.Join(departed, ", "))
+		run.Warnf("%d files belong to no host that should have them there, and to no client in etcd_certs_clients of %s: "+
+			"set etcd_certs_prune to remove %s, from %s", len(departed), r.Job.Members[0], strings.Join(departed, ", "),
+			strings.Join(slices.Sorted(maps.Keys(planned.Departed)), ", "))
 	}
 	r.tellHosts(run, planned, &reply)
 	if planned.Issuer != "" && !run.Check {

@@ -130,7 +130,7 @@ func runSumUp(run *operation.Run, r *sumUpRequest) (operation.Summary, error) {
 	outside := slices.DeleteFunc(slices.Clone(r.Job.Outside), isLater)
 	lines := table.ByHost(slices.Concat(r.Inventory.Batch, outside), r.Overview.Changes)
 	if r.Overview.Unserved != "" {
-		return operation.Summary{}, errors.New(strings.Join(append(lines, r.Overview.Unserved), "\n"))
+		return operation.Summary{}, errors.New(strings.Join(slices.Insert(lines, 0, r.Overview.Unserved), "\n"))
 	}
 	switch {
 	case len(lines) == 0 && len(unfinished) > 0:

@@ -52,6 +52,10 @@ func (r *Request) clientLeaves() (leaves []leaf) {
 	return leaves
 }
 
+func (r *Request) isOfListedClient(file string) bool {
+	return slices.ContainsFunc(r.Clients, func(c Client) bool { return pairName(clientKind, c.Name) == pairOf(file) })
+}
+
 func (r *Request) isOnlyAClientsHost(host string) bool {
 	return slices.ContainsFunc(r.Clients, func(client Client) bool { return client.Host == host }) &&
 		!slices.Contains(r.Nodes, host) && !slices.ContainsFunc(r.Members, func(m Member) bool { return m.Name == host })

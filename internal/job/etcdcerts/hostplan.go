@@ -151,6 +151,7 @@ func (p *planner) judgeSurplus(name string, wanted []wantedFile, mayIdle map[str
 		case file == keyFile(caPair):
 			p.warnf("%s is no member, yet holds ca-key.pem: remove it by hand, if the members have theirs", name)
 		case isLeafFile(file) && !isClientFile(file) && p.isOnlyAClientsHost(name): // whatever else it has is the user's
+		case p.isOfListedClient(file): // the user may have copied it here
 		case mayIdle[pairOf(file)]:
 			p.plan.Idle[file] = true
 		case !p.plan.Evidence.mayRemove(file, files) || !isLeafFile(file) && p.Goal != Finish:

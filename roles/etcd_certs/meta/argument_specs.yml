@@ -33,7 +33,7 @@ argument_specs:
         type: bool
       etcd_certs_clients:
         default: []
-        description: Programs that get a client pair, C(client-NAME), on every member. Each is a name, or a mapping of C(name) and C(host).
+        description: Programs that get a client pair, C(client-NAME), on every member. Each is a name, or a mapping of C(name) and C(host). The first member's list counts.
         elements: raw
         type: list
       etcd_certs_create_ca:
@@ -94,7 +94,7 @@ argument_specs:
     options:
       etcd_certs_clients:
         default: []
-        description: Programs that get a client pair, C(client-NAME), on every member. Each is a name, or a mapping of C(name) and C(host).
+        description: Programs that get a client pair, C(client-NAME), on every member. Each is a name, or a mapping of C(name) and C(host). The first member's list counts.
         elements: raw
         type: list
       etcd_certs_dir:
@@ -121,7 +121,7 @@ argument_specs:
         type: str
       etcd_certs_clients:
         default: []
-        description: Programs that get a client pair, C(client-NAME), on every member. Each is a name, or a mapping of C(name) and C(host).
+        description: Programs that get a client pair, C(client-NAME), on every member. Each is a name, or a mapping of C(name) and C(host). The first member's list counts.
         elements: raw
         type: list
       etcd_certs_days:
