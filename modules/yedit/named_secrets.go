@@ -10,19 +10,16 @@ import (
 
 // secretWords end the names that plainly are a secret's, once those have lost their case and their separators.
 var secretWords = []string{
-	"password", "passwd", "passphrase", "token", "clientsecret", "secretkey", "secretaccesskey", "apikey", "privatekey",
+	"password", "passwd", "passphrase", "token", "secret", "secretkey", "secretaccesskey", "apikey", "privatekey",
 }
 
 var withoutSeparators = strings.NewReplacer("_", "", "-", "", ".", "")
 
 // namesASecret is false for tokenFile, and for existingSecret, which only says where one is.
 func namesASecret(name string) bool {
-	name = strings.ToLower(name)
-	if rest, has := strings.CutSuffix(name, "secret"); has && strings.Trim(rest[max(0, len(rest)-1):], "_-.") == "" {
-		return true
-	}
-	name = withoutSeparators.Replace(name)
-	return slices.ContainsFunc(secretWords, func(word string) bool { return strings.HasSuffix(name, word) })
+	name = withoutSeparators.Replace(strings.ToLower(name))
+	return name != "existingsecret" &&
+		slices.ContainsFunc(secretWords, func(word string) bool { return strings.HasSuffix(name, word) })
 }
 
 // mentionsASecret is a quick test for a whole text.
@@ -86,17 +83,17 @@ func (m *masker) inString(text string) string {
 }
 
 var (
-	settingName  = lazy.Regexp(`[\w.-]+(?:=| +)`)
+	settingName  = lazy.Regexp(`[\w.-]+(?:=| += *| +)`)
 	settingValue = lazy.Regexp(`^(?:"[^"]*"|'[^']*'|\S+)`)
 )
 
-// inSettings masks what follows password= or --password in a line. It reads only a secret's value, to stay linear.
+// inSettings masks what follows password=, password = or --password in a line. It reads only a secret's value, to stay linear.
 func (m *masker) inSettings(text string) string {
 	var masked strings.Builder
 	done := 0
 	for _, match := range settingName().FindAllStringIndex(text, -1) {
 		name, rest := text[match[0]:match[1]], text[match[1]:]
-		hasValue := strings.HasSuffix(name, "=") || strings.HasPrefix(name, "-") && !strings.HasPrefix(rest, "--")
+		hasValue := strings.Contains(name, "=") || strings.HasPrefix(name, "-") && !strings.HasPrefix(rest, "--")
 		isMasked := match[0] < done || strings.HasPrefix(rest, maskText) // as in a document that the string holds
 		if !hasValue || isMasked || !namesASecret(strings.TrimRight(name, "= ")) {
 			continue
