@@ -87,7 +87,8 @@ var (
 	settingValue = lazy.Regexp(`^(?:"[^"]*"|'[^']*'|\S+)`)
 )
 
-// inSettings masks what follows password=, password = or --password in a line. It reads only a secret's value, to stay linear.
+// inSettings masks what follows password=, password = or --password in a line.
+// It reads only a secret's value, to stay linear.
 func (m *masker) inSettings(text string) string {
 	var masked strings.Builder
 	done := 0
