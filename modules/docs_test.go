@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -35,7 +36,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 %s"""
-`, toYAML(t, module.Documentation()), strings.TrimSpace(module.Examples), toYAML(t, module.Returns()))
+`, toFoldedYAML(t, module.Documentation()), strings.TrimSpace(module.Examples), toFoldedYAML(t, module.Returns()))
 		checkGenerated(t, "../plugins/modules/"+module.Name+".py", want)
 	}
 }
@@ -146,4 +147,27 @@ func toYAML(t *testing.T, data any) string {
 		t.Fatal(err)
 	}
 	return text.String()
+}
+
+// toFoldedYAML breaks long texts, which yaml.v3 never does, since ansible-test limits the length of a line.
+func toFoldedYAML(t *testing.T, data any) string {
+	t.Helper()
+	const width = 120
+	long := toYAML(t, data)
+	var folded strings.Builder
+	for line := range strings.Lines(long) {
+		indent := strings.Repeat(" ", len(line)-len(strings.TrimLeft(line, " "))+2)
+		for len(line) > width {
+			cut := strings.LastIndex(line[:width], " ")
+			folded.WriteString(line[:cut] + "\n")
+			line = indent + line[cut+1:]
+		}
+		folded.WriteString(line)
+	}
+	var before, after any
+	err := errors.Join(yaml.Unmarshal([]byte(long), &before), yaml.Unmarshal([]byte(folded.String()), &after))
+	if diff := cmp.Diff(before, after); err != nil || diff != "" {
+		t.Fatalf("folding changed the page: %v\n%s", err, diff)
+	}
+	return folded.String()
 }

@@ -1,10 +1,5 @@
 from __future__ import annotations
 
-from typing import Any
-
-from ..plugin_utils.ansible_internals import Lookup
-from ..plugin_utils.groups import Groups
-
 DOCUMENTATION = """
 name: hosts
 short_description: The hosts that play a part in the cluster, whatever their groups are called
@@ -38,6 +33,11 @@ _list:
   description: The names, once each, in inventory order.
   type: list
 """
+
+from typing import Any
+
+from ..plugin_utils.ansible_internals import Lookup
+from ..plugin_utils.groups import Groups
 
 
 class LookupModule(Lookup):

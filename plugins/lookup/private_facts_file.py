@@ -1,11 +1,5 @@
 from __future__ import annotations
 
-from typing import Any
-
-from ansible.plugins.lookup import LookupBase
-
-from ..plugin_utils import spool
-
 DOCUMENTATION = """
 name: private_facts_file
 short_description: Private to the role keelson.kube.endpoint_facts
@@ -15,6 +9,12 @@ options:
     description: The hosts' inventory names.
     required: true
 """
+
+from typing import Any
+
+from ansible.plugins.lookup import LookupBase
+
+from ..plugin_utils import spool
 
 
 class LookupModule(LookupBase):

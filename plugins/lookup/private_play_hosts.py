@@ -1,13 +1,5 @@
 from __future__ import annotations
 
-from typing import Any
-
-from ansible import context
-from ansible.errors import AnsibleError
-
-from ..plugin_utils.ansible_internals import Lookup
-from ..plugin_utils.groups import Groups
-
 DOCUMENTATION = """
 name: private_play_hosts
 short_description: Private to the playbooks of keelson.kube
@@ -24,6 +16,14 @@ options:
     type: bool
     default: false
 """
+
+from typing import Any
+
+from ansible import context
+from ansible.errors import AnsibleError
+
+from ..plugin_utils.ansible_internals import Lookup
+from ..plugin_utils.groups import Groups
 
 # With these options no play runs, and a linter gives no inventory.
 _ONLY_READING = ("syntax", "listhosts", "listtasks", "listtags")

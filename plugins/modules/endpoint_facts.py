@@ -13,12 +13,16 @@ attributes:
     description: Runs on Linux, on amd64 and arm64.
     platforms: posix
     support: N/A
+author: The keelson.kube maintainers (!UNKNOWN)
 description:
-  - Returns the addresses and URLs that kubespray works out in Jinja, and says where each came from. It changes nothing.
-  - 'In a playbook it needs no arguments: it reads the inventory, and runs on the controller. It connects to the task''s host only when neither the inventory nor facts give that host''s address.'
+  - Returns the addresses and URLs that kubespray works out in Jinja, and says where each came from. It changes
+    nothing.
+  - 'In a playbook it needs no arguments: it reads the inventory, and runs on the controller. It connects to the
+    task''s host only when neither the inventory nor facts give that host''s address.'
 module: endpoint_facts
 notes:
-  - Only the role keelson.kube.endpoint_facts can ask other hosts for their addresses, as a run with --limit and no cached facts may need. The role also sets the facts as plain variables.
+  - Only the role keelson.kube.endpoint_facts can ask other hosts for their addresses, as a run with --limit and no
+    cached facts may need. The role also sets the facts as plain variables.
 options:
   groups:
     description:
@@ -46,7 +50,8 @@ options:
     type: str
   hosts:
     description:
-      - 'For each member, each control-plane host and C(host): its C(variables), such as C(ip), and its C(own) values for facts. A playbook supplies them from the inventory.'
+      - 'For each member, each control-plane host and C(host): its C(variables), such as C(ip), and its C(own) values
+        for facts. A playbook supplies them from the inventory.'
     type: dict
   rules:
     choices:
@@ -55,7 +60,8 @@ options:
       - legacy
     default: auto
     description:
-      - Which of kubespray's rules give the endpoints, those of today or those of 2016. C(auto) means legacy for an inventory that has C(kube-master) and no C(kube_control_plane), and current otherwise.
+      - Which of kubespray's rules give the endpoints, those of today or those of 2016. C(auto) means legacy for an
+        inventory that has C(kube-master) and no C(kube_control_plane), and current otherwise.
     type: str
 short_description: Work out a cluster's API server and etcd endpoints from its inventory
 """
@@ -98,7 +104,8 @@ ansible_facts:
           elements: str
           returned: success
           type: list
-      description: The cluster's hosts. Its C(addresses) has the C(address) and C(access_address) of each member and control-plane host.
+      description: The cluster's hosts. Its C(addresses) has the C(address) and C(access_address) of each member and
+        control-plane host.
       returned: success
       type: dict
     etcd_access_address:

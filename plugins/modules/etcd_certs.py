@@ -13,9 +13,12 @@ attributes:
     description: Runs on Linux, on amd64 and arm64.
     platforms: posix
     support: N/A
+author: The keelson.kube maintainers (!UNKNOWN)
 description:
-  - Gives a directory a CA, a member and an admin pair for each member, and a client pair for each node, under kubespray's file names.
-  - It issues a certificate only for a reason, which it returns. Renewal keeps a good key, so a live etcd needs no restart. It never replaces a CA.
+  - Gives a directory a CA, a member and an admin pair for each member, and a client pair for each node, under
+    kubespray's file names.
+  - It issues a certificate only for a reason, which it returns. Renewal keeps a good key, so a live etcd needs no
+    restart. It never replaces a CA.
 module: etcd_certs
 notes:
   - The role keelson.kube.etcd_certs does this for a whole cluster, and takes each file to the hosts that need it.
@@ -32,7 +35,8 @@ options:
     type: int
   ca_file:
     description:
-      - Your own CA, on the host, as PEM or DER. Of a chain, only the issuing CA goes into C(ca.pem). It never replaces another CA.
+      - Your own CA, on the host, as PEM or DER. Of a chain, only the issuing CA goes into C(ca.pem). It never replaces
+        another CA.
     type: path
   ca_key_file:
     description:
@@ -66,7 +70,8 @@ options:
     type: raw
   drop_names:
     description:
-      - DNS names and addresses to take out of every certificate. A reissue keeps all the others that a certificate has.
+      - DNS names and addresses to take out of every certificate. A reissue keeps all the others that a certificate
+        has.
     elements: str
     type: list
   force:
@@ -80,18 +85,21 @@ options:
     type: str
   key_size:
     description:
-      - 'The size of a key in bits: 2048 (the default) to 8192 for RSA; 256 (the default), 384 or 521 for ECDSA. With C(key_type), keys of any other size are replaced; without, only smaller RSA keys.'
+      - 'The size of a key in bits: 2048 (the default) to 8192 for RSA; 256 (the default), 384 or 521 for ECDSA. With
+        C(key_type), keys of any other size are replaced; without, only smaller RSA keys.'
     type: int
   key_type:
     choices:
       - rsa
       - ecdsa
     description:
-      - The type of the private keys. Keys of any other type are replaced. When not set, existing keys are kept and new ones are RSA.
+      - The type of the private keys. Keys of any other type are replaced. When not set, existing keys are kept and new
+        ones are RSA.
     type: str
   members:
     description:
-      - The etcd members. Each is a name, or a mapping of C(name) and C(names), its addresses and further DNS names. Each gets a member and an admin pair.
+      - The etcd members. Each is a name, or a mapping of C(name) and C(names), its addresses and further DNS names.
+        Each gets a member and an admin pair.
     elements: raw
     type: list
   mode:
@@ -230,7 +238,8 @@ issued:
       returned: success
       type: bool
     reason:
-      description: 'Why the certificate was issued. One of: missing, unreadable, wrong issuer, key mismatch, name missing, name unwanted, expired, expiring, not yet valid, key type, forced.'
+      description: 'Why the certificate was issued. One of: missing, unreadable, wrong issuer, key mismatch, name
+        missing, name unwanted, expired, expiring, not yet valid, key type, forced.'
       returned: success
       type: str
   description: The certificates that were issued.

@@ -13,9 +13,12 @@ attributes:
     description: Runs on Linux, on amd64 and arm64.
     platforms: posix
     support: N/A
+author: The keelson.kube maintainers (!UNKNOWN)
 description:
-  - Streams a snapshot from a healthy etcd member into a new file on the task's host. The file gets its name only once its checksum is verified, and has mode 0600.
-  - On a member's host it needs no arguments, since it reads that member's own settings. When no member is healthy, it takes the member that is furthest ahead, and warns.
+  - Streams a snapshot from a healthy etcd member into a new file on the task's host. The file gets its name only once
+    its checksum is verified, and has mode 0600.
+  - On a member's host it needs no arguments, since it reads that member's own settings. When no member is healthy, it
+    takes the member that is furthest ahead, and warns.
 module: etcd_snapshot
 notes:
   - It refuses to leave less than 256 MB free, so that a disk which it shares with etcd does not fill.
@@ -36,7 +39,8 @@ options:
     type: path
   endpoints:
     description:
-      - The members, as URLs or as HOST:PORT, which means https when C(cacert) or C(cert) is given. A user and a password in a URL are not used. With these, neither C(env_file) nor C(manifest) is read.
+      - The members, as URLs or as HOST:PORT, which means https when C(cacert) or C(cert) is given. A user and a
+        password in a URL are not used. With these, neither C(env_file) nor C(manifest) is read.
     elements: str
     type: list
   env_file:
@@ -47,7 +51,9 @@ options:
   keep:
     default: 0
     description:
-      - How many of this host's snapshots to keep in C(dir), the new one included. 0 keeps all. Only files that this module named are removed, and only after a snapshot of a healthy member. If etcd's data does not go on from those files, none is removed and the task fails.
+      - How many of this host's snapshots to keep in C(dir), the new one included. 0 keeps all. Only files that this
+        module named are removed, and only after a snapshot of a healthy member. If etcd's data does not go on from
+        those files, none is removed and the task fails.
     type: int
   key:
     description:

@@ -13,16 +13,22 @@ attributes:
     description: Runs on Linux, on amd64 and arm64.
     platforms: posix
     support: N/A
+author: The keelson.kube maintainers (!UNKNOWN)
 description:
-  - Finds the host's state from its disk and the API server, writes the JoinConfiguration that the installed kubeadm takes, and runs C(kubeadm join), with retries.
-  - A host has joined when its own Node exists and, on a control plane, is marked as one. A host of another cluster is left alone, with an error.
-  - It never runs C(kubeadm reset). It removes only files that its own attempts made, and moves anything else that is in the way aside.
+  - Finds the host's state from its disk and the API server, writes the JoinConfiguration that the installed kubeadm
+    takes, and runs C(kubeadm join), with retries.
+  - A host has joined when its own Node exists and, on a control plane, is marked as one. A host of another cluster is
+    left alone, with an error.
+  - It never runs C(kubeadm reset). It removes only files that its own attempts made, and moves anything else that is
+    in the way aside.
 module: kubeadm_join
 notes:
   - Needs root, kubeadm 1.29 to 1.36, and a kubelet that C(systemctl) controls. The kubelet's unit is enabled.
-  - kubeadm is asked which phases and configuration versions it has. Versions 1.35 and 1.36 were read in their source, and not run.
+  - kubeadm is asked which phases and configuration versions it has. Versions 1.35 and 1.36 were read in their source,
+    and not run.
   - The module alone does not take the cluster's hold. The role does, for a control plane.
-  - The module alone carries no file from a peer. It refuses a control plane that lacks one which the cluster's configuration names.
+  - The module alone carries no file from a peer. It refuses a control plane that lacks one which the cluster's
+    configuration names.
   - Proxy variables are not passed to kubeadm, and no proxy is used to reach the cluster.
   - In check mode, a host that has to join still needs the token, with which the plan is made.
 options:
@@ -32,14 +38,16 @@ options:
     type: str
   api_servers:
     description:
-      - Addresses of the cluster's API servers, as HOST:PORT or URLs, best first. Each is tried. With stacked etcd, list the control-plane hosts themselves, since etcd is looked for on them.
+      - Addresses of the cluster's API servers, as HOST:PORT or URLs, best first. Each is tried. With stacked etcd,
+        list the control-plane hosts themselves, since etcd is looked for on them.
     elements: str
     required: true
     type: list
   api_timeout:
     default: 180s
     description:
-      - How long to wait for an API server, for an old Node of this name to stop being Ready, for the new one to register, and for the pods of a resumed control plane. Give seconds, or text such as C(3m).
+      - How long to wait for an API server, for an old Node of this name to stop being Ready, for the new one to
+        register, and for the pods of a resumed control plane. Give seconds, or text such as C(3m).
     type: raw
   bin_dir:
     default: /usr/local/bin
@@ -62,15 +70,18 @@ options:
     type: path
   certificate_key:
     description:
-      - The key of C(kubeadm init phase upload-certs). Without it, a control plane needs the shared certificates in place.
+      - The key of C(kubeadm init phase upload-certs). Without it, a control plane needs the shared certificates in
+        place.
     type: str
   cluster_info:
     description:
-      - The kubeconfig in the ConfigMap C(kube-public/cluster-info). Its CA is pinned when O(ca_cert_hashes) is not given.
+      - The kubeconfig in the ConfigMap C(kube-public/cluster-info). Its CA is pinned when O(ca_cert_hashes) is not
+        given.
     type: str
   config_path:
     description:
-      - Where to write the JoinConfiguration. The default is C(kubeadm-controlplane.yaml) or C(kubeadm-client.conf) in C(/etc/kubernetes).
+      - Where to write the JoinConfiguration. The default is C(kubeadm-controlplane.yaml) or C(kubeadm-client.conf) in
+        C(/etc/kubernetes).
     type: path
   control_plane:
     default: false
@@ -93,7 +104,8 @@ options:
   external_ca:
     default: false
     description:
-      - Whether you have placed the certificates and kubeconfig files yourself, as kubeadm's external CA mode asks. Then nothing is downloaded.
+      - Whether you have placed the certificates and kubeconfig files yourself, as kubeadm's external CA mode asks.
+        Then nothing is downloaded.
     type: bool
   ignore_preflight_errors:
     description:
@@ -102,11 +114,13 @@ options:
     type: list
   kubeadm_timeouts:
     description:
-      - The timeouts of kubeadm's JoinConfiguration, by name, such as C(tlsBootstrap). They need a kubeadm that takes v1beta4.
+      - The timeouts of kubeadm's JoinConfiguration, by name, such as C(tlsBootstrap). They need a kubeadm that takes
+        v1beta4.
     type: dict
   kubelet_api_server:
     description:
-      - Where a worker's kubelet is to point once it has joined. While that address does not serve the cluster, the kubelet is left as it is, with a warning.
+      - Where a worker's kubelet is to point once it has joined. While that address does not serve the cluster, the
+        kubelet is left as it is, with a warning.
     type: str
   kubelet_extra_args:
     description:
@@ -147,7 +161,8 @@ options:
     type: list
   taints:
     description:
-      - The Node's taints, each as a mapping or as C(KEY=VALUE:EFFECT). By default kubeadm taints a control plane, and an empty list prevents that.
+      - The Node's taints, each as a mapping or as C(KEY=VALUE:EFFECT). By default kubeadm taints a control plane, and
+        an empty list prevents that.
     elements: raw
     suboptions:
       effect:
@@ -172,7 +187,8 @@ options:
   timeout:
     default: 10m
     description:
-      - How long one run of kubeadm may take before it is ended with its children, in seconds or as text such as C(10m).
+      - How long one run of kubeadm may take before it is ended with its children, in seconds or as text such as
+        C(10m).
     type: raw
   token:
     description:
@@ -238,7 +254,8 @@ reason:
   returned: success
   type: str
 state:
-  description: The state that the host was found in. One of C(not_joined), C(half_joined), C(joined) and C(other_cluster).
+  description: The state that the host was found in. One of C(not_joined), C(half_joined), C(joined) and
+    C(other_cluster).
   returned: success
   type: str
 """

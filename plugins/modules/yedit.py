@@ -13,8 +13,10 @@ attributes:
     description: Runs on Linux, on amd64 and arm64.
     platforms: posix
     support: N/A
+author: The keelson.kube maintainers (!UNKNOWN)
 description:
-  - Sets, reads and removes values. Comments, layout, quoting, anchors and tags outside the edit keep their bytes, and new text follows the file's own style.
+  - Sets, reads and removes values. Comments, layout, quoting, anchors and tags outside the edit keep their bytes, and
+    new text follows the file's own style.
   - The result is parsed and compared with the intended data before it is written, atomically and under a lock.
   - It takes the arguments of the Python module of the same name.
 module: yedit
@@ -28,7 +30,8 @@ options:
     type: bool
   backup:
     description:
-      - Keep a copy of the file before changing it. The copy of a Pod's manifest gets a leading dot wherever a kubelet might run it.
+      - Keep a copy of the file before changing it. The copy of a Pod's manifest gets a leading dot wherever a kubelet
+        might run it.
     type: bool
   backup_dir:
     description:
@@ -36,7 +39,8 @@ options:
     type: path
   backup_ext:
     description:
-      - The end of the name of the copy that C(backup) keeps. The default is a dot and the time, as C(.20260131T235959).
+      - The end of the name of the copy that C(backup) keeps. The default is a dot and the time, as
+        C(.20260131T235959).
     type: str
   content:
     description:
@@ -47,7 +51,8 @@ options:
       - yaml
       - json
     description:
-      - C(json) demands strict JSON, which is the default for a name that ends in C(.json). A file that is JSON always stays JSON.
+      - C(json) demands strict JSON, which is the default for a name that ends in C(.json). A file that is JSON always
+        stays JSON.
     type: str
   create:
     default: true
@@ -73,7 +78,8 @@ options:
     type: bool
   document:
     description:
-      - 'Which of several documents: an index from 0, or a map from paths to the values that it has. The default is the first that is not empty.'
+      - 'Which of several documents: an index from 0, or a map from paths to the values that it has. The default is the
+        first that is not empty.'
     type: raw
   edits:
     description:
@@ -104,7 +110,8 @@ options:
         type: str
       flag:
         description:
-          - A command's flag, such as C(--region), to set, remove or read in any spelling. The key then leads to the command's list, or to kubeadm's C(extraArgs). A list as C(value) repeats the flag.
+          - A command's flag, such as C(--region), to set, remove or read in any spelling. The key then leads to the
+            command's list, or to kubeadm's C(extraArgs). A list as C(value) repeats the flag.
         type: str
       index:
         description:
@@ -112,15 +119,19 @@ options:
         type: int
       key:
         description:
-          - The path to a value, such as C(a.b[0].c), C(labels["a.io/b"]), C(containers[name=etcd].image), C(command[^=--v=]) for the item that begins so, or C(containers[*].image) for every item. Empty means the whole document.
+          - The path to a value, such as C(a.b[0].c), C(labels["a.io/b"]), C(containers[name=etcd].image),
+            C(command[^=--v=]) for the item that begins so, or C(containers[*].image) for every item. Empty means the
+            whole document.
         type: str
       must_exist:
         description:
-          - Fail if the file, the key or the selected item is missing, and create none of them. In C(edits), the default is the task's.
+          - Fail if the file, the key or the selected item is missing, and create none of them. In C(edits), the
+            default is the task's.
         type: bool
       only_existing:
         description:
-          - Change nothing, and do not fail, if the file, the key, the selected item or the flag is missing. In C(edits), the default is the task's.
+          - Change nothing, and do not fail, if the file, the key, the selected item or the flag is missing. In
+            C(edits), the default is the task's.
         type: bool
       state:
         choices:
@@ -139,16 +150,20 @@ options:
         type: raw
       value_type:
         description:
-          - How to read the value. C(str) keeps it a string. C(same) gives it the type, quoting and tag of the value that it replaces. C(int), C(float), C(list) and C(dict) demand that type. C(bool), C(yaml) and C(json) demand that a string reads as such.
+          - How to read the value. C(str) keeps it a string. C(same) gives it the type, quoting and tag of the value
+            that it replaces. C(int), C(float), C(list) and C(dict) demand that type. C(bool), C(yaml) and C(json)
+            demand that a string reads as such.
         type: str
       within:
         description:
-          - The path to a string that holds YAML or JSON, as in a ConfigMap. The key then starts in that text. In C(edits), the default is the task's.
+          - The path to a string that holds YAML or JSON, as in a ConfigMap. The key then starts in that text. In
+            C(edits), the default is the task's.
         type: str
     type: list
   flag:
     description:
-      - A command's flag, such as C(--region), to set, remove or read in any spelling. The key then leads to the command's list, or to kubeadm's C(extraArgs). A list as C(value) repeats the flag.
+      - A command's flag, such as C(--region), to set, remove or read in any spelling. The key then leads to the
+        command's list, or to kubeadm's C(extraArgs). A list as C(value) repeats the flag.
     type: str
   group:
     description:
@@ -164,7 +179,9 @@ options:
     type: bool
   key:
     description:
-      - The path to a value, such as C(a.b[0].c), C(labels["a.io/b"]), C(containers[name=etcd].image), C(command[^=--v=]) for the item that begins so, or C(containers[*].image) for every item. Empty means the whole document.
+      - The path to a value, such as C(a.b[0].c), C(labels["a.io/b"]), C(containers[name=etcd].image),
+        C(command[^=--v=]) for the item that begins so, or C(containers[*].image) for every item. Empty means the whole
+        document.
     type: str
   mode:
     description:
@@ -172,11 +189,13 @@ options:
     type: raw
   must_exist:
     description:
-      - Fail if the file, the key or the selected item is missing, and create none of them. In C(edits), the default is the task's.
+      - Fail if the file, the key or the selected item is missing, and create none of them. In C(edits), the default is
+        the task's.
     type: bool
   only_existing:
     description:
-      - Change nothing, and do not fail, if the file, the key, the selected item or the flag is missing. In C(edits), the default is the task's.
+      - Change nothing, and do not fail, if the file, the key, the selected item or the flag is missing. In C(edits),
+        the default is the task's.
     type: bool
   owner:
     description:
@@ -185,7 +204,8 @@ options:
   return_document:
     default: true
     description:
-      - Set to false to leave the document out of the result and the diff, for a large or secret file. C(list) still returns what it reads.
+      - Set to false to leave the document out of the result and the diff, for a large or secret file. C(list) still
+        returns what it reads.
     type: bool
   separator:
     default: .
@@ -217,7 +237,8 @@ options:
     type: bool
   update:
     description:
-      - Merge into the map at the key, or replace or add an item of the list there. With C(absent), remove the value from that map or list.
+      - Merge into the map at the key, or replace or add an item of the list there. With C(absent), remove the value
+        from that map or list.
       - Excludes C(append).
       - Excludes C(insert).
     type: bool
@@ -231,11 +252,14 @@ options:
     type: raw
   value_type:
     description:
-      - How to read the value. C(str) keeps it a string. C(same) gives it the type, quoting and tag of the value that it replaces. C(int), C(float), C(list) and C(dict) demand that type. C(bool), C(yaml) and C(json) demand that a string reads as such.
+      - How to read the value. C(str) keeps it a string. C(same) gives it the type, quoting and tag of the value that
+        it replaces. C(int), C(float), C(list) and C(dict) demand that type. C(bool), C(yaml) and C(json) demand that a
+        string reads as such.
     type: str
   within:
     description:
-      - The path to a string that holds YAML or JSON, as in a ConfigMap. The key then starts in that text. In C(edits), the default is the task's.
+      - The path to a string that holds YAML or JSON, as in a ConfigMap. The key then starts in that text. In C(edits),
+        the default is the task's.
     type: str
 short_description: Edit a YAML or JSON file, changing only the bytes that it must
 """
@@ -287,7 +311,9 @@ module_results:
   returned: on success
   type: raw
 result:
-  description: After edits with C(present), a list with the C(key) of each that changed something, and the whole document after it as C(edit). With C(list), the value, or null. Otherwise the document. The secrets of Kubernetes' own files, and values whose keys name a secret, are masked, except with C(list) or without C(src).
+  description: After edits with C(present), a list with the C(key) of each that changed something, and the whole
+    document after it as C(edit). With C(list), the value, or null. Otherwise the document. The secrets of Kubernetes'
+    own files, and values whose keys name a secret, are masked, except with C(list) or without C(src).
   returned: on success
   type: raw
 state:

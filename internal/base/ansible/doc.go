@@ -17,6 +17,7 @@ func (m *Module) Documentation() map[string]any {
 	}
 	page := map[string]any{
 		"module":            m.Name,
+		"author":            "The keelson.kube maintainers (!UNKNOWN)", // Ansible's mark for "no GitHub account"
 		"short_description": m.Summary,
 		"description":       m.Description,
 		"options":           documentOptions(m.args),
