@@ -73,6 +73,11 @@ func TestAKeyIsKnownByWhatItOpensAndNotByItsName(t *testing.T) {
 		if err := checkKeysWith(t, providers, encrypted(kind, ours)); err != nil {
 			t.Errorf("%s: %v", kind, err)
 		}
+		dated := strings.NewReplacer("name: key", `name: "key-10:11:12"`, ":v1:key:", ":v1:key-10:11:12:").Replace
+		if err := checkKeysWith(t, dated(providers), dated(encrypted(kind, ours))); err != nil {
+			t.Errorf("%s, with colons in its key's name: %v", kind, err)
+		}
+		wantError(t, checkKeysWith(t, dated(providers), dated(encrypted(kind, other))), "that this API server lacks")
 		needs := fmt.Sprintf("need a %s key named \"key\"", kind)
 		old := encrypted(kind, ours)
 		wantError(t, checkKeysWith(t, providers, old, old, encrypted(kind, other)), needs)

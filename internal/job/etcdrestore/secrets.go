@@ -16,13 +16,14 @@ import (
 
 // SecretSample tells which key a stored Secret needs. It has too little of the Secret to tell anything else.
 type SecretSample struct {
-	Provider, KeyName string // "identity" and nothing, for one that is not encrypted
+	Provider, KeyName string // "identity" and nothing, for one that is not encrypted. The name ends at its first colon.
 	Start             []byte // the nonce, and the encrypted header that every object begins with
 }
 
 const (
 	identity   = "identity"
-	sampleSize = 44 // the longest that any provider needs
+	headerSize = 44              // the longest that any provider needs
+	sampleSize = headerSize + 64 // with room for the rest of a name that has a colon, such as a time of day
 )
 
 // samplesOf takes the oldest and the newest Secret under each key's name, since two keys may have one name.
@@ -101,16 +102,23 @@ func providersOfSecrets(path string) (providers []provider, err error) {
 	return []provider{{identity: {}}}, nil
 }
 
+// under returns the sample as a key of this name reads it, and whether it has that name.
+func (s SecretSample) under(name string) (SecretSample, bool) {
+	start, isNamed := bytes.CutPrefix(slices.Concat([]byte(s.KeyName+":"), s.Start), []byte(name+":"))
+	return SecretSample{s.Provider, name, start}, isNamed
+}
+
 func (s SecretSample) isOpenedBy(candidate provider) bool {
 	settings, isOfKind := candidate[s.Provider]
 	if !isOfKind || len(settings.Keys) == 0 { // only its name can be seen of a KMS plugin's key
-		return isOfKind && settings.Name == s.KeyName
+		_, isNamed := s.under(settings.Name)
+		return isOfKind && isNamed
 	}
 	for _, key := range settings.Keys {
 		secret, _ := base64.StdEncoding.DecodeString(key.Secret) // a wrong one opens nothing
-		header := s.decryptHeader(secret)
+		sample, isNamed := s.under(key.Name)
 		// An object is stored as a protocol buffer, or as JSON that begins with kind or apiVersion.
-		if key.Name == s.KeyName && slices.Contains([]string{"k8s\x00", `{"ki`, `{"ap`}, string(header)) {
+		if isNamed && slices.Contains([]string{"k8s\x00", `{"ki`, `{"ap`}, string(sample.decryptHeader(secret))) {
 			return true
 		}
 	}
@@ -120,7 +128,7 @@ func (s SecretSample) isOpenedBy(candidate provider) bool {
 // decryptHeader returns an object's first four bytes. A sample is too short for its cipher's own check.
 func (s SecretSample) decryptHeader(key []byte) []byte {
 	block, err := aes.NewCipher(key)
-	if err != nil || len(s.Start) < sampleSize {
+	if err != nil || len(s.Start) < headerSize {
 		return nil
 	}
 	plain := make([]byte, 36)
@@ -130,7 +138,7 @@ func (s SecretSample) decryptHeader(key []byte) []byte {
 	case s.Provider == "aesgcm": // the data is counted from 2, after a nonce of 12 bytes
 		cipher.NewCTR(block, slices.Concat(s.Start[:12], []byte{0, 0, 0, 2})).XORKeyStream(plain, s.Start[12:16])
 	case s.Provider == "secretbox" && len(key) == 32: // a nonce of 24 and a tag of 16, whose key takes 32 of the stream
-		copy(plain[32:], s.Start[40:])
+		copy(plain[32:], s.Start[40:headerSize])
 		salsa20.XORKeyStream(plain, plain, s.Start[:24], (*[32]byte)(key))
 		return plain[32:]
 	}
