@@ -5,6 +5,7 @@ import shlex
 
 from lab import Etcd
 from support.advice import follow, judge, of_etcd, words
+from support.certs import DIR
 from support.membership import DATA, ENV_FILE, MEMBERS
 
 
@@ -76,6 +77,17 @@ def test_a_stopped_member_of_another_cluster_is_refused(lab, found):
     lab["e3"].run(f"rm {ENV_FILE}")
     assert "e3 holds the etcd data of another cluster" in words(members.refusal(MEMBERS))
     lab["e3"].run(printed(refusal))
+    members.converge()
+
+
+def test_a_new_member_that_trusts_another_ca_is_refused_before_any_change(lab, found):
+    members = found("e1", "e2")
+    members.names.append("e3")
+    right = lab["e3"].read(f"{DIR}/ca.pem")
+    lab["e3"].run(f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=other -keyout /dev/null -out {DIR}/ca.pem")
+    assert "the certificates of e3 do not fit the members'" in words(members.refusal(MEMBERS, "--check"))
+    assert "the certificates of e3 do not fit the members'" in words(members.refusal(MEMBERS))
+    lab["e3"].write(f"{DIR}/ca.pem", right)
     members.converge()
 
 

@@ -71,7 +71,14 @@ func (p Performer) verify(ctx context.Context, setup etcdhost.Setup, settings et
 			return err
 		}
 	}
-	return p.CheckCanRun(ctx, settings)
+	if err := p.CheckCanRun(ctx, settings); err != nil {
+		return err
+	}
+	// Members that do not answer are for the steps to wait for: an earlier one may bring them back.
+	if _, err := p.survey(ctx, settings); etcd.Refused(err) {
+		return fmt.Errorf("the certificates of %s do not fit the members': run keelson.kube.etcd_certs: %w", p.Host, err)
+	}
+	return nil
 }
 
 func (p Performer) begin(ctx context.Context, settings etcdhost.Settings) (outcome etcdhost.Outcome, err error) {
