@@ -3,6 +3,7 @@
 import shlex
 
 from support.advice import follow, judge, words
+from support.certs import DIR
 from support.membership import MEMBERS, RESTORE, SNAPSHOT
 
 
@@ -41,3 +42,19 @@ def test_a_job_that_is_given_up_stands_in_the_way_no_more(found):
     assert "-e keelson_forget_job=etcd_restore" in words(members.refusal(MEMBERS, "--check"))
     members.play(MEMBERS, keelson_forget_job="etcd_restore")
     members.play(MEMBERS)
+
+
+def test_a_rotation_that_is_given_up_is_a_finding_until_it_is_finished(lab, found):
+    members = found("e1", "e2", "e3")
+    members.play("keelson.kube.etcd_certs")
+    lab["e1"].write(f"{DIR}/ca-next.pem", lab["e1"].read(f"{DIR}/member-e1.pem"))  # which no member trusts
+    assert ("cluster", "job_unfinished") not in judge(members).found
+    lab["e1"].run(f"rm {DIR}/ca-next.pem")
+    running = members.start("keelson.kube.etcd_rotate_ca")
+    running.wait_for("Install the files of stage 2 of 4")
+    running.kill()
+    members.play(MEMBERS, keelson_forget_job="etcd_rotate_ca")
+    cure = judge(members).finding("cluster", "job_unfinished")
+    assert "stage 3 of 4" in follow(members, cure).output
+    assert ("cluster", "job_unfinished") not in judge(members).found
+    assert lab["e1"].read(f"{DIR}/ca.pem").count("BEGIN") == 1

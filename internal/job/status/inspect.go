@@ -63,6 +63,7 @@ type Inspection struct {
 	Certificates   []Certificate
 	NotInUse       []NotInUse
 	Misnamed       []Misnamed
+	IsRotating     bool   // as a member, it has and trusts the new CA of a rotation
 	Embedding      string // kubelet.conf, when it holds its certificate and does not name a file
 	KubeletsPair   string // the file that kubelet renews, when that is newer
 	Kubeadm        *kubecerts.State

@@ -182,6 +182,7 @@ func (m Machine) readEtcdsCertificates(ctx context.Context, order Order, host *I
 	if !order.IsMember {
 		return
 	}
+	host.IsRotating = order.EtcdIsOurs && trustsNextCA(order.EtcdCertDir)
 	for _, unit := range slices.Sorted(maps.Keys(host.Members)) {
 		settings := host.Members[unit].Settings
 		add(settings[etcdhost.CAFile])
@@ -203,6 +204,12 @@ func (m Machine) readEtcdsCertificates(ctx context.Context, order Order, host *I
 			host.add(link, keeper, other.Served)
 		}
 	}
+}
+
+func trustsNextCA(dir string) bool {
+	next, err := kubecerts.ReadCertificate(filepath.Join(dir, etcdcerts.NextCAFile()))
+	trusted, _ := os.ReadFile(filepath.Join(dir, etcdcerts.CAFile())) // a failure is noted with its certificates
+	return err == nil && slices.ContainsFunc(kube.ParseCertificates(trusted), next.Equal)
 }
 
 func (h *Inspection) checkNames(file string, certificate *x509.Certificate, keeper Keeper, links []string) {

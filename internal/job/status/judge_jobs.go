@@ -33,5 +33,17 @@ func (j *judge) judgeJobs() {
 			}
 		}
 	}
-	j.report.Findings = slices.Insert(j.report.Findings, 0, findings...)
+	j.report.Findings = slices.Insert(j.report.Findings, 0, append(findings, j.unmarkedRotation()...)...)
+}
+
+// unmarkedRotation finds one that was given up, or begun by a release that made no mark. The old CA may still count.
+func (j *judge) unmarkedRotation() []Finding {
+	const name = "etcd_rotate_ca"
+	isRotating := func(host string) bool { return j.Hosts[host].IsRotating }
+	if slices.ContainsFunc(j.Jobs, func(job Job) bool { return job.Name == name }) ||
+		!slices.ContainsFunc(j.answered(j.Members), isRotating) {
+		return nil
+	}
+	problem := "the members' files show a rotation of etcd's CA that is unfinished"
+	return []Finding{{wholeCluster, JobUnfinished, problem, playbook(name).advised("To finish it, run")}}
 }

@@ -106,6 +106,16 @@ var provocations = map[string]provocation{
 		func(w *world) { w.Jobs = []Job{{Name: "kubeadm_certs", Command: "its command"}} },
 		"cluster job_unfinished", "To finish it, run: its command",
 	},
+	"a rotation that has no mark": {
+		func(w *world) { w.Hosts["e2"].IsRotating = true },
+		"cluster job_unfinished", "To finish it, run: ansible-playbook keelson.kube.etcd_rotate_ca",
+	},
+	"a rotation that has its mark": {
+		func(w *world) {
+			w.Hosts["e2"].IsRotating, w.Jobs = true, []Job{{Name: "etcd_rotate_ca", Command: "its command"}}
+		},
+		"cluster job_unfinished", "To finish it, run: its command",
+	},
 	"a job that has changed nothing so far": {func(w *world) { w.Jobs = []Job{{Name: "a", Running: "now"}} }, "", ""},
 	"a lost worker": {
 		func(w *world) { w.Hosts["w1"] = lost("no route\nto host") },
