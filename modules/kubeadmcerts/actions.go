@@ -122,9 +122,16 @@ func (r renewal) renewFiles(w *runner.Work, host kubecerts.ControlPlaneHost, don
 
 func (r renewal) restartPods(w *runner.Work, host kubecerts.ControlPlaneHost, done *outcome) error {
 	ctx, limit := context.Background(), r.Settings.limit()
+	hasServer := slices.ContainsFunc(r.Restarts, func(r kubecerts.Restart) bool { return r.Pod == kubecerts.APIServer })
+	isServerDone := false
 	for _, restart := range r.Restarts {
 		var err error
-		if !w.Check {
+		switch {
+		case w.Check, restart.Pod == kubecerts.APIServer && isServerDone:
+		case restart.Pod == kubecerts.Etcd && hasServer && host.CheckReady(ctx) == nil:
+			err = host.RestartEtcdAndAPIServer(ctx, r.Peers, limit)
+			isServerDone = err == nil
+		default:
 			err = host.Restart(ctx, restart.Pod, r.Peers, limit)
 		}
 		if _, isPutOff := errors.AsType[*kubecerts.PutOffError](err); isPutOff {

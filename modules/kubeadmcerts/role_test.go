@@ -1,6 +1,7 @@
 package kubeadmcerts
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,11 +10,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"keelson/internal/base/clock"
 	"keelson/internal/engine/hold"
 	"keelson/internal/engine/operation"
 	"keelson/internal/fake/certstest"
@@ -236,6 +239,36 @@ func TestAMemberIsNotRestartedWhileAnotherIsDown(t *testing.T) {
 	host.Etcd.Restart(host.Etcd.Members()[2])
 	c.converge("renew and restart cp1")
 	expect(t, []string{kubecerts.Scheduler, kubecerts.Etcd}, host.Restarted)
+}
+
+func TestAMemberRestartsWhileItsAPIServerIsAway(t *testing.T) {
+	c := newCluster(t, true, "cp1")
+	host := c.hosts["cp1"]
+	host.Issue("etcd-server", soon)
+	host.Issue("apiserver", soon)
+	expectIn(t, c.converge("renew and restart cp1").summary, "restart etcd", "restart kube-apiserver")
+	expect(t, []string{kubecerts.APIServer, kubecerts.Etcd}, host.Restarted)
+}
+
+// meddling is a clock that does something whenever the job waits.
+type meddling struct {
+	clock.Clock
+	meddle func()
+}
+
+func (m meddling) Sleep(ctx context.Context, duration time.Duration) error {
+	m.meddle()
+	return m.Clock.Sleep(ctx, duration)
+}
+
+func TestAMemberIsNotRestartedWhenAnotherFailsWhileTheAPIServerStops(t *testing.T) {
+	c := newCluster(t, true, "cp1")
+	host := c.hosts["cp1"]
+	host.Issue("etcd-server", soon)
+	host.Issue("apiserver", soon)
+	host.Clock = meddling{host.Clock, sync.OnceFunc(func() { host.Etcd.Stop(host.Etcd.Members()[2]) })}
+	expectIn(t, c.run().failures, "would leave 1 of 3 voting members healthy")
+	expect(t, []string{kubecerts.APIServer}, host.Restarted)
 }
 
 func TestAMemberUnderAnAlarmRestartsAndIsSeenToComeBack(t *testing.T) {

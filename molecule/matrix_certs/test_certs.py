@@ -2,18 +2,34 @@
 
 import re
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
 
 from lab import Cluster, wait_until
 from lab.kubernetes import CERTS
+from support.absence import asking
 from support.expiring import PODS, RENEW, digests, processes, served, shorten, status
 from support.upkeep import MANIFEST
 
 MONTH = f"-checkend {40 * 24 * 3600}"
 LASTS = "Certificate will not expire\n"
 COPY = "/root/.kube/config"
+DELAY = "    - --shutdown-delay-duration=6s\n"
+# It holds back the body of a request until the server has closed its port, and for a second more.
+WRITE_ONCE_IT_HAS_CLOSED = f"""
+import http.client, socket, ssl, sys, time
+context = ssl.create_default_context(cafile="{CERTS}/ca.crt")
+context.load_cert_chain("{CERTS}/apiserver-kubelet-client.crt", "{CERTS}/apiserver-kubelet-client.key")
+server, body = http.client.HTTPSConnection(sys.argv[1], 6443, context=context), b'{{"metadata": {{"name": "in-flight"}}}}'
+server.request("POST", "/api/v1/namespaces/default/configmaps", headers={{"Content-Length": len(body)}})
+while socket.socket().connect_ex((sys.argv[1], 6443)) == 0:
+    time.sleep(0.1)
+time.sleep(1)
+server.send(body)
+print(server.getresponse().status)
+"""
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -73,6 +89,34 @@ def test_only_what_is_due_is_renewed_as_check_predicts(lab):
 
     sessions = lab.sessions()
     assert (renew(lab).changed, lab.sessions() - sessions, state(lab)) == (set(), 3, after)
+
+
+def test_a_restart_honours_the_shutdown_delay_and_lets_a_request_finish(lab):
+    host, cluster = lab["cp3"], Cluster(lab["cp1"])
+    plain, old = host.read(MANIFEST), processes(host)["kube-apiserver"]
+    host.write(MANIFEST, plain.replace("    - kube-apiserver\n", "    - kube-apiserver\n" + DELAY))
+    wait_until(
+        lambda: processes(host)["kube-apiserver"] not in ("", old), "the flag to be in use", timeout=120, every=1
+    )
+    Cluster(host).wait_serving()
+    shorten(host, "72h", "apiserver")
+
+    with asking(host) as answers, ThreadPoolExecutor() as pool:
+        slow_write = pool.submit(host.run, f"python3 - {host.address}", stdin=WRITE_ONCE_IT_HAS_CLOSED)
+        renew(lab)
+
+    assert slow_write.result().stdout == "201\n"
+    assert cluster.get("configmap", "in-flight")
+    unready, closed = (next(when for when, status in answers.seen if status == code) for code in (500, 0))
+    assert closed - unready > 4
+    wait_until(lambda: is_mirrored(cluster, host), "the new pod's status", every=1)
+
+
+def is_mirrored(cluster, host):
+    """The pod that runs is that of the manifest as it now is, and kubelet has counted no crash."""
+    pod = cluster.get("pod", f"kube-apiserver-{host.name}", "--namespace=kube-system")
+    counts = [container["restartCount"] for container in pod["status"].get("containerStatuses", [])]
+    return pod["metadata"]["annotations"].get("keelson.kube/restarted-at", "?") in host.read(MANIFEST) and counts == [0]
 
 
 def test_a_missing_name_is_added_although_the_first_run_is_killed(lab):

@@ -7,18 +7,8 @@ import pytest
 
 from lab import ROOT
 from support.certs import DIR
-from support.membership import BACKUPS, RESTORE, SNAPSHOT, program
+from support.membership import BACKUPS, RESTORE, SNAPSHOT, fill, program
 
-FILL = f"""
-import base64, http.client, json, os, ssl
-context = ssl.create_default_context(cafile="{DIR}/ca.pem")
-context.load_cert_chain("{DIR}/admin-e1.pem", "{DIR}/admin-e1-key.pem")
-etcd = http.client.HTTPSConnection("127.0.0.1", 2379, context=context)
-value = base64.b64encode(os.urandom(1 << 20)).decode()
-for number in range(2048):
-    etcd.request("POST", "/v3/kv/put", json.dumps({{"key": f"{{number:08}}", "value": value}}))
-    assert b"revision" in etcd.getresponse().read()
-"""
 PEAK_MEMORY = """
 import resource, subprocess
 subprocess.run(["/root/keelson", "etcd_snapshot"], check=True)
@@ -54,7 +44,7 @@ def test_the_module_runs_on_a_host_that_is_no_member(lab, found):
 def test_a_database_of_2_gb_needs_less_than_50_mb(lab, found):
     found("e1", settings={"QUOTA_BACKEND_BYTES": str(4 << 30)})
     host = lab["e1"]
-    host.run("python3 -", stdin=FILL)
+    fill(host, 2048)
     host.write("/root/keelson", (ROOT / "bin/keelson").read_bytes(), 0o700)
     kilobytes = int(host.run("python3 -", stdin=PEAK_MEMORY).stdout.split()[-1])
     [snapshot] = host.path(BACKUPS).glob("*.db")

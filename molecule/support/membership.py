@@ -19,6 +19,22 @@ RESTORE = "keelson.kube.etcd_restore"
 BACKUPS = "/var/backups/etcd"
 DATA = "/var/lib/etcd"
 ENV_FILE = "/etc/etcd.env"
+_FILL = f"""
+import base64, http.client, json, os, socket, ssl, sys
+context = ssl.create_default_context(cafile="{DIR}/ca.pem")
+pair = "{DIR}/admin-" + socket.gethostname()
+context.load_cert_chain(pair + ".pem", pair + "-key.pem")
+etcd = http.client.HTTPSConnection("127.0.0.1", 2379, context=context)
+value = base64.b64encode(os.urandom(1 << 20)).decode()
+for number in range(int(sys.argv[1])):
+    etcd.request("POST", "/v3/kv/put", json.dumps({{"key": f"{{number:08}}", "value": value}}))
+    assert b"revision" in etcd.getresponse().read()
+"""
+
+
+def fill(member: Host, megabytes: int) -> None:
+    """Put so many keys of 1 MB into etcd."""
+    member.run(f"python3 - {megabytes}", stdin=_FILL)
 
 
 def program(version: str) -> str | None:

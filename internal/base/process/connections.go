@@ -28,6 +28,12 @@ func ClientsOf(proc string, ports []int) ([]Process, error) {
 	}), err
 }
 
+// IsListening reports whether anything listens on a TCP port, in our own network namespace.
+func IsListening(proc string, port int) bool {
+	_, listening := socketsAt(proc, []int{port})
+	return len(listening) > 0
+}
+
 // socketsAt names each socket as the link of a file descriptor does.
 func socketsAt(proc string, ports []int) (connected, listening map[string]bool) {
 	const local, remote, state, inode = 1, 2, 3, 9 // the columns; see proc_net(5)

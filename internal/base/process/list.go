@@ -4,6 +4,7 @@ package process
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,6 +30,15 @@ func (p Process) StartedAt() (time.Time, bool) {
 		return time.Time{}, false
 	}
 	return time.Now().Add(time.Duration(ticks)*tick - time.Duration(sinceBoot.Nano())), true
+}
+
+// Terminate sends SIGTERM, unless the process has ended. One that has since got its ID is left alone.
+func (p Process) Terminate() {
+	handle, _ := os.FindProcess(p.PID) // on Linux it never fails, and it stays with this process
+	defer handle.Release()
+	if all, _ := List("/proc"); slices.Contains(all, p) {
+		_ = handle.Signal(unix.SIGTERM) // it may have ended
+	}
 }
 
 // List returns the live processes in a proc file system, which is "/proc" outside tests.

@@ -31,28 +31,62 @@ func (e *PutOffError) Error() string {
 
 // Restart replaces one pod's process, and returns once the new one is healthy and serves the certificate on disk.
 func (h ControlPlaneHost) Restart(ctx context.Context, name string, peers staticpod.Peers, limit time.Duration) error {
-	pod, err := h.openPod(name)
+	pod, err := h.clearToRestart(ctx, name, peers, limit)
 	if err != nil {
 		return err
 	}
-	if err := h.checkKubelet(ctx, name); err != nil {
+	return h.replace(ctx, pod, limit)
+}
+
+// RestartEtcdAndAPIServer restarts the member while the API server is away. In turn they would take four times as long:
+// etcd waits for that server's watches, and kubelet starts no new etcd until its request to that server has timed out.
+func (h ControlPlaneHost) RestartEtcdAndAPIServer(ctx context.Context, peers staticpod.Peers, limit time.Duration) error {
+	member, err := h.clearToRestart(ctx, Etcd, peers, limit)
+	if err != nil {
 		return err
+	}
+	server, err := h.openPod(APIServer)
+	if err != nil {
+		return err
+	}
+	server.Meanwhile = func() error {
+		if err := h.mayRestartEtcd(ctx, member, limit); err != nil { // the server may have taken long to stop
+			return fmt.Errorf("etcd was not restarted: mend the cluster, and run again: %w", err)
+		}
+		return h.replace(ctx, member, limit)
+	}
+	return h.replace(ctx, server, limit)
+}
+
+// clearToRestart returns a pod once the cluster can do without it.
+func (h ControlPlaneHost) clearToRestart(ctx context.Context, name string, peers staticpod.Peers, limit time.Duration,
+) (*staticpod.Pod, error) {
+	pod, err := h.openPod(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := h.checkKubelet(ctx, name); err != nil {
+		return nil, err
 	}
 	// A stacked member takes its host's API server down with it.
 	if name == Etcd || name == APIServer {
 		if err := h.awaitPeers(ctx, peers, limit); err != nil {
-			return fmt.Errorf("%s was not restarted, since another API server is not ready: mend that, and run again: %w",
-				name, err)
+			return nil, fmt.Errorf("%s was not restarted, since another API server is not ready: "+
+				"mend that, and run again: %w", name, err)
 		}
 	}
 	if name == Etcd {
 		if err := h.mayRestartEtcd(ctx, pod, limit); err != nil {
 			if h.checkServed(ctx, pod) == nil { // etcd reads its pair at each handshake
-				return &PutOffError{err}
+				return nil, &PutOffError{err}
 			}
-			return fmt.Errorf("etcd was not restarted: mend the cluster, and run again: %w", err)
+			return nil, fmt.Errorf("etcd was not restarted: mend the cluster, and run again: %w", err)
 		}
 	}
+	return pod, pod.CheckSole()
+}
+
+func (h ControlPlaneHost) replace(ctx context.Context, pod *staticpod.Pod, limit time.Duration) error {
 	return pod.Replace(ctx, limit, func() error {
 		if err := h.checkHealthy(ctx, pod); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package staticpod
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"time"
 
 	"keelson/internal/base/clock"
-	"keelson/internal/base/process"
 	"keelson/internal/base/safefile"
 	"keelson/internal/system/program"
 )
@@ -30,6 +30,8 @@ type Pod struct {
 	Clock clock.Clock
 	// NewFlags are put into the manifest with the next restart, in the same write.
 	NewFlags map[string]string
+	// Meanwhile is called during a restart, as soon as the old process has gone.
+	Meanwhile func() error
 }
 
 // Flag returns a flag's value, as the program gets it. For a path on the host, use [program.Command.File].
@@ -49,22 +51,25 @@ func (p *Pod) Replace(ctx context.Context, limit time.Duration, check func() err
 	if err := p.CheckSole(); err != nil {
 		return err
 	}
-	before, err := p.Processes()
+	stop, err := p.aboutToStop()
 	if err != nil {
 		return err
 	}
 	if err := p.annotate(); err != nil {
 		return err
 	}
-	err = clock.Await(ctx, p.Clock, limit, func() error {
-		now, err := p.Processes()
-		switch {
-		case err != nil:
+	deadline := p.Clock.Now().Add(limit)
+	if err := stop.await(ctx, limit); err != nil {
+		return fmt.Errorf("no new %s was ready within %s: %w", p.Name, limit, err)
+	} else if p.Meanwhile != nil {
+		if err := p.Meanwhile(); err != nil {
 			return err
-		case slices.ContainsFunc(now, func(one process.Process) bool { return slices.Contains(before, one) }):
-			return errors.New("the old process is still running, so check that kubelet is")
-		case len(now) == 0:
-			return errors.New("no process has started, so see kubelet's log")
+		}
+		deadline = p.Clock.Now().Add(limit)
+	}
+	err = clock.Await(ctx, p.Clock, deadline.Sub(p.Clock.Now()), func() error {
+		if isRunning, err := p.IsRunning(); !isRunning {
+			return cmp.Or(err, stop.prompt(), errors.New("no process has started, so see kubelet's log"))
 		}
 		return check()
 	})

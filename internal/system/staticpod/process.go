@@ -86,11 +86,16 @@ func (p *Pod) IsRunning() (bool, error) {
 	return len(running) > 0, err
 }
 
-// AwaitGone waits until the pod's program no longer runs.
+// AwaitGone waits until the program of a parked pod no longer runs.
 func (p *Pod) AwaitGone(ctx context.Context, limit time.Duration) error {
+	stop, err := p.aboutToStop()
+	if err != nil {
+		return err
+	}
 	return clock.Await(ctx, p.Clock, limit, func() error {
 		running, err := p.IsRunning()
 		if running {
+			stop.hurry()
 			return fmt.Errorf("%s still runs after %s, so check that kubelet does", p.Name, limit)
 		}
 		return err

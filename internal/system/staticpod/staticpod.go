@@ -32,8 +32,10 @@ func Open(manifest string) (*APIServer, error) {
 	}
 	probed := pod.Manifest.ContainerOf(pod.Name).ReadinessProbe.HTTPGet.Host
 	host := cmp.Or(probed, pod.Flag("advertise-address"), "127.0.0.1")
-	return &APIServer{pod, "https://" + net.JoinHostPort(host, cmp.Or(pod.Flag("secure-port"), "6443")) + "/readyz"}, nil
+	return &APIServer{pod, "https://" + net.JoinHostPort(host, pod.securePort()) + "/readyz"}, nil
 }
+
+func (p *Pod) securePort() string { return cmp.Or(p.Flag("secure-port"), "6443") }
 
 // CheckReady returns nil when the server at a URL, this pod's or another's of the cluster, is ready.
 func (p *Pod) CheckReady(ctx context.Context, readyURL string) error {
