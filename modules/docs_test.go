@@ -17,6 +17,7 @@ import (
 
 	"keelson/internal/engine/endpoints"
 	"keelson/internal/engine/operation"
+	"keelson/modules/small"
 )
 
 var update = flag.Bool("update", false, "rewrite the files that are generated from the Go declarations")
@@ -105,11 +106,16 @@ func TestGeneratedDeclarations(t *testing.T) {
 	for _, role := range roles() {
 		variables[role.Name] = variableNames(role)
 	}
+	var inSmall []string
+	for _, module := range small.Modules() {
+		inSmall = append(inSmall, module.Name)
+	}
 	text, err := json.MarshalIndent(map[string]any{
 		"comment":            "Generated from the Go declarations by `make docs`.",
 		"endpoint_variables": jsonNames[endpoints.Variables](),
 		"endpoint_facts":     jsonNames[endpoints.Facts](),
 		"operations":         declared,
+		"small_binary":       inSmall,
 		"role_variables":     variables,
 	}, "", " ")
 	if err != nil {

@@ -1,4 +1,4 @@
-// Keelson is the one binary behind every module of the keelson.kube collection.
+// Keelson is the full binary, which holds every module of the keelson.kube collection. Package small has the other.
 package main
 
 import (
@@ -77,11 +77,7 @@ func operations() []*operation.Operation {
 }
 
 func main() {
-	// The action plugin starts the binary from inside its cache directory, so that nobody can swap
-	// it, and passes the directory that relative paths mean. A become user may be unable to enter that.
-	if dir, ok := os.LookupEnv("KEELSON_WORKDIR"); ok && os.Chdir(dir) != nil {
-		_ = os.Chdir("/")
-	}
+	ansible.EnterWorkDir()
 	program := ansible.Program{Version: version, Modules: modules(), Stdin: os.Stdin, Stdout: os.Stdout}
 	program.Private = runner.Modules(operations())
 	os.Exit(program.Main(os.Args))

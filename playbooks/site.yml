@@ -4,6 +4,8 @@
 
 - name: Certificates
   ansible.builtin.import_playbook: etcd_certs.yml
+  vars:
+    __keelson_full_binary: true  # the later plays need it, so no host is sent the small one first
 
 - name: Join the hosts to the cluster
   hosts: "{{ query('keelson.kube.hosts', 'control_plane', 'node', 'route_reflector', pattern=true) }}"

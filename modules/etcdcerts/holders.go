@@ -7,17 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"keelson/internal/base/process"
 	"keelson/internal/engine/endpoints"
 	"keelson/internal/engine/operation"
 	"keelson/internal/job/etcdcerts"
 )
-
-// watch is a rotation's message for everyone, which each host then keeps for itself: how to find etcd's clients.
-type watch struct {
-	Ports []int
-	Seen  []process.Process
-}
 
 func (r *rotationRequest) clientPorts() (ports []int) {
 	cluster := endpoints.Cluster{Rules: endpoints.Current, Groups: r.Inventory.Groups(), Hosts: r.Addresses}
@@ -38,19 +31,6 @@ func (r *rotationRequest) clientPorts() (ports []int) {
 		}
 	}
 	return ports
-}
-
-func (w *watch) findHolders(run *operation.Run, directory etcdcerts.Directory) ([]etcdcerts.Holder, error) {
-	if w == nil {
-		return nil, nil
-	}
-	holders, err := directory.FindHolders("/proc", w.Ports, w.Seen)
-	next := watch{Ports: w.Ports}
-	for _, holder := range holders {
-		next.Seen = append(next.Seen, holder.Process)
-	}
-	run.Send(run.Host, next)
-	return holders, err
 }
 
 // warnOfHolders foretells, also under --check, at which clients the rotation will stop.

@@ -9,6 +9,7 @@ import (
 
 	"keelson/internal/base/ansible"
 	"keelson/internal/job/etcdcerts"
+	"keelson/modules/etcdcerts/onhost"
 )
 
 // Module makes a certificate directory right.
@@ -49,16 +50,10 @@ type issued struct {
 	KeyKept bool   `json:"key_kept" doc:"Whether the new certificate keeps the old one's key."`
 }
 
-type change struct {
-	File   string `json:"file" doc:"The file, or C(.) for the directory."`
-	Action string `json:"action" doc:"What was done to the file. One of: write, link, remove, attributes."`
-	Reason string `json:"reason" doc:"Why the file changed."`
-}
-
 type result struct {
 	Changed      bool                    `json:"changed"`
 	Issued       []issued                `json:"issued,omitzero" returned:"when state is present" doc:"The certificates that were issued."`
-	Changes      []change                `json:"changes,omitzero" returned:"when state is present" doc:"The files that changed."`
+	Changes      []onhost.Change         `json:"changes,omitzero" returned:"when state is present" doc:"The files that changed."`
 	Departed     []string                `json:"departed,omitzero" returned:"when state is present" doc:"The files of hosts that are not listed, which C(prune) would remove."`
 	Expiry       string                  `json:"soonest_expiry,omitempty" doc:"When the first certificate expires, in RFC 3339."`
 	Certificates []etcdcerts.Certificate `json:"certificates,omitzero" returned:"when state is report" doc:"Each certificate, soonest expiry first."`
@@ -78,7 +73,7 @@ func run(task *ansible.Task, a *args) (result, error) {
 	for _, m := range a.Members {
 		request.Members = append(request.Members, etcdcerts.Member{Name: m.Name, Names: m.Names})
 	}
-	inspection, err := inspectDirectory(directory)
+	inspection, err := onhost.InspectDirectory(directory)
 	if err != nil {
 		return result{}, err
 	}
@@ -118,14 +113,6 @@ func converge(task *ansible.Task, directory etcdcerts.Directory, request *etcdce
 	}, plan.Failure(plan.FailedHosts()...)
 }
 
-func inspectDirectory(directory etcdcerts.Directory) (etcdcerts.Inspection, error) {
-	inspection, err := directory.Inspect()
-	if err := directory.CheckWritable(); err != nil {
-		inspection.Unwritable = ansible.Explain(err)
-	}
-	return inspection, err
-}
-
 func warnOf(task *ansible.Task, plan *etcdcerts.Plan) {
 	for _, warning := range plan.Warnings {
 		task.Warnf("%s", warning)
@@ -143,10 +130,10 @@ func issuedBy(plan *etcdcerts.Plan) []issued {
 	return list
 }
 
-func changesOn(host string, plan *etcdcerts.Plan) []change {
-	list := []change{}
+func changesOn(host string, plan *etcdcerts.Plan) []onhost.Change {
+	list := []onhost.Change{}
 	for _, c := range plan.Changes[host] {
-		list = append(list, change{c.File, string(c.Action), c.Why()})
+		list = append(list, onhost.Change{File: c.File, Action: string(c.Action), Reason: c.Why()})
 	}
 	return list
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"keelson/internal/engine/operation"
+	"keelson/modules/etcdcerts/onhost"
 )
 
 // Operations are those of the role etcd_certs, in the order in which it runs them.
@@ -15,7 +16,7 @@ var Operations = []*operation.Operation{
 	prepareLater,   // prepare.go: under "serial", has later batches inspected before a CA is made
 	collect,        // deliver.go: seals keys for the issuer
 	issue,          //             signs, and seals each host's bundle
-	install,        //             installs one host's bundle
+	onhost.Install, //             installs one host's bundle
 	installOutside, //             the same, for a member that is not in the play
 	sumUp,          // summary.go: says what changed
 
@@ -30,10 +31,8 @@ var Operations = []*operation.Operation{
 
 // These names are for the operations that answer in another's place.
 const (
-	inspectName        = "etcd_certs.inspect"
 	collectName        = "etcd_certs.collect"
 	issueName          = "etcd_certs.issue"
-	installName        = "etcd_certs.install"
 	installOutsideName = "etcd_certs.install_outside"
 )
 

@@ -9,6 +9,7 @@ import (
 	"keelson/internal/base/ansible"
 	"keelson/internal/engine/operation"
 	"keelson/internal/job/etcdcerts"
+	"keelson/modules/etcdcerts/onhost"
 )
 
 var plan = operation.Define(operation.Spec{Name: "etcd_certs.plan", Place: operation.OnController}, runPlan)
@@ -23,25 +24,6 @@ type planReply struct {
 	InstallOutside []turn   `json:"install_outside"`
 	Announce       []string `json:"announce"`     // the members outside the play whose secrets change
 	SameSecrets    []string `json:"same_secrets"` // the hosts that change, and notify no handler
-}
-
-// outcome is what one host's task reports. It is a message where the host first has to install something.
-type outcome struct {
-	operation.Refusal
-	Changed       bool           `json:"changed"`
-	SecretChanged bool           `json:"secret_changed"`
-	EverChanged   bool           `json:"ever_changed"`
-	Changes       []change       `json:"changes,omitzero"`
-	Departed      []string       `json:"departed,omitempty"`
-	Serial        string         `json:"serial"`
-	Diff          []ansible.Diff `json:"diff,omitempty"`
-}
-
-// after adds what happened to the host before this run of the role.
-func (o outcome) after(earlier history) outcome {
-	o.SecretChanged = o.SecretChanged || earlier.Unannounced
-	o.EverChanged = o.SecretChanged || earlier.ChangedEarlier
-	return o
 }
 
 func newPlanReply() planReply {
@@ -114,7 +96,7 @@ func (r *planRequest) makePlan(run *operation.Run, goal etcdcerts.Stage, markedC
 
 func (r *planRequest) tellHosts(run *operation.Run, planned *etcdcerts.Plan, reply *planReply) {
 	for _, host := range slices.Sorted(maps.Keys(r.Findings)) {
-		found, installer := r.Findings[host], installName
+		found, installer := r.Findings[host], onhost.InstallName
 		result := outcomeOf(run, host, planned, found)
 		if result.Changed || result.Failed || found.History.Unannounced || result.Serial != found.Files.NodeSerial(host) {
 			reply.HasWork = true
@@ -129,7 +111,7 @@ func (r *planRequest) tellHosts(run *operation.Run, planned *etcdcerts.Plan, rep
 				reply.Announce = append(reply.Announce, host)
 			}
 		}
-		result = result.after(found.History)
+		result = result.After(found.History)
 		if result.Changed && !result.SecretChanged {
 			reply.SameSecrets = append(reply.SameSecrets, host)
 		}
@@ -138,16 +120,16 @@ func (r *planRequest) tellHosts(run *operation.Run, planned *etcdcerts.Plan, rep
 			run.Answer(installer, host, nil)
 			continue
 		}
-		if found.History.Unannounced && installer == installName && r.Job.Kind == converging {
+		if found.History.Unannounced && installer == onhost.InstallName && r.Job.Kind == onhost.Converging {
 			result.Changed = true // only a change notifies a handler
 		}
 		run.Answer(installer, host, result)
 	}
 }
 
-func outcomeOf(run *operation.Run, host string, planned *etcdcerts.Plan, found finding) outcome {
+func outcomeOf(run *operation.Run, host string, planned *etcdcerts.Plan, found onhost.Finding) onhost.Outcome {
 	isWrite := func(c etcdcerts.Change) bool { return c.Action == etcdcerts.Write }
-	result := outcome{
+	result := onhost.Outcome{
 		Changed: len(planned.Changes[host]) > 0, SecretChanged: slices.ContainsFunc(planned.Changes[host], isWrite),
 		Changes: changesOn(host, planned), Departed: planned.Departed[host], Serial: planned.Serials[host],
 	}

@@ -6,21 +6,12 @@ import (
 
 	"keelson/internal/base/ansible"
 	"keelson/internal/engine/operation"
-	"keelson/internal/job/etcdcerts"
-)
-
-// jobKind is the role's entry point.
-type jobKind string
-
-const (
-	converging jobKind = "converge"
-	reporting  jobKind = "report"
-	rotating   jobKind = "rotate"
+	"keelson/modules/etcdcerts/onhost"
 )
 
 // job is a message for everyone: what the run is about.
 type job struct {
-	Kind    jobKind
+	Kind    onhost.JobKind
 	Policy  policy
 	Members []string
 	Nodes   []string // the hosts that need a node pair
@@ -40,25 +31,12 @@ func (j *job) serves(host string) bool {
 	return j.NotOurs == "" && (j.isMember(host) || slices.Contains(j.Clients, host))
 }
 
-// assignment is a message for each host that is to be inspected. Other hosts are never contacted.
-type assignment struct {
-	Kind      jobKind
-	Directory etcdcerts.Directory
-	Manifest  string // where kube-apiserver's would be; empty when that does not matter
-	EnvFile   string // of its member; empty when that does not matter
-	Force     bool
-	History   history
-}
-
-// history is what a host knew of its secrets before this run.
-type history struct{ ChangedEarlier, Unannounced bool }
-
 var prepare = operation.Define(
 	operation.Spec{Name: "etcd_certs.prepare", Place: operation.OnController, Order: operation.Begins}, runPrepare)
 
 type prepareRequest struct {
 	Given struct {
-		Kind jobKind `arg:"job" default:"converge" choices:"converge,report"`
+		Kind onhost.JobKind `arg:"job" default:"converge" choices:"converge,report"`
 	} `from:"task"`
 	Inventory operation.Inventory       `from:"inventory"`
 	Members   map[string]memberSettings `from:"variables" of:"etcd"`
@@ -78,7 +56,7 @@ func runPrepare(run *operation.Run, r *prepareRequest) (prepareReply, error) {
 		return prepareReply{}, err
 	}
 	switch {
-	case job.NotOurs != "" && job.Kind == rotating:
+	case job.NotOurs != "" && job.Kind == onhost.Rotating:
 		return prepareReply{}, fmt.Errorf("%s. There is no CA of ours to rotate", job.NotOurs)
 	case job.NotOurs != "":
 		run.Warnf("%s. keelson.kube.etcd_certs makes no CA, and writes nothing", job.NotOurs)
@@ -92,13 +70,13 @@ func runPrepare(run *operation.Run, r *prepareRequest) (prepareReply, error) {
 	run.Send(operation.Everyone, job)
 	for _, host := range slices.Concat(r.Inventory.Batch, job.Outside) {
 		settings := r.Hosts[host]
-		untouched := outcome{}.after(history{settings.ChangedEarlier, settings.Unannounced})
+		untouched := onhost.Outcome{}.After(settings.history())
 		if !job.serves(host) {
-			run.Answer(inspectName, host, untouched)
-			run.Answer(installName, host, untouched)
+			run.Answer(onhost.InspectName, host, untouched)
+			run.Answer(onhost.InstallName, host, untouched)
 		}
 		if settings.groupSettings != r.Hosts[run.Host].groupSettings && slices.Contains(r.Inventory.Batch, host) {
-			run.Answer(inspectName, host, operation.Refuse(fmt.Errorf("%s names other keelson_*_group groups "+
+			run.Answer(onhost.InspectName, host, operation.Refuse(fmt.Errorf("%s names other keelson_*_group groups "+
 				"than %s, and one run of the role serves one cluster: give each cluster its own play", host, run.Host)))
 		} else if err := assign(run, host, settings, job, r.Inventory); err != nil {
 			return prepareReply{}, err
@@ -153,22 +131,25 @@ func assign(run *operation.Run, host string, settings hostSettings, job *job, in
 	if !job.serves(host) {
 		return nil
 	}
-	task := assignment{
+	task := onhost.Assignment{
 		Kind: job.Kind, Directory: settings.directory(host, job),
-		History: history{settings.ChangedEarlier, settings.Unannounced},
+		History: settings.history(),
 		// Forcing follows the batch, so that --limit narrows it and serial does not repeat it.
-		Force: settings.Force && job.Kind == converging && !slices.Contains(job.Outside, host),
+		Force: settings.Force && job.Kind == onhost.Converging && !slices.Contains(job.Outside, host),
 	}
 	// An API server on a client's host is another cluster's.
 	isOurs := job.isMember(host) || slices.Contains(inventory.Cluster, host)
-	if job.Kind == rotating && isOurs || slices.Contains(inventory.ControlPlane, host) {
+	if job.Kind == onhost.Rotating && isOurs || slices.Contains(inventory.ControlPlane, host) {
 		task.Manifest = settings.Manifest
 	}
-	if job.Kind != reporting && job.isMember(host) {
+	if job.Kind != onhost.Reporting && job.isMember(host) {
 		task.EnvFile = settings.EnvFile
 	}
 	if err := checkDirectory(run.Task, task.Directory, rolePrefix); err != nil {
 		return fmt.Errorf("%s: %w", host, err)
+	}
+	if task.HasPrograms() {
+		run.UseFullBinary(host)
 	}
 	run.Send(host, task)
 	return nil

@@ -9,12 +9,14 @@ import (
 	"time"
 
 	"keelson/internal/base/clock"
+	"keelson/internal/base/handshake"
 	"keelson/internal/base/process"
 	"keelson/internal/engine/operation"
 	"keelson/internal/engine/runner"
 	"keelson/internal/system/etcd"
 	"keelson/internal/system/etcd/rolling"
 	"keelson/internal/system/staticpod"
+	"keelson/modules/etcdcerts/onhost"
 )
 
 // memberRestart is a message for each member.
@@ -45,8 +47,8 @@ type clientRestart struct {
 }
 
 type memberRequest struct {
-	Assignment assignment    `from:"mail"`
-	Restart    memberRestart `from:"mail"`
+	Assignment onhost.Assignment `from:"mail"`
+	Restart    memberRestart     `from:"mail"`
 }
 
 var checkMembers = runner.NewAction(operation.Spec{Name: "etcd_certs.check_members"}, runner.Predicts, runCheckMembers)
@@ -59,7 +61,7 @@ type checkMembersRequest struct {
 // runCheckMembers refuses to begin on an unhealthy cluster. A rotation that was killed may
 // have left a member stopped, so one that resumes restarts such members first. The reply is that order.
 func runCheckMembers(run *runner.Work, r *checkMembersRequest, _ runner.Nothing) ([]string, error) {
-	config, err := expanded(r.Assignment.Directory).ClientTLS(run.Host)
+	config, err := handshake.Config(onhost.Expanded(r.Assignment.Directory).Admin(run.Host))
 	if err != nil {
 		return nil, err
 	}
@@ -107,12 +109,12 @@ var restartMember = runner.NewAction(
 	operation.Spec{Name: "etcd_certs.restart_member"}, runner.Changes, runRestartMember)
 
 func runRestartMember(run *runner.Work, r *memberRequest, _ runner.Nothing) (reply runner.Nothing, err error) {
-	ctx, directory, units := context.Background(), expanded(r.Assignment.Directory), r.Restart.Units
-	admin, err := directory.ClientTLS(run.Host)
+	ctx, directory, units := context.Background(), onhost.Expanded(r.Assignment.Directory), r.Restart.Units
+	admin, err := handshake.Config(directory.Admin(run.Host))
 	if err != nil {
 		return reply, err
 	}
-	nextCAsClient, err := directory.NextClientTLS()
+	nextCAsClient, err := handshake.Config(directory.NextClient())
 	if err != nil {
 		return reply, err
 	}
@@ -161,8 +163,8 @@ var restartClients = runner.NewAction(
 	operation.Spec{Name: "etcd_certs.restart_clients"}, runner.Changes, runRestartClients)
 
 type restartClientsRequest struct {
-	Assignment assignment    `from:"mail"`
-	Restart    clientRestart `from:"mail"`
+	Assignment onhost.Assignment `from:"mail"`
+	Restart    clientRestart     `from:"mail"`
 }
 
 func runRestartClients(run *runner.Work, r *restartClientsRequest, _ runner.Nothing) (none runner.Nothing, err error) {

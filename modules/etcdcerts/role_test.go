@@ -12,6 +12,7 @@ import (
 
 	"keelson/internal/engine/operation"
 	"keelson/internal/fake/operationtest"
+	"keelson/modules/etcdcerts/onhost"
 )
 
 type object = operationtest.Object
@@ -118,7 +119,7 @@ func (r *role) converge() *recap {
 	planned := r.plan(ran, outside)
 	if planned["has_work"] == true {
 		r.loop(ran, planned["issuing"])
-		r.each(ran, install, r.Inventory.Batch)
+		r.each(ran, onhost.Install, r.Inventory.Batch)
 		r.loop(ran, planned["install_outside"])
 	}
 	if planned.Failure() == "" {

@@ -9,6 +9,7 @@ import (
 	"keelson/internal/engine/operation"
 	"keelson/internal/engine/runner"
 	"keelson/internal/job/etcdcerts"
+	"keelson/modules/etcdcerts/onhost"
 )
 
 // Rotation replaces the CA. Each stage is an ordinary run of the role with another goal, and then some restarts.
@@ -48,8 +49,8 @@ func rotate(job *runner.Job, r *rotationRequest) error {
 	totals := rotationStatistic{Stages: []string{}}
 	job.Publish(&totals)
 	prepared, err := runner.Once(job, func() (prepareReply, error) {
-		job.Send(operation.Everyone, watch{Ports: r.clientPorts()})
-		r.Given.Kind = rotating
+		job.Send(operation.Everyone, onhost.Watch{Ports: r.clientPorts()})
+		r.Given.Kind = onhost.Rotating
 		return runPrepare(job.Run, &r.prepareRequest)
 	})
 	if err != nil {
@@ -141,7 +142,7 @@ func (p stagePlan) apply(job *runner.Job, members []string) error {
 		issuing = append(issuing, asStep(op, runner.Accompanies, turn.Host, turn.Label))
 	}
 	for _, host := range p.Installing {
-		op := install
+		op := onhost.Install
 		if !slices.Contains(job.Inventory.Batch, host) {
 			op = installOutside
 		}

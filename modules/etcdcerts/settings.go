@@ -8,6 +8,7 @@ import (
 	"keelson/internal/base/ansible"
 	"keelson/internal/base/safefile"
 	"keelson/internal/job/etcdcerts"
+	"keelson/modules/etcdcerts/onhost"
 )
 
 // hostSettings are the variables of a host that may be inspected. A path is expanded on that host.
@@ -35,6 +36,10 @@ type hostSettings struct {
 	Unannounced    bool `arg:"__etcd_certs_unannounced"` // it was changed from another batch, and has not been told
 }
 
+func (s hostSettings) history() onhost.History {
+	return onhost.History{ChangedEarlier: s.ChangedEarlier, Unannounced: s.Unannounced}
+}
+
 // groupSettings are equal for all the hosts of one cluster.
 type groupSettings struct {
 	EtcdGroup         string `arg:"keelson_etcd_group"`
@@ -54,7 +59,7 @@ func (s hostSettings) directory(host string, job *job) etcdcerts.Directory {
 	}
 	switch {
 	case !job.isMember(host):
-	case job.Kind == rotating:
+	case job.Kind == onhost.Rotating:
 		directory.CAFile, directory.CAKeyFile = s.NewCAFile, s.NewCAKeyFile
 	default:
 		directory.CAFile, directory.CAKeyFile = s.CAFile, s.CAKeyFile
@@ -69,14 +74,6 @@ func closedToOthers(mode safefile.Mode) safefile.Mode {
 		return ""
 	}
 	return mode + ",o="
-}
-
-// expanded returns the directory with its paths as this host reads them.
-func expanded(directory etcdcerts.Directory) etcdcerts.Directory {
-	for _, path := range []*string{&directory.Path, &directory.CAFile, &directory.CAKeyFile} {
-		*path = ansible.ExpandPath(*path)
-	}
-	return directory
 }
 
 // memberSettings are the variables that only a member is asked for.

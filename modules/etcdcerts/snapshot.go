@@ -4,8 +4,10 @@ import (
 	"context"
 
 	"keelson/internal/base/ansible"
+	"keelson/internal/base/handshake"
 	"keelson/internal/engine/runner"
 	"keelson/internal/job/etcdsnapshot"
+	"keelson/modules/etcdcerts/onhost"
 )
 
 type snapshotSettings struct {
@@ -28,7 +30,7 @@ func (r *checkMembersRequest) takeSnapshot(run *runner.Work) {
 }
 
 func (r *checkMembersRequest) saveSnapshot(ctx context.Context, host string) (etcdsnapshot.File, error) {
-	config, err := expanded(r.Assignment.Directory).ClientTLS(host)
+	config, err := handshake.Config(onhost.Expanded(r.Assignment.Directory).Admin(host))
 	if err != nil {
 		return etcdsnapshot.File{}, err
 	}

@@ -13,6 +13,7 @@ import (
 	"keelson/internal/engine/runner"
 	"keelson/internal/job/etcdcerts"
 	"keelson/internal/system/etcd/rolling"
+	"keelson/modules/etcdcerts/onhost"
 )
 
 type stageOrder struct {
@@ -153,7 +154,7 @@ func (r stagePlanner) tellClients(run *operation.Run, step *stagePlan) error {
 	return nil
 }
 
-func checkRestartable(host string, server *apiServer, step *stagePlan) error {
+func checkRestartable(host string, server *onhost.APIServer, step *stagePlan) error {
 	problem := server.Problem
 	if problem == "" && !server.IsReady && !step.IsResumed {
 		problem = server.ReadyURL + " does not say that it is ready"

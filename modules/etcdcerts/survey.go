@@ -10,13 +10,14 @@ import (
 	"keelson/internal/engine/endpoints"
 	"keelson/internal/engine/operation"
 	"keelson/internal/job/etcdcerts"
+	"keelson/modules/etcdcerts/onhost"
 )
 
 // survey is the inventory with every finding. A plan and a report are both made from it.
 type survey struct {
 	Inventory operation.Inventory         `from:"inventory"`
 	Job       job                         `from:"mail"`
-	Findings  map[string]finding          `from:"all mail"`
+	Findings  map[string]onhost.Finding   `from:"all mail"`
 	Members   map[string]endpoints.Inputs `from:"endpoints" of:"etcd"`
 }
 
@@ -24,7 +25,7 @@ type survey struct {
 func (s *survey) request(run *operation.Run) (*etcdcerts.Request, error) {
 	// A host that has failed since an earlier stage has left the batch, and its finding is stale.
 	stale := operation.Without(slices.Collect(maps.Keys(s.Findings)), slices.Concat(s.Inventory.Batch, s.Job.Outside))
-	maps.DeleteFunc(s.Findings, func(host string, found finding) bool {
+	maps.DeleteFunc(s.Findings, func(host string, found onhost.Finding) bool {
 		return found.Silent || slices.Contains(stale, host)
 	})
 	request, err := s.Job.Policy.request(run.Task, rolePrefix)

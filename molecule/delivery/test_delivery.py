@@ -8,10 +8,12 @@ import textwrap
 import pytest
 
 from lab import ANSIBLES, ROOT
+from lab.host import Host
 from lab.ssh import PASSWORD
 
 CACHE = "/root/.ansible/keelson"
 EDIT = "- keelson.kube.yedit: {src: ~/f.yml, key: a, value: 1}"
+FULL = "- keelson.kube.etcd_certs: {dir: /srv/ssl, members: [a], key_type: ecdsa}"
 
 
 def play_of(tasks):
@@ -33,6 +35,38 @@ def test_a_cold_task_is_two_sessions_and_a_warm_one_is_one_with_no_python(blank)
     assert (counts[1] - counts[0], counts[2] - counts[1]) == (2, 1)
     assert blank["h1"].read("/root/f.yml") == "a: 1\n"
     assert blank["h1"].run("stat -c %a /root/f.yml").stdout == "644\n"  # the binary's own umask did not reach it
+
+
+def binaries_on(host: Host) -> list[str]:
+    return sorted(path.name.partition("-")[0] for path in host.path(CACHE).glob("[!.]*"))
+
+
+def test_a_host_gets_the_full_binary_only_when_it_needs_it_and_then_no_other(blank):
+    blank.play(play_of(EDIT))
+    assert binaries_on(blank["h1"]) == ["small"]
+    blank.play(play_of(FULL))
+    assert binaries_on(blank["h1"]) == ["keelson", "small"]
+    blank["h1"].run(f"rm /root/f.yml {CACHE}/small-*")
+    assert blank.play(play_of(EDIT)).changed == {"h1"}
+    assert binaries_on(blank["h1"]) == ["keelson"]
+
+
+@pytest.mark.parametrize(("playbook", "workers"), [("etcd_certs", "small"), ("site", "keelson")])
+def test_a_playbook_sends_each_host_one_binary(blank, playbook, workers):
+    inventory = blank.inventory()
+    inventory.groups = {"etcd": ["h1"], "kube_control_plane": ["h1"], "kube_node": ["h2"]}
+    inventory.host_vars = {host.name: {"ip": host.address} for host in blank.hosts}
+    variables = {"kube_network_plugin": "flannel", "etcd_certs_key_type": "ecdsa"}
+    blank.play(f"keelson.kube.{playbook}", inventory=inventory, variables=variables, check=False)  # nothing can join
+    assert blank["h2"].exists("/etc/ssl/etcd/ssl/node-h2.pem")
+    assert [binaries_on(host) for host in blank.hosts] == [["keelson"], [workers]]
+
+
+@pytest.mark.parametrize("change", ["rm /usr/bin/xz", "ln -sf /bin/busybox /usr/bin/xz"])
+def test_a_host_with_no_xz_or_with_busyboxs_gets_the_small_binary(blank, change):
+    blank["h1"].run(change)
+    assert blank.play(play_of(EDIT)).changed == {"h1"}
+    assert binaries_on(blank["h1"]) == ["small"]
 
 
 @pytest.mark.parametrize("version", ANSIBLES)
@@ -207,7 +241,7 @@ def test_login_shells_and_a_narrow_path_are_no_obstacle(blank):
 @pytest.mark.parametrize("size", ["0", "100", "1M"])
 def test_a_truncated_binary_is_sent_again(lab, size):
     lab.play(play_of(EDIT))
-    lab["h1"].run(f"rm /root/f.yml; truncate --size={size} {CACHE}/keelson-*")
+    lab["h1"].run(f"rm /root/f.yml; truncate --size={size} {CACHE}/*-*")
     assert lab.play(play_of(EDIT)).changed == {"h1"}
 
 
@@ -217,18 +251,21 @@ def test_a_new_cache_directory_serves_every_user(blank):
     assert blank["h1"].run("stat -c %U:%a /srv/new/cache/*").stdout.split() == ["root:700", "deploy:700"]
 
 
-def test_old_versions_are_pruned(blank):
-    old = [f"keelson-{digit * 64}" for digit in "1234"]
+@pytest.mark.parametrize("kind", ["small", "keelson"])
+def test_old_versions_are_pruned(blank, kind):
+    old = [f"{kind}-{digit * 64}" for digit in "1234"]
     blank["h1"].run(
         f"mkdir -pm 700 {CACHE}; cd {CACHE}; touch notes;"
         + "".join(f"touch -d '{age} days ago' {name};" for age, name in enumerate(old, 1))
     )
-    blank.play(play_of(EDIT))
+    blank.play(play_of(EDIT if kind == "small" else FULL))
     left = {path.name for path in blank["h1"].path(CACHE).iterdir()}
     assert (len(left), left & {*old, "notes"}) == (4, {*old[:2], "notes"})
 
 
-def pretend_to_be(host, machine):
+def pretend_to_be(host: Host, machine: str) -> None:
+    """Where the kernel's file is empty, as where there is none, the launcher asks uname."""
+    host.run("[ ! -e /proc/sys/kernel/arch ] || mount --bind /dev/null /proc/sys/kernel/arch")
     host.write("/usr/local/bin/uname", f"#!/bin/sh\necho Linux {machine}\n", 0o755)
 
 
@@ -240,9 +277,10 @@ def test_an_unknown_architecture_is_named(blank):
 def test_an_arm64_host_gets_a_binary_that_works_there(blank):
     h1 = blank["h1"]
     pretend_to_be(h1, "aarch64")
-    blank.play(play_of(EDIT), check=False)  # it arrives, but this kernel cannot start it
+    for task in (EDIT, FULL):
+        blank.play(play_of(task), check=False)  # it arrives, but this kernel cannot start it
     emulated = f"qemu-aarch64 {CACHE}/keelson-*"
-    h1.run(f"{emulated} yedit --src /srv/f.yml --key a.b --value 1")
+    h1.run(f"qemu-aarch64 {CACHE}/small-* yedit --src /srv/f.yml --key a.b --value 1")
     issued = json.loads(h1.run(f"{emulated} etcd_certs --dir /srv/ssl --members a --key-type ecdsa").stdout)["issued"]
     assert (h1.read("/srv/f.yml"), len(issued)) == ("a:\n  b: 1\n", 3)
     h1.run("cd /srv/ssl; openssl verify -x509_strict -CAfile ca.pem member-a.pem")

@@ -47,7 +47,7 @@ def test_the_tarball_works_with_no_go(lab, installed, path_without_go):
 
 
 def test_the_tarball_is_small_and_reproducible(shell, tarball, copy):
-    assert tarball.stat().st_size < 20_000_000
+    assert tarball.stat().st_size < 15_000_000
     with tarfile.open(tarball) as tar:
         names = tar.getnames()
     assert not [name for name in names if re.search(r"\.go$|\.pyc$|^(molecule|tools|bench|\.)", name)]
@@ -85,7 +85,7 @@ def test_an_install_from_git_builds_its_binaries_once(lab, shell, copy, tmp_path
     (tmp_path / "go").write_text(f'#!/bin/sh\necho $GOARCH >>{tmp_path}/builds\nexec {shutil.which("go")} "$@"\n')
     (tmp_path / "go").chmod(0o755)
     works(lab, collections, PATH=f"{tmp_path}:{path_without_go}")
-    assert (tmp_path / "builds").read_text().split() == ["amd64", "arm64"]
+    assert (tmp_path / "builds").read_text().split() == ["amd64", "amd64", "arm64", "arm64"]
 
 
 def test_the_binaries_branch_works_with_no_go(lab, shell, copy, tmp_path, path_without_go):

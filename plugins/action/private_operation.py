@@ -131,6 +131,7 @@ class ActionModule(BinaryAction):
                 reply = self.call_on_controller(module, {**envelope, **on_controller})
                 if not reply.get("needs_host"):
                     return reply
+            self.needs_full_binary = bool(self.mailbox.one("full binary", self.target))
             return self.call_on_host(module, {**envelope, "place": "host"})
         except (AnsibleConnectionFailure, AnsibleActionFail) as error:
             if not (handles_loss and controller_architecture()):

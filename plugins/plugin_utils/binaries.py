@@ -1,5 +1,6 @@
 """The module binaries on the controller: where they are, and how they are built.
 
+The full binary, keelson-linux-ARCH, has every module. The small one, small-linux-ARCH, has those of modules/small.
 Run as a script, it builds them. It imports nothing of Ansible, so any Python will do.
 """
 
@@ -9,12 +10,14 @@ import fcntl
 import functools
 import gzip
 import hashlib
+import importlib
 import json
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 COLLECTION = Path(__file__).resolve().parents[2]
@@ -43,15 +46,15 @@ class BuildError(Exception):
 
 
 def path(architecture: str) -> Path:
+    """Return where the full binary is."""
     return FOLDER / f"keelson-linux-{architecture}"
 
 
 def digests() -> dict[str, str]:
-    """Return the SHA-256 for each architecture. An install from git has no binaries, and builds them here."""
+    """Return each SHA-256, by the file's name. An install from git has no binaries, and builds them here."""
     if not DIGESTS.exists():
         build(again=False)
-    lines = [line.split() for line in DIGESTS.read_text().splitlines()]
-    return {name.rsplit("-", 1)[1]: digest for digest, name in lines}
+    return {name: digest for digest, name in map(str.split, DIGESTS.read_text().splitlines())}
 
 
 @functools.cache
@@ -60,12 +63,27 @@ def declarations() -> dict[str, Any]:
     return dict(json.loads(Path(__file__).with_name("declarations.json").read_bytes()))
 
 
-def pack(architecture: str) -> bytes:
-    """Return a binary gzipped. Hosts file it under its digest, so it must still have that one."""
-    content = path(architecture).read_bytes()
-    if hashlib.sha256(content).hexdigest() != digests()[architecture]:
-        raise BuildError(f"{path(architecture)} is not the binary that was built. Install keelson.kube again.")
-    return gzip.compress(content, compresslevel=4)
+def pack(name: str) -> bytes:
+    """Return what a host asks for: a binary's name, with .gz or .xz."""
+    stem = name.rpartition(".")[0]
+    stored = f"{stem}.xz" if stem.startswith("small-") else stem
+    if stored not in digests() or name not in (f"{stem}.gz", stored):
+        raise BuildError(f"The host asked for {name}, which is no binary of keelson.kube.")
+    content = (FOLDER / stored).read_bytes()
+    # Hosts file a binary under its digest, so it must still have that one.
+    if hashlib.sha256(content).hexdigest() != digests()[stored]:
+        raise BuildError(f"{FOLDER / stored} is not the binary that was built. Install keelson.kube again.")
+    if name == stored:
+        return content
+    return gzip.compress(content if stored == stem else _lzma().decompress(content), compresslevel=4)
+
+
+def _lzma() -> ModuleType:
+    """Few runs need it, and a Python that was compiled by hand may lack it."""
+    try:
+        return importlib.import_module("lzma")
+    except ImportError:
+        raise BuildError("This Python has no lzma: use another, or install the tarball, and xz on the hosts.") from None
 
 
 def build(again: bool) -> None:
@@ -79,7 +97,7 @@ def build(again: bool) -> None:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if again or not DIGESTS.exists():  # else another fork built them while this one waited
                 pending = FOLDER / "SHA256SUMS.tmp"
-                pending.write_text("".join(_compile(architecture) for architecture in ARCHITECTURES))
+                pending.write_text("".join(map(_build_both, ARCHITECTURES)))
                 pending.replace(DIGESTS)
         finally:
             os.close(lock)
@@ -87,10 +105,27 @@ def build(again: bool) -> None:
         raise BuildError(f"{missing} and they cannot be built there: {error}. {WAYS_OUT}") from error
 
 
-def _compile(architecture: str) -> str:
-    binary = path(architecture)
+def _build_both(architecture: str) -> str:
+    """Return their lines of DIGESTS. The controller never runs the small binary, so that is kept only packed."""
+    full, small = path(architecture), FOLDER / f"small-linux-{architecture}"
+    packed = small.with_suffix(".xz")
+    _compile("./modules", architecture, full)
+    _compile("./modules/small/keelson", architecture, small)
+    line = _line(small)
+    if not (packed.exists() and DIGESTS.exists() and line + _line(packed) in DIGESTS.read_text()):  # packing is slow
+        # BusyBox knows no other check, and none of the filters for programs.
+        packed.write_bytes(_lzma().compress(small.read_bytes(), check=_lzma().CHECK_CRC32))
+    small.unlink()
+    return _line(full) + line + _line(packed)
+
+
+def _line(file: Path) -> str:
+    return f"{hashlib.sha256(file.read_bytes()).hexdigest()}  {file.name}\n"
+
+
+def _compile(package: str, architecture: str, binary: Path) -> None:
     compiled = subprocess.run(
-        ["go", "build", *_FLAGS, "-o", binary, "./modules"],
+        ["go", "build", *_FLAGS, "-o", binary, package],
         cwd=COLLECTION,
         env={**os.environ, "CGO_ENABLED": "0", "GOOS": "linux", "GOARCH": architecture},
         stdin=subprocess.DEVNULL,
@@ -100,7 +135,6 @@ def _compile(architecture: str) -> str:
     )
     if compiled.returncode != 0:
         raise BuildError(f"Go could not build keelson.kube's binaries:\n{compiled.stderr}{WAYS_OUT}")
-    return f"{hashlib.sha256(binary.read_bytes()).hexdigest()}  {binary.name}\n"
 
 
 if __name__ == "__main__":

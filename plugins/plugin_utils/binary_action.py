@@ -18,6 +18,8 @@ from .ansible_internals import Action, Data, untrusted
 
 # Ansible acts on these in an action's result, so a host must not be able to send them.
 _RESERVED = ("_ansible_", "add_host", "add_group", "discovered_interpreter_", "ansible_discovered_interpreter_")
+# Ansible imports this file before it forks, so no task has to read these again.
+_IN_SMALL = binaries.declarations()["small_binary"]
 
 
 def plain(value: Any) -> Any:
@@ -73,6 +75,7 @@ class BinaryAction(Action):
     """Runs `module` on the task's arguments. A subclass overrides `carry` to add to them, or to call more."""
 
     module: str
+    needs_full_binary = False
 
     def perform(self, args: Data) -> Data:
         try:
@@ -86,15 +89,16 @@ class BinaryAction(Action):
     def call_on_host(self, module: str, args: Data) -> Data:
         """Run a module on the task's host. The binary is sent first if the host lacks it, or has a damaged one."""
         cache_dir, stdin = self._cache_dir(), self._encode(args)
-        done = self._shell(launcher.run(cache_dir, module), stdin)
+        small = self._small_will_do(module)
+        done = self._shell(launcher.run(cache_dir, module, small=small), stdin)
         what, detail = launcher.signal(done["stdout"])
         if what == "run":
             if answer := _answer_in(detail):
                 return answer
-            what, detail = launcher.signal(self._shell(launcher.verify(cache_dir), b"\n")["stdout"])
+            what, detail = launcher.signal(self._shell(launcher.verify(cache_dir, small=small), b"\n")["stdout"])
         if what == "miss":
-            packed = spool.once("gzip", detail, make=lambda: binaries.pack(detail))
-            done = self._shell(launcher.install_and_run(cache_dir, module, packed), packed + stdin)
+            packed = spool.once("packed", detail, make=lambda: binaries.pack(detail))
+            done = self._shell(launcher.install_and_run(cache_dir, module, detail, packed), packed + stdin)
             what, detail = launcher.signal(done["stdout"])
         if done["rc"] == 126 and "Permission denied" in done["stderr"] + done["stdout"]:
             what, detail = "noexec", cache_dir  # BusyBox's test does not see the mount's options
@@ -114,8 +118,12 @@ class BinaryAction(Action):
     def start_on_host(self, module: str, args: Data) -> Data:
         """Ansible's async wrapper runs only a module file, so it gets a relay to the cached binary."""
         self.call_on_host(module, {"unknown": None})  # is refused, but puts the binary in place
-        launch = quote(launcher.run(self._cache_dir(), module))
+        launch = quote(launcher.run(self._cache_dir(), module, small=self._small_will_do(module)))
         return self.start_module("keelson.kube.__relay", args, f"KEELSON_LAUNCH={launch}")
+
+    def _small_will_do(self, module: str) -> bool:
+        """A playbook that is going to need the full binary says so, and its hosts are not sent both."""
+        return module in _IN_SMALL and not (self.needs_full_binary or "__keelson_full_binary" in self.task_vars)
 
     def _encode(self, args: Data) -> bytes:
         modes = {"_ansible_check_mode": bool(self.is_check), "_ansible_diff": bool(self.wants_diff)}

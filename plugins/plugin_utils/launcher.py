@@ -17,7 +17,7 @@ PROBLEMS = {
     "noexec": "Programs cannot run from {}, which is probably mounted noexec. " + _SETTING,
     "damaged": "The keelson binary did not arrive whole in {}. Check that the disk has room, "
     "and that the host has dd, gzip and sha256sum.",
-    "miss": "The keelson binary for {} vanished from the host's cache straight after it was put there.",
+    "miss": "The binary {} vanished from the host's cache straight after it was put there.",
 }
 
 
@@ -38,23 +38,25 @@ def _read_script() -> str:
 
 # Ansible imports this file before it forks, so no task has to do this again.
 _SCRIPT = _read_script()
-_BLANK = re.compile(r"@(\w+)@")
+_BLANK = re.compile(r"@([\w-]+)@")
+_UNPACKERS = {"gz": "gzip", "xz": "xz"}
 
 
-def run(cache_dir: str, module: str) -> str:
-    """Return the command that runs a module on the arguments in its standard input."""
-    return _command(base=cache_dir, verb="run", module=module)
+def run(cache_dir: str, module: str, *, small: bool) -> str:
+    """Return the command that runs a module on the arguments in its standard input. The small binary may do."""
+    return _command(base=cache_dir, verb="run", module=module, least="small" if small else "keelson")
 
 
-def install_and_run(cache_dir: str, module: str, packed: bytes) -> str:
-    """Return the same for a host that lacks the binary. Standard input must have it, packed, before the arguments."""
-    digest = hashlib.sha256(packed).hexdigest()
-    return _command(base=cache_dir, verb="install", module=module, size=str(len(packed)), digest=digest)
+def install_and_run(cache_dir: str, module: str, missed: str, packed: bytes) -> str:
+    """Return the same for a host that has missed a file. Standard input must have that, before the arguments."""
+    kind, suffix = missed.partition("-")[0], missed.partition(".")[2]
+    file = {"suffix": suffix, "size": str(len(packed)), "digest": hashlib.sha256(packed).hexdigest()}
+    return _command(base=cache_dir, verb="install", module=module, kind=kind, unpacker=_UNPACKERS[suffix], **file)
 
 
-def verify(cache_dir: str) -> str:
-    """Return the command that says "miss" if the cached binary is damaged."""
-    return _command(base=cache_dir, verb="verify")
+def verify(cache_dir: str, *, small: bool) -> str:
+    """Return the command that says "miss" if the binary that `run` would pick is damaged."""
+    return _command(base=cache_dir, verb="verify", least="small" if small else "keelson")
 
 
 def _command(**words: str) -> str:

@@ -45,23 +45,50 @@ def test_a_host_cannot_send_what_ansible_acts_on():
     assert without_reserved(sent) == {"ansible_facts": {"a": 1}}
 
 
-@pytest.mark.skipif(not controller_architecture(), reason="the binaries are for Linux")
-def test_the_launcher_installs_runs_and_finds_damage(tmp_path):
-    def shell(command, stdin=b""):
-        assert not set(command) & set("$!\n")  # a login shell would act on these
-        noisy = f"printf 'no newline'; {command}"
-        return launcher.signal(subprocess.run(noisy, shell=True, input=stdin, capture_output=True).stdout.decode())
+on_linux = pytest.mark.skipif(not controller_architecture(), reason="the binaries are for Linux")
+ARGS = b'{"content": "a: 1", "key": "a", "state": "list"}'
+FULL, SMALL = (f"{kind}-linux-{controller_architecture()}" for kind in ("keelson", "small"))
 
-    cache, architecture = str(tmp_path / "it's $HOME! é"), controller_architecture()
-    run, args = launcher.run(cache, "yedit"), b'{"content": "a: 1", "key": "a", "state": "list"}'
-    assert shell(run, args) == ("miss", architecture)
-    packed = binaries.pack(architecture)
-    install = launcher.install_and_run(cache, "yedit", packed)
-    assert shell(install, packed[:-1])[0] == shell(install, packed[1:] + args)[0] == "damaged"
+
+def shell(command: str, stdin: bytes = b"") -> tuple[str, str]:
+    assert not set(command) & set("$!\n")  # a login shell would act on these
+    noisy = f"printf 'no newline'; {command}"
+    return launcher.signal(subprocess.run(noisy, shell=True, input=stdin, capture_output=True).stdout.decode())
+
+
+@on_linux
+@pytest.mark.parametrize("name", [f"{FULL}.gz", f"{SMALL}.xz"])
+def test_the_launcher_installs_runs_and_finds_damage(tmp_path, name):
+    cache, small = str(tmp_path / "it's $HOME! é"), name.startswith(SMALL)
+    run = launcher.run(cache, "yedit", small=small)
+    assert shell(run, ARGS) == ("miss", name)
+    packed = binaries.pack(name)
+    install = launcher.install_and_run(cache, "yedit", name, packed)
+    assert shell(install, packed[:-1])[0] == shell(install, packed[1:] + ARGS)[0] == "damaged"
     assert list(tmp_path.glob("*/*/*")) == []
-    for what, output in (shell(install, packed + args), shell(run, args)):
+    for what, output in (shell(install, packed + ARGS), shell(run, ARGS)):
         assert (what, json.loads(output)["result"]) == ("run", 1)
-    assert shell(launcher.verify(cache)) == ("", "")
-    [binary] = tmp_path.glob("*/*/keelson-*")
+    assert shell(launcher.verify(cache, small=small)) == ("", "")
+    [binary] = tmp_path.glob("*/*/*")
     binary.write_bytes(binary.read_bytes()[:1000])
-    assert shell(launcher.verify(cache)) == ("miss", architecture)
+    assert shell(launcher.verify(cache, small=small)) == ("miss", name)
+
+
+@on_linux
+@pytest.mark.parametrize("name", ["../binaries.py.gz", "SHA256SUMS.gz", f"{FULL}.xz", FULL, f"{SMALL}.zip"])
+def test_a_host_gets_no_file_but_a_binary(name):
+    with pytest.raises(binaries.BuildError, match="no binary of keelson"):
+        binaries.pack(name)
+
+
+@on_linux
+@pytest.mark.parametrize(("stored", "name"), [(FULL, f"{FULL}.gz"), (f"{SMALL}.xz", f"{SMALL}.xz")])
+def test_a_binary_that_was_damaged_on_the_controller_is_not_sent(tmp_path, monkeypatch, stored, name):
+    (tmp_path / stored).write_bytes(b"other")
+    monkeypatch.setattr(binaries, "FOLDER", tmp_path)
+    with pytest.raises(binaries.BuildError, match="not the binary that was built"):
+        binaries.pack(name)
+
+
+def test_the_small_binary_travels_in_under_2_mb():
+    assert max(len(binaries.pack(f"small-linux-{name}.xz")) for name in binaries.ARCHITECTURES) < 1_980_000

@@ -15,13 +15,21 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// Program is the one binary that holds every module.
+// Program is a binary that holds modules.
 type Program struct {
 	Version string
 	Modules []*Module
 	Private []*Module // the roles' operations, which --help leaves out
 	Stdin   io.Reader
 	Stdout  io.Writer
+}
+
+// EnterWorkDir goes to the directory that relative paths mean. The action plugin starts a binary from inside its
+// cache directory, so that nobody can swap it, and passes the other. A become user may be unable to enter that.
+func EnterWorkDir() {
+	if dir, ok := os.LookupEnv("KEELSON_WORKDIR"); ok && os.Chdir(dir) != nil {
+		_ = os.Chdir("/")
+	}
 }
 
 // Main runs a command line, with the program's name first, and returns the exit status.

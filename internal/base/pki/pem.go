@@ -8,6 +8,13 @@ import (
 	"keelson/internal/base/lazy"
 )
 
+// Client is what a program signs in with, and whom it trusts.
+type Client struct {
+	Chain [][]byte // DER, with its own certificate first
+	Key   crypto.Signer
+	Roots *x509.CertPool
+}
+
 // Decode returns the DER of each certificate in PEM text, and its first private key that can be read.
 // The certificates are not yet parsed.
 func Decode(text []byte) (certificates [][]byte, key crypto.Signer) {

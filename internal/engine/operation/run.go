@@ -52,6 +52,11 @@ func (r *Run) Answer(operationName, host string, result any) {
 	r.response.Mail = append(r.response.Mail, message{"answer to " + operationName, host, result})
 }
 
+// UseFullBinary keeps the rest of the role from sending a host the small binary, which would not do for it.
+func (r *Run) UseFullBinary(host string) {
+	r.response.Mail = append(r.response.Mail, message{"full binary", host, true})
+}
+
 // RememberRoute keeps the target's default route for the rest of the play, so that it is asked only once.
 func (r *Run) RememberRoute(route endpoints.Route) { r.response.Route = route }
 

@@ -1,7 +1,6 @@
 package etcdcerts
 
 import (
-	"crypto/tls"
 	"crypto/x509"
 	"fmt"
 	"slices"
@@ -10,25 +9,25 @@ import (
 	"keelson/internal/base/pki"
 )
 
-// ClientTLS returns the means for a member to talk to etcd, as its admin.
-func (d Directory) ClientTLS(member string) (*tls.Config, error) {
+// Admin returns the means for a member to talk to etcd, as its admin.
+func (d Directory) Admin(member string) (pki.Client, error) {
 	admin, issuers, err := d.readChain(pairName("admin", member))
 	if err != nil {
-		return nil, err
+		return pki.Client{}, err
 	}
-	return d.clientTLS(admin, issuers...)
+	return d.client(admin, issuers...)
 }
 
-// NextClientTLS returns a client of the next CA, which exists in memory alone. An etcd
+// NextClient returns a client of the next CA, which exists in memory alone. An etcd
 // that accepts it has truly been restarted onto the new ca.pem.
-func (d Directory) NextClientTLS() (*tls.Config, error) {
+func (d Directory) NextClient() (pki.Client, error) {
 	next, _, err := d.readChain(nextPair)
 	if err != nil {
-		return nil, err
+		return pki.Client{}, err
 	}
 	key, _, err := pki.KeySpec{Type: "ecdsa", Bits: 256}.Generate()
 	if err != nil {
-		return nil, err
+		return pki.Client{}, err
 	}
 	profile := pki.Profile{CommonName: "etcd-rotation-check", NotAfter: time.Now().Add(24 * time.Hour)}
 	if admin, _, err := d.readChain(pairName("admin", d.Host)); err == nil {
@@ -36,9 +35,9 @@ func (d Directory) NextClientTLS() (*tls.Config, error) {
 	}
 	certificate, err := next.Issue(profile, key.Public(), time.Now())
 	if err != nil {
-		return nil, err
+		return pki.Client{}, err
 	}
-	return d.clientTLS(pki.Signer{Certificate: certificate, Key: key})
+	return d.client(pki.Signer{Certificate: certificate, Key: key})
 }
 
 // readChain also returns the certificates that follow the pair's own, such as an intermediate CA's.
@@ -53,14 +52,13 @@ func (d Directory) readChain(name string) (pki.Signer, []*x509.Certificate, erro
 	return pki.Signer{Certificate: pki.Parse(certs)[0], Key: signer}, pki.Parse(certs)[1:], nil
 }
 
-func (d Directory) clientTLS(client pki.Signer, issuers ...*x509.Certificate) (*tls.Config, error) {
+func (d Directory) client(client pki.Signer, issuers ...*x509.Certificate) (pki.Client, error) {
 	trusted, _, err := d.read(certFile(caPair))
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(trusted)
-	certificate := &tls.Certificate{Certificate: [][]byte{client.Certificate.Raw}, PrivateKey: client.Key}
+	chain := [][]byte{client.Certificate.Raw}
 	for _, issuer := range issuers {
-		certificate.Certificate = append(certificate.Certificate, issuer.Raw)
+		chain = append(chain, issuer.Raw)
 	}
-	offer := func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return certificate, nil }
-	return &tls.Config{RootCAs: roots, GetClientCertificate: offer, MinVersion: tls.VersionTLS12}, err
+	return pki.Client{Chain: chain, Key: client.Key, Roots: roots}, err
 }

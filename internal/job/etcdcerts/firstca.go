@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"keelson/internal/base/pki"
-	"keelson/internal/system/etcdhost"
 )
 
 // UninspectedError says that a CA would be made, were it known that these hosts hold none.
@@ -86,7 +85,7 @@ func (p *planner) refuseSecondCA() error {
 		case len(host.Peers) > len(p.Members):
 			return fmt.Errorf("etcd's settings on %s name the members %s, and the inventory has only %d. The others may "+
 				"have a CA, so none is made: run with the whole inventory, and no job slicing. If they are gone for good, "+
-				"take them out of %s there", name, list(host.Peers), len(p.Members), etcdhost.InitialCluster)
+				"take them out of ETCD_INITIAL_CLUSTER there", name, list(host.Peers), len(p.Members))
 		}
 	}
 	if p.MayBeSliced {

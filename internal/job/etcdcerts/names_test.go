@@ -65,10 +65,9 @@ func TestTheRotationsCheckShowsTheAdminsNames(t *testing.T) {
 	c.nameEveryClient("allowed")
 	c.write("e1/ca-next.pem", c.read("e1/ca.pem"))
 	c.write("e1/ca-next-key.pem", c.read("e1/ca-key.pem"))
-	config, err := c.dir("e1").NextClientTLS()
+	client, err := c.dir("e1").NextClient()
 	c.must(err)
-	pair, _ := config.GetClientCertificate(nil)
-	shown, err := x509.ParseCertificate(pair.Certificate[0])
+	shown, err := x509.ParseCertificate(client.Chain[0])
 	c.must(err)
 	c.must(shown.VerifyHostname("allowed"))
 }

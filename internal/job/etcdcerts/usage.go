@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"keelson/internal/base/pki"
-	"keelson/internal/engine/match"
-	"keelson/internal/system/etcdhost"
 )
 
 // Usage is what a host's programs show of the cluster that is. The inventory may be wrong, or a part of the whole.
@@ -21,29 +19,23 @@ type Usage struct {
 	Holders []Holder            `json:"holders,omitempty"`
 }
 
-// NoteMember takes what a member's settings say.
-func (u *Usage) NoteMember(d Directory, settings etcdhost.Settings) {
-	u.NoteCAFile(settings[etcdhost.CAFile])
-	for _, entry := range settings.URLs(etcdhost.InitialCluster) {
+// NotePeers takes the entries, as NAME=URL, of a member's initial cluster.
+func (u *Usage) NotePeers(entries ...string) {
+	for _, entry := range entries {
 		if name, _, _ := strings.Cut(entry, "="); !slices.Contains(u.Peers, name) {
 			u.Peers = append(u.Peers, name)
 		}
 	}
-	u.Serves = map[string][]string{}
-	for file, urls := range map[string]string{
-		etcdhost.CertFile: etcdhost.ClientURLs, etcdhost.PeerCertFile: etcdhost.PeerURLs,
-	} {
-		if !d.holds(settings[file]) {
-			continue
+}
+
+// NoteServed takes an address at which a member shows the certificate in a file.
+func (u *Usage) NoteServed(d Directory, path, address string) {
+	address, isName := pki.CanonicalName(address)
+	if name := filepath.Base(path); isName && d.holds(path) && !slices.Contains(u.Serves[name], address) {
+		if u.Serves == nil {
+			u.Serves = map[string][]string{}
 		}
-		name := filepath.Base(settings[file])
-		for _, link := range settings.URLs(urls) {
-			// Loopback is in every member's certificate, and tells no member from another.
-			address, isName := pki.CanonicalName(match.HostOf(link))
-			if isName && !match.IsLoopback(address) && !slices.Contains(u.Serves[name], address) {
-				u.Serves[name] = append(u.Serves[name], address)
-			}
-		}
+		u.Serves[name] = append(u.Serves[name], address)
 	}
 }
 

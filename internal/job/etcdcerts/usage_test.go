@@ -4,11 +4,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"keelson/internal/base/pki"
 	"keelson/internal/base/process"
-	"keelson/internal/system/etcdhost"
 )
 
 // serving gives e1 and e2 the addresses 10.0.0.1 and 10.0.0.2, in their settings and in the inventory.
@@ -17,10 +17,7 @@ func serving(t *testing.T) *cluster {
 	c.request.Members[0].Names, c.request.Members[1].Names = []string{"10.0.0.1"}, []string{"10.0.0.2"}
 	c.adjust = func(r *Request) {
 		for host, address := range map[string]string{"e1": "10.0.0.1", "e2": "10.0.0.2"} {
-			r.Hosts[host].NoteMember(c.dir(host), etcdhost.Settings{
-				etcdhost.CertFile:   c.dir(host).pathOf("member-" + host + ".pem"),
-				etcdhost.ClientURLs: "https://" + address + ":2379,https://127.0.0.1:2379",
-			})
+			r.Hosts[host].NoteServed(c.dir(host), c.dir(host).pathOf("member-"+host+".pem"), address)
 		}
 	}
 	c.run()
@@ -62,14 +59,17 @@ func TestAnAddressAtWhichAMemberServesIsNotDropped(t *testing.T) {
 
 func TestNoSecondCAIsMadeWhereAHostShowsACluster(t *testing.T) {
 	elsewhere := converged(t).dir("e1").pathOf("ca.pem")
-	for words, settings := range map[string]etcdhost.Settings{
-		"e2 already has etcd's CA in " + elsewhere: {etcdhost.CAFile: elsewhere},
-		"name the members a, b, c, d":              {etcdhost.InitialCluster: "a=x,b=x,c=x,d=x"},
+	for words, settings := range map[string]struct{ caFile, peers string }{
+		"e2 already has etcd's CA in " + elsewhere: {caFile: elsewhere},
+		"name the members a, b, c, d":              {peers: "a=x,b=x,c=x,d=x"},
 
-		"": {etcdhost.CAFile: elsewhere + ".absent", etcdhost.InitialCluster: "a=x,a=y,b=x,c=x"},
+		"": {caFile: elsewhere + ".absent", peers: "a=x,a=y,b=x,c=x"},
 	} {
 		c := newCluster(t)
-		c.adjust = func(r *Request) { r.Hosts["e2"].NoteMember(c.dir("e2"), settings) }
+		c.adjust = func(r *Request) {
+			r.Hosts["e2"].NoteCAFile(settings.caFile)
+			r.Hosts["e2"].NotePeers(strings.Split(settings.peers, ",")...)
+		}
 		if words == "" {
 			c.expect(Missing, c.run()[caPair])
 		} else {

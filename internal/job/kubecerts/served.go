@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"keelson/internal/base/handshake"
 	"keelson/internal/base/pki"
 	"keelson/internal/system/etcdhost"
 	"keelson/internal/system/staticpod"
@@ -112,7 +113,7 @@ func CheckServed(ctx context.Context, process, link, file string) error {
 	if err != nil {
 		return err
 	}
-	served, err := pki.Served(ctx, address.Host)
+	served, err := handshake.Served(ctx, address.Host)
 	if err != nil || served.Equal(onDisk) {
 		return err
 	}

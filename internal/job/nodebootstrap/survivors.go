@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"keelson/internal/system/kube"
+	"keelson/internal/system/kubeconfig"
 )
 
 // checkCredentials returns nil when a kubeconfig will work as bootstrap.kubeconfig, once the old files have gone.
@@ -16,7 +16,7 @@ func (s *state) checkCredentials(path string) error {
 	if err != nil {
 		return err
 	}
-	named, unusable := kube.CheckUsable(text, s.path(""))
+	named, unusable := kubeconfig.CheckUsable(text, s.path(""))
 	for _, file := range named {
 		if !filepath.IsAbs(file) && s.IsMaster {
 			return fmt.Errorf("%s names %s by a relative path, which its copy would not find. Nothing was changed. "+

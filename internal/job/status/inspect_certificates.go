@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"keelson/internal/base/pki"
+	"keelson/internal/base/handshake"
 	"keelson/internal/engine/match"
 	"keelson/internal/job/etcdcerts"
 	"keelson/internal/job/kubecerts"
@@ -240,7 +240,7 @@ func (m Machine) readKubeletsCertificates(ctx context.Context, host *Inspection)
 		address = host.Addresses.Main // kubespray's kubelet listens nowhere else
 	}
 	address = net.JoinHostPort(address, m.KubeletPort)
-	switch served, err := pki.Served(ctx, address); {
+	switch served, err := handshake.Served(ctx, address); {
 	case err != nil || served.Equal(onDisk):
 	case onDisk != nil && !onDisk.NotBefore.Before(served.NotBefore):
 		other := &kubecerts.OtherCertificateError{Process: "kubelet", File: file, Served: served, OnDisk: onDisk}

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"keelson/internal/base/ansible"
+	"keelson/internal/base/handshake"
 	"keelson/internal/base/retry"
 	"keelson/internal/engine/survey"
 	"keelson/internal/job/etcdcerts"
@@ -69,7 +70,7 @@ func waysToEtcd(order Order, entry survey.Host) (ways []way, problem error) {
 	events := way{name: survey.EventsEtcd, access: etcd.Access{HTTPPort: order.EventsHTTPPort}}
 	own := entry.Members[survey.MainEtcd]
 	if order.IsMember && !own.InPod {
-		add(etcdcerts.Directory{Path: order.EtcdCertDir}.ClientTLS(entry.Name))
+		add(handshake.Config(etcdcerts.Directory{Path: order.EtcdCertDir}.Admin(entry.Name)))
 	}
 	if server := entry.APIServer; server != nil && order.IsControlPlane {
 		add(server.EtcdFiles.TLS())

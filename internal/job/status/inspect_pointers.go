@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"keelson/internal/base/pki"
+	"keelson/internal/base/handshake"
 	"keelson/internal/system/kube"
 	"keelson/internal/system/kubeadm/pointers"
 	"keelson/internal/system/localproxy"
@@ -97,7 +97,7 @@ func knock(ctx context.Context, all []Pointer) {
 		knocking.Go(func() {
 			server, err := kube.ServerURL(pointer.Server)
 			if err == nil { // a URL with a path is some gateway's, which is not ours to judge
-				_, err = pki.Served(ctx, strings.TrimPrefix(server, "https://"))
+				_, err = handshake.Served(ctx, strings.TrimPrefix(server, "https://"))
 				*silent = err != nil
 			}
 		})

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"gopkg.in/yaml.v3"
+
+	"keelson/internal/system/kubeconfig"
 )
 
 // ReadEntries reads a kubeconfig that may be for several clusters, as an administrator's often is. It returns each
@@ -16,14 +18,14 @@ func ReadEntries(path string, pins []string) (entries []*Kubeconfig, err error) 
 	if err != nil {
 		return nil, err
 	}
-	var file struct{ Clusters, Contexts, Users []named }
+	var file struct{ Clusters, Contexts, Users []kubeconfig.Entry }
 	if yaml.Unmarshal(text, &file) != nil {
 		return nil, fmt.Errorf("cannot use %s: it is not a kubeconfig in valid YAML", path)
 	}
 	for _, cluster := range file.Clusters {
-		users := []named{}
+		users := []kubeconfig.Entry{}
 		for _, context := range file.Contexts {
-			i := slices.IndexFunc(file.Users, func(user named) bool { return user.Name == context.Context["user"] })
+			i := slices.IndexFunc(file.Users, func(user kubeconfig.Entry) bool { return user.Name == context.Context["user"] })
 			if context.Context["cluster"] == cluster.Name && i >= 0 {
 				users = append(users, file.Users[i])
 			}
@@ -32,7 +34,7 @@ func ReadEntries(path string, pins []string) (entries []*Kubeconfig, err error) 
 			users = file.Users
 		}
 		if len(users) == 0 {
-			users = []named{{}}
+			users = []kubeconfig.Entry{{}}
 		}
 		for _, user := range users {
 			entry := &Kubeconfig{Text: text, dir: filepath.Dir(path), user: user.User}

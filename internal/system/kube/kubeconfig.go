@@ -3,22 +3,20 @@ package kube
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 
-	"gopkg.in/yaml.v3"
+	"keelson/internal/system/kubeconfig"
 )
 
 // ErrNoCertificate means that a kubeconfig's user signs in some other way.
 var ErrNoCertificate = errors.New("it names no client certificate")
 
-// ErrNoCA means that a kubeconfig has a server, and nothing by which to tell whose it is.
-var ErrNoCA = errors.New("it names a server, and no CA certificate that can be read")
+// ErrNoCA is [kubeconfig.ErrNoCA].
+var ErrNoCA = kubeconfig.ErrNoCA
 
 // Kubeconfig is the current context of a kubeconfig file.
 type Kubeconfig struct {
@@ -28,27 +26,6 @@ type Kubeconfig struct {
 
 	dir  string
 	user map[string]any
-}
-
-// errNotKubeconfig stands for the parser's own message, which can quote a key from the file.
-var errNotKubeconfig = errors.New("it is not a kubeconfig in valid YAML")
-
-type kubeconfigFile struct {
-	Clusters, Contexts, Users []named
-	Current                   string `yaml:"current-context"`
-}
-
-type named struct {
-	Name                   string
-	Cluster, Context, User map[string]any
-}
-
-// pick returns the entry of that name, or the first: cluster-info has one nameless cluster and no context.
-func pick(entries []named, name any) named {
-	if len(entries) == 0 {
-		return named{}
-	}
-	return entries[max(0, slices.IndexFunc(entries, func(entry named) bool { return entry.Name == name }))]
 }
 
 // ReadKubeconfig reads a kubeconfig file.
@@ -66,13 +43,13 @@ func ReadKubeconfig(path string) (*Kubeconfig, error) {
 
 // ParseKubeconfig reads a kubeconfig whose relative paths start from dir.
 func ParseKubeconfig(text []byte, dir string) (*Kubeconfig, error) {
-	var file kubeconfigFile
-	if yaml.Unmarshal(text, &file) != nil {
-		return nil, errNotKubeconfig
+	file, err := kubeconfig.Parse(text)
+	if err != nil {
+		return nil, err
 	}
-	current := pick(file.Contexts, file.Current).Context
-	cluster := pick(file.Clusters, current["cluster"]).Cluster
-	config := &Kubeconfig{Text: text, dir: dir, user: pick(file.Users, current["user"]).User}
+	current := kubeconfig.Pick(file.Contexts, file.Current).Context
+	cluster := kubeconfig.Pick(file.Clusters, current["cluster"]).Cluster
+	config := &Kubeconfig{Text: text, dir: dir, user: kubeconfig.Pick(file.Users, current["user"]).User}
 	if config.Server, _ = cluster["server"].(string); config.Server == "" {
 		return nil, errors.New("it names no cluster with a server")
 	}
@@ -111,15 +88,5 @@ func (k *Kubeconfig) WithServer(server string) []byte {
 
 // content returns what a field holds, inline as KEY-data or in the file that KEY names.
 func (k *Kubeconfig) content(fields map[string]any, key string) ([]byte, error) {
-	if inline, _ := fields[key+"-data"].(string); inline != "" {
-		return base64.StdEncoding.DecodeString(inline)
-	}
-	path, _ := fields[key].(string)
-	if path == "" {
-		return nil, nil
-	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(k.dir, path)
-	}
-	return os.ReadFile(path)
+	return kubeconfig.Content(k.dir, fields, key)
 }

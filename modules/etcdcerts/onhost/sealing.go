@@ -1,4 +1,4 @@
-package etcdcerts
+package onhost
 
 import (
 	"encoding/json"
@@ -16,14 +16,14 @@ import (
 
 // What is sealed for one purpose cannot be opened for another.
 const (
-	forCollecting = "etcd_certs keys"
-	forInstalling = "etcd_certs bundle"
+	ForCollecting = "etcd_certs keys"
+	ForInstalling = "etcd_certs bundle"
 )
 
 // sealingKeyOf returns the host's key, which it makes if need be. Only an empty directory gets a new one:
 // a directory with files may turn out to be another etcd's, so its key lies beside the cached binary.
 // A rotation always uses that one, since the directory's may have leaked with the keys that it replaces.
-func sealingKeyOf(directory etcdcerts.Directory, kind jobKind) (*seal.Key, error) {
+func sealingKeyOf(directory etcdcerts.Directory, kind JobKind) (*seal.Key, error) {
 	entries, err := os.ReadDir(directory.Path)
 	if err != nil {
 		return nil, err
@@ -32,7 +32,7 @@ func sealingKeyOf(directory etcdcerts.Directory, kind jobKind) (*seal.Key, error
 	entries = slices.DeleteFunc(entries,
 		func(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), ".keelson-") })
 	_, missing := os.Lstat(filepath.Join(directory.Path, seal.FileName))
-	if kind != rotating && (missing == nil || len(entries) == 0) {
+	if kind != Rotating && (missing == nil || len(entries) == 0) {
 		return seal.LoadOrCreate(directory.Path)
 	}
 	binary, err := os.Executable() // its directory is one that the launcher has checked to be private
@@ -42,7 +42,8 @@ func sealingKeyOf(directory etcdcerts.Directory, kind jobKind) (*seal.Key, error
 	return seal.LoadOrCreate(filepath.Dir(binary))
 }
 
-func sealFor(host, sealingKey, purpose string, secret any) (string, error) {
+// SealFor seals a secret for a host.
+func SealFor(host, sealingKey, purpose string, secret any) (string, error) {
 	text, err := json.Marshal(secret)
 	if err != nil {
 		return "", err
@@ -50,9 +51,10 @@ func sealFor(host, sealingKey, purpose string, secret any) (string, error) {
 	return seal.To(sealingKey, purpose, host, text)
 }
 
-func open(directory etcdcerts.Directory, kind jobKind, host, purpose, sealed string, into any) error {
+// Open is the reverse of [SealFor], on that host.
+func Open(directory etcdcerts.Directory, kind JobKind, host, purpose, sealed string, into any) error {
 	key, err := seal.Load(directory.Path)
-	if binary, unknown := os.Executable(); unknown == nil && (kind == rotating || errors.Is(err, fs.ErrNotExist)) {
+	if binary, unknown := os.Executable(); unknown == nil && (kind == Rotating || errors.Is(err, fs.ErrNotExist)) {
 		key, err = seal.Load(filepath.Dir(binary))
 	}
 	if err != nil {
