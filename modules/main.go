@@ -79,6 +79,7 @@ func operations() []*operation.Operation {
 func main() {
 	ansible.EnterWorkDir()
 	program := ansible.Program{Version: version, Modules: modules(), Stdin: os.Stdin, Stdout: os.Stdout}
-	program.Private = runner.Modules(operations())
+	private := runner.Modules(operations())
+	program.Private = append(private, ansible.Several(private))
 	os.Exit(program.Main(os.Args))
 }

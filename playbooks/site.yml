@@ -2,6 +2,29 @@
 - name: Endpoints
   ansible.builtin.import_playbook: endpoint_facts.yml
 
+# Where nothing has to change, these two spare each host the sessions of the last two plays.
+- name: Have the join look ahead
+  hosts: "{{ query('keelson.kube.hosts', 'control_plane', 'node', 'route_reflector', pattern=true) }}"
+  strategy: linear
+  gather_facts: false
+  tasks:
+    - name: Look ahead
+      ansible.builtin.import_role:
+        name: keelson.kube.kubeadm_join
+        tasks_from: ahead
+        rolespec_validate: false
+
+- name: Have the status look ahead
+  hosts: "{{ query('keelson.kube.hosts', 'etcd', 'control_plane', 'cluster', pattern=true) }}"
+  strategy: linear
+  gather_facts: false
+  tasks:
+    - name: Look ahead
+      ansible.builtin.import_role:
+        name: keelson.kube.cluster_status
+        tasks_from: ahead
+        rolespec_validate: false
+
 - name: Certificates
   ansible.builtin.import_playbook: etcd_certs.yml
   vars:

@@ -6,6 +6,7 @@ The package comment of internal/engine/operation describes the protocol.
 
 from __future__ import annotations
 
+import contextlib
 import os
 import socket
 from typing import Any
@@ -18,6 +19,7 @@ from ..plugin_utils.binary_action import BinaryAction, controller_architecture, 
 from ..plugin_utils.fact_use import may_use_facts
 from ..plugin_utils.groups import group_variables
 from ..plugin_utils.host_variables import Inventory
+from ..plugin_utils.look_ahead import LookAhead
 from ..plugin_utils.mailbox import Mailbox
 from ..plugin_utils.unknown_variables import warnings_of_unknown
 
@@ -39,8 +41,16 @@ class ActionModule(BinaryAction):
         name = args.pop("name", None)
         self.inventory = Inventory(self)
         self.mailbox = Mailbox(self.play_id(), self.role_id())
+        self.look_ahead = LookAhead()
+        self.riders: dict[str, Data] = {}
         if name == STEP:
             return self._take_step(args["step"])
+        if "ahead" in args:
+            with contextlib.suppress(AnsibleError):  # the role says what is wrong when its turn comes
+                self._queue_ahead(name, args["ahead"])
+            return {"changed": False}
+        if args.pop("shares_session", False):
+            self.riders = self.look_ahead.take_calls(self.target)
         operation = OPERATIONS.get(name)
         if not operation:
             raise failure(f"keelson.kube has no operation named {name}.")
@@ -51,16 +61,42 @@ class ActionModule(BinaryAction):
                 "Delegate the module keelson.kube.endpoint_facts instead, or put that host in the play."
             )
         if (answer := self._answer(name)) is not None:
+            if self.riders:
+                with contextlib.suppress(AnsibleError):  # this role has no need of the host
+                    self._call_with_riders()
             return answer
 
         self._share_implied_groups(operation)
         reply = self._file(self._deliver(name, name, {"given": args}, handles_loss=operation["handles_loss"]))
         if operation["order"] == "begins":
-            reply["warnings"] = reply.get("warnings", []) + self._unloaded_connection_settings()
+            found = [self._file(one) for one in self.look_ahead.take_replies(name, self.inventory.hosts("batch"))]
+            warnings = [warning for one in (reply, *found) for warning in one.get("warnings", [])]
+            reply |= {"is_inspected": bool(found), "warnings": warnings + self._unloaded_connection_settings()}
         if operation["order"] == "begins" or name in ROLES_OWN_TASK:
             unknown = warnings_of_unknown(name.partition(".")[0], self.inventory.host(self.target))
             reply["warnings"] = reply.get("warnings", []) + unknown
         return reply
+
+    def _queue_ahead(self, begin: str, inspection: str) -> None:
+        """Begin a role, only to make each host's call of its inspection, which for a job is its first round's step."""
+        begun, calls = self.carry({"name": begin}), {}
+        self.may_ask_target = False  # the task is connected to the first host alone
+        for host in [] if begun.get("failed") else self.inventory.hosts("batch"):
+            self.target, step = host, f"{begun.get('round')} {host}"
+            order = self.mailbox.one("runner.order", step)
+            name, sent = (order["operation"], {"step": step, "order": order}) if order else (inspection, {"given": {}})
+            if order or inspection != STEP:
+                args = {**self._envelope(sent), "place": "host", "fields": self._fetch_all(name)}
+                calls[host] = {"module": f"private.{inspection}", "args": args}
+        self.look_ahead.queue(begin, calls)
+
+    def _call_with_riders(self, *own: Data) -> Data:
+        """Run the task's own call, if it has one, in one session with those that look ahead."""
+        answer = self.call_on_host("private.several", {"calls": [*own, *self.riders.values()]})
+        if answer.get("failed"):
+            return answer
+        self.look_ahead.keep(self.target, dict(zip(self.riders, answer["replies"][len(own) :])))
+        return dict(answer["replies"][0])
 
     def _take_step(self, step: str) -> Data:
         """A host has no order in a round that has no step for it, nor after a failure."""
@@ -122,15 +158,18 @@ class ActionModule(BinaryAction):
 
     def _deliver(self, module: str, name: str, sent: Data, *, handles_loss: bool = True) -> Data:
         module, operation = f"private.{module}", OPERATIONS[name]
-        envelope: Data = {"host": self.target, "controller": self._controller(), "fields": {}, **sent}
+        envelope = self._envelope(sent)
         on_controller = {"place": "controller" if controller_architecture() else "host"}
         try:
             if "answer" not in sent:
-                envelope["fields"] = self._fetch_all(name, operation["fields"])
+                envelope["fields"] = self._fetch_all(name)
             if operation["place"] == "controller" or "answer" in sent or "loss" in sent:
                 reply = self.call_on_controller(module, {**envelope, **on_controller})
                 if not reply.get("needs_host"):
                     return reply
+            if self.riders:
+                return self._call_with_riders({"module": module, "args": self.with_modes({**envelope, "place": "host"})})
+            self.look_ahead.spoil()
             self.needs_full_binary = bool(self.mailbox.one("full binary", self.target))
             return self.call_on_host(module, {**envelope, "place": "host"})
         except (AnsibleConnectionFailure, AnsibleActionFail) as error:
@@ -138,9 +177,12 @@ class ActionModule(BinaryAction):
                 raise
             return self.call_on_controller(module, {**envelope, **on_controller, "loss": error.message.strip()})
 
-    def _fetch_all(self, name: str, fields: list[Data]) -> Data:
+    def _envelope(self, sent: Data) -> Data:
+        return {"host": self.target, "controller": self._controller(), "fields": {}, **sent}
+
+    def _fetch_all(self, name: str) -> Data:
         """The first host to evaluate our defaults files them, which spares Jinja to each that inherits the same."""
-        topic = f"defaults of {name}"
+        topic, fields = f"defaults of {name}", OPERATIONS[name]["fields"]
         is_shared = any("values" in field for field in fields) and not any("has_secret" in field for field in fields)
         earlier = self.mailbox.one(topic, "") if is_shared else None
         if earlier:

@@ -114,6 +114,7 @@ class Action(ActionBase):
     """The base of our action plugins. A subclass writes `perform`."""
 
     task_vars: Data
+    may_ask_target = True
     _extra_environment = ""
 
     def perform(self, args: Data) -> Data:

@@ -125,9 +125,11 @@ class BinaryAction(Action):
         """A playbook that is going to need the full binary says so, and its hosts are not sent both."""
         return module in _IN_SMALL and not (self.needs_full_binary or "__keelson_full_binary" in self.task_vars)
 
+    def with_modes(self, args: Data) -> Data:
+        return {"_ansible_check_mode": bool(self.is_check), "_ansible_diff": bool(self.wants_diff), **args}
+
     def _encode(self, args: Data) -> bytes:
-        modes = {"_ansible_check_mode": bool(self.is_check), "_ansible_diff": bool(self.wants_diff)}
-        return json.dumps({**modes, **args}).encode()
+        return json.dumps(self.with_modes(args)).encode()
 
     def _cache_dir(self) -> str:
         variables = self.task_vars.get("ansible_delegated_vars", {}).get(self.target, self.task_vars)

@@ -18,7 +18,8 @@ BALANCER_KEYS = ("address", "port")
 
 def read(inventory: Inventory, host: str) -> Data:
     """Return what the Go type endpoints.Inputs holds. The task's target is asked for facts that its variables need."""
-    can_gather = host == inventory.action.target and spool.get("network facts", host) is None
+    is_connected = host == inventory.action.target and inventory.action.may_ask_target
+    can_gather = is_connected and spool.get("network facts", host) is None
     try:
         variables = _before_our_facts(inventory, host)
         if not (can_gather and _mention_ungathered_facts(variables)):

@@ -41,5 +41,11 @@ class Mailbox:
         """Return every message of a topic, by host."""
         return dict(json.loads(path.read_bytes()) for path in self._path(topic, "").parent.glob("*.json"))
 
+    def take_all(self, topic: str) -> dict[str, Any]:
+        """Return the same, and throw them away."""
+        messages = self.all(topic)
+        shutil.rmtree(self._path(topic, "").parent, ignore_errors=True)
+        return messages
+
     def _path(self, topic: str, host: str) -> Path:
         return self._folder / spool.digest(topic) / f"{spool.digest(host)}.json"

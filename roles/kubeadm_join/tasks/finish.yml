@@ -21,7 +21,7 @@
 # A skipped task costs a fork for each host, unless it has run_once.
 - name: Join the hosts that have not
   ansible.builtin.include_tasks: join.yml
-  when: __kubeadm_join_found.has_work
+  when: __kubeadm_join_batch.has_work and __kubeadm_join_found.has_work
   run_once: "{{ not __kubeadm_join_batch.has_work }}"
 
 - name: Have the local proxies follow the inventory

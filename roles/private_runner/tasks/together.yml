@@ -4,8 +4,10 @@
   keelson.kube.private_operation:
     name: runner.step
     step: "{{ __private_runner_next.round }} {{ inventory_hostname }}"
-  when: __private_runner_next.title != ''
-  run_once: "{{ __private_runner_next.title == '' }}"
+  vars:
+    __private_runner_is_due: "{{ __private_runner_next.title != '' and not __private_runner_next.is_inspected | default(false) }}"
+  when: __private_runner_is_due
+  run_once: "{{ not __private_runner_is_due }}"
 
 # The rest is in_turn.yml, for the hosts outside the play. Before 2.19, Ansible cannot import it from here.
 - name: Take the steps

@@ -1,0 +1,7 @@
+---
+# This is private to the playbook site. See plugins/plugin_utils/look_ahead.py.
+- name: Share the session in which the certificates are inspected
+  keelson.kube.private_operation:
+    name: kubeadm_join.begin
+    ahead: kubeadm_join.inspect
+  run_once: true
