@@ -174,21 +174,19 @@ func (p Performer) checkDataIsSpare(ctx context.Context, settings etcdhost.Setti
 }
 
 func (p Performer) join(ctx context.Context, settings etcdhost.Settings) error {
-	own := etcdhost.Peer{Name: settings[etcdhost.Name], URLs: settings.URLs(etcdhost.PeerURLs)}
-	isOwn := func(member etcd.Member) bool { return slices.Contains(member.PeerURLs, own.URLs[0]) }
-	peers := []etcdhost.Peer{own}
+	own := etcd.Member{Name: settings[etcdhost.Name], PeerURLs: settings.URLs(etcdhost.PeerURLs)}
+	isOwn := func(member etcd.Member) bool { return slices.Contains(member.PeerURLs, own.PeerURLs[0]) }
+	peers := []etcd.Member{own}
 	err := p.await(ctx, settings, "etcd to take a learner", func(cluster *etcd.Cluster) error {
 		if !slices.ContainsFunc(cluster.Members, isOwn) {
 			if err := cluster.CompareData(ctx).Err(); err != nil {
 				return err
 			}
-			if err := cluster.Through.AddLearner(ctx, own.URLs); err != nil {
+			if err := cluster.Through.AddLearner(ctx, own.PeerURLs); err != nil {
 				return retry.Transient(err)
 			}
 		}
-		for _, member := range slices.DeleteFunc(cluster.Members, isOwn) {
-			peers = append(peers, etcdhost.Peer{Name: member.Name, URLs: member.PeerURLs})
-		}
+		peers = append(peers, slices.DeleteFunc(cluster.Members, isOwn)...)
 		return nil
 	})
 	if err != nil {
@@ -210,7 +208,7 @@ func (p Performer) join(ctx context.Context, settings etcdhost.Settings) error {
 		i := slices.IndexFunc(cluster.Members, isOwn)
 		switch {
 		case i < 0:
-			return retry.Transientf("%s is not listed", own.URLs[0])
+			return retry.Transientf("%s is not listed", own.PeerURLs[0])
 		case !cluster.Members[i].Answers:
 			return retry.Transient(cluster.Members[i].Fault)
 		case cluster.Members[i].IsLearner:

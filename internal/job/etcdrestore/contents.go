@@ -11,6 +11,7 @@ import (
 	"keelson/internal/base/pki"
 	"keelson/internal/base/protobuf"
 	"keelson/internal/job/etcdsnapshot"
+	"keelson/internal/system/etcd"
 )
 
 // Snapshot is a verified file, and what it says of the cluster that it was taken from. It holds no secret.
@@ -18,7 +19,7 @@ type Snapshot struct {
 	etcdsnapshot.File
 	IsGone bool // only a journal remembers it, and nothing below is known
 
-	Peers           []Peer
+	Peers           []etcd.Member
 	LiveBytes       int64 // of the keys' last values
 	HoldsKubernetes bool
 	Authorities     []string // the keys of the CAs that Kubernetes published, unless it encrypts ConfigMaps
@@ -91,7 +92,7 @@ func liveWrites(database etcdsnapshot.Database) (map[string]version, error) {
 	})
 }
 
-func peersIn(database etcdsnapshot.Database) (peers []Peer) {
+func peersIn(database etcdsnapshot.Database) (peers []etcd.Member) {
 	if members := database.Bucket([]byte("members")); members != nil {
 		cursor := members.Cursor()
 		for _, text := cursor.First(); text != nil; _, text = cursor.Next() {
@@ -101,7 +102,9 @@ func peersIn(database etcdsnapshot.Database) (peers []Peer) {
 				PeerURLs, ClientURLs []string
 			}
 			if json.Unmarshal(text, &member) == nil {
-				peers = append(peers, Peer{member.ID, member.Name, member.PeerURLs, member.ClientURLs})
+				peers = append(peers, etcd.Member{
+					ID: member.ID, Name: member.Name, PeerURLs: member.PeerURLs, ClientURLs: member.ClientURLs,
+				})
 			}
 		}
 	}

@@ -108,10 +108,11 @@ func TestASnapshotIsKnownByItsCAAndElseByItsMembers(t *testing.T) {
 		return snapshotOf(t, etcd.Write{Key: "/registry/namespaces/kube-system", Value: "k8s"},
 			etcd.Write{Key: "/registry/configmaps/kube-system/kube-root-ca.crt", Value: "k8s\x00\x12" + ca + "\x1a"})
 	}
-	stranger, friend := []Peer{{ID: 1, PeerURLs: []string{"https://a:1"}}}, []Peer{{PeerURLs: []string{"https://b:1"}}}
+	stranger := []etcd.Member{{ID: 1, PeerURLs: []string{"https://a:1"}}}
+	friend := []etcd.Member{{PeerURLs: []string{"https://b:1"}}}
 	for i, c := range []struct {
 		snapshot *Snapshot
-		peers    []Peer
+		peers    []etcd.Member
 		want     string
 	}{
 		{clusterWith(ours), stranger, ""}, {clusterWith(theirs), friend, "another CA"},

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"syscall"
 
-	"keelson/internal/system/etcdhost"
+	"keelson/internal/system/etcd"
 )
 
 // Etcdutl is the path of etcd's own program for restoring.
@@ -37,9 +37,9 @@ func (e Etcdutl) check(ctx context.Context) error {
 }
 
 // restore makes a new data directory. Marking the revision as compacted ends every watch of the old data.
-func (e Etcdutl) restore(ctx context.Context, snapshot, dir string, own etcdhost.Peer, intent Intent) error {
+func (e Etcdutl) restore(ctx context.Context, snapshot, dir string, own etcd.Member, intent Intent) error {
 	command := exec.CommandContext(ctx, string(e), "snapshot", "restore", snapshot, "--data-dir="+dir,
-		"--name="+own.Name, "--initial-advertise-peer-urls="+strings.Join(own.URLs, ","),
+		"--name="+own.Name, "--initial-advertise-peer-urls="+strings.Join(own.PeerURLs, ","),
 		"--initial-cluster="+intent.InitialCluster, "--initial-cluster-token="+intent.Token,
 		"--bump-revision="+strconv.FormatInt(intent.Bump, 10), "--mark-compacted")
 	if output, err := command.CombinedOutput(); err != nil {

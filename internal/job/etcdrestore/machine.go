@@ -14,6 +14,7 @@ import (
 
 	"keelson/internal/engine/match"
 	"keelson/internal/job/etcdsnapshot"
+	"keelson/internal/system/etcd"
 	"keelson/internal/system/etcdhost"
 	"keelson/internal/system/kubeadm"
 	"keelson/internal/system/staticpod"
@@ -31,9 +32,9 @@ type Machine struct {
 // Survey is what a restore needs to know of a host, besides its [etcdhost.Observation].
 type Survey struct {
 	Journal  *Journal
-	IsStaged bool   // the journal's data waits beside the old
-	Peers    []Peer // as a stopped member's data has them, and the data that restores have set aside
-	Revision int64  // of a stopped member's data
+	IsStaged bool          // the journal's data waits beside the old
+	Peers    []etcd.Member // as a stopped member's data has them, and the data that restores have set aside
+	Revision int64         // of a stopped member's data
 
 	Snapshot *Snapshot          // the user's, if this host has a file at that path
 	Copy     *etcdsnapshot.File // one that an unfinished run brought here
@@ -87,7 +88,7 @@ func (m Machine) SurveyMember(ctx context.Context, survey *Survey, snapshot stri
 	return err
 }
 
-func readStopped(path string) (peers []Peer, revision int64, err error) {
+func readStopped(path string) (peers []etcd.Member, revision int64, err error) {
 	err = etcdsnapshot.ReadDatabase(path, func(database etcdsnapshot.Database) error {
 		peers, revision = peersIn(database), database.Revision()
 		return nil

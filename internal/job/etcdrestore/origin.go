@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"keelson/internal/engine/match"
+	"keelson/internal/system/etcd"
 )
 
 // acceptForeign ends the refusal of a snapshot that these hosts may be unable to serve.
@@ -29,10 +30,10 @@ func (r *Request) whyForeign() string {
 	return "these hosts know none of its members"
 }
 
-func (r *Request) isKnown(peer Peer) bool {
+func (r *Request) isKnown(peer etcd.Member) bool {
 	addresses := match.HostsOf(peer.PeerURLs...)
 	return r.isOfInventory(peer) || slices.ContainsFunc(slices.Concat(r.listedPeers(), r.foundingPeers()),
-		func(known Peer) bool {
+		func(known etcd.Member) bool {
 			return known.ID == peer.ID || match.HostsOf(known.PeerURLs...).HasAny(addresses)
 		})
 }

@@ -11,13 +11,6 @@ import (
 	"keelson/internal/system/etcdhost"
 )
 
-// Peer is a member, as a snapshot, a member's data or its settings name it.
-type Peer struct {
-	ID                   uint64 `json:",string"` // settings give none
-	Name                 string
-	PeerURLs, ClientURLs []string
-}
-
 // Outsider is a peer that the inventory lacks. While such peers run, they may go on as a second cluster.
 type Outsider struct {
 	Address string
@@ -34,32 +27,31 @@ func (o Outsider) String() string {
 }
 
 // listedPeers returns the members' own lists, as they run or as their data has them, also from before a restore.
-func (r *Request) listedPeers() (peers []Peer) {
+func (r *Request) listedPeers() (peers []etcd.Member) {
 	for _, host := range r.Members {
 		if peers = append(peers, r.Surveys[host.Name].Peers...); host.View == nil {
 			continue
 		}
 		for _, member := range host.View.Members {
-			listed := member.Listed
-			peers = append(peers, Peer{listed.ID, listed.Name, listed.PeerURLs, listed.ClientURLs})
+			peers = append(peers, member.Listed)
 		}
 	}
 	return peers
 }
 
-// foundingPeers returns those that the members' settings name.
-func (r *Request) foundingPeers() (peers []Peer) {
+// foundingPeers returns those that the members' settings name. Settings give no ID.
+func (r *Request) foundingPeers() (peers []etcd.Member) {
 	for _, host := range r.Members {
 		for _, item := range host.Settings.URLs(etcdhost.InitialCluster) {
 			if name, link, isPair := strings.Cut(item, "="); isPair {
-				peers = append(peers, Peer{Name: name, PeerURLs: []string{link}})
+				peers = append(peers, etcd.Member{Name: name, PeerURLs: []string{link}})
 			}
 		}
 	}
 	return peers
 }
 
-func (r *Request) isOfInventory(peer Peer) bool {
+func (r *Request) isOfInventory(peer etcd.Member) bool {
 	return slices.ContainsFunc(r.Members, func(host etcdhost.Host) bool {
 		own := match.HostsOf(host.Readdressed().URLs(etcdhost.PeerURLs)...)
 		return host.IsAt(peer.PeerURLs) || own.HasAny(match.HostsOf(peer.PeerURLs...))
@@ -67,7 +59,7 @@ func (r *Request) isOfInventory(peer Peer) bool {
 }
 
 // outsiders returns every peer that any source names and the inventory lacks, by address.
-func (r *Request) outsiders(ofSnapshot []Peer) (found []Outsider) {
+func (r *Request) outsiders(ofSnapshot []etcd.Member) (found []Outsider) {
 	for _, peer := range slices.Concat(r.listedPeers(), ofSnapshot, r.foundingPeers()) {
 		if len(peer.PeerURLs) == 0 || r.isOfInventory(peer) || r.Unrelated.HasAny(match.HostsOf(peer.PeerURLs...)) {
 			continue

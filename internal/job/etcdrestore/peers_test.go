@@ -6,12 +6,13 @@ import (
 	"slices"
 	"testing"
 
+	"keelson/internal/system/etcd"
 	"keelson/internal/system/etcdhost"
 )
 
 func TestEverySourceNamesOutsiders(t *testing.T) {
-	at := func(id uint64, name string, number int) []Peer {
-		return []Peer{{ID: id, Name: name, PeerURLs: []string{fmt.Sprintf("https://192.0.2.%d:2380", number)}}}
+	at := func(id uint64, name string, number int) []etcd.Member {
+		return []etcd.Member{{ID: id, Name: name, PeerURLs: []string{fmt.Sprintf("https://192.0.2.%d:2380", number)}}}
 	}
 	member := etcdhost.Host{Name: "e1", Wanted: etcdhost.Wanted{Names: []string{"192.0.2.1"}}}
 	member.Data.MemberID = 1

@@ -12,6 +12,7 @@ import (
 
 	"keelson/internal/engine/match"
 	"keelson/internal/job/etcdsnapshot"
+	"keelson/internal/system/etcd"
 	"keelson/internal/system/etcdhost"
 )
 
@@ -50,7 +51,7 @@ type Step struct {
 	Label  string
 
 	Intent   Intent
-	Peer     etcdhost.Peer     // this member, as the initial cluster has it
+	Peer     etcd.Member       // this member, as the initial cluster has it
 	Settings etcdhost.Settings // those to write
 	Snapshot etcdsnapshot.File // on this host
 
@@ -244,14 +245,14 @@ func (r *Request) members() (members []Step, err error) {
 			GivenPath: r.Snapshot.Path, OldClusterID: host.Data.ClusterID, Quota: r.quota(), Room: r.room(),
 		}
 		// Each member publishes its real name when it starts. These only have to differ.
-		member.Peer = etcdhost.Peer{Name: "restored-" + host.Name, URLs: settings.URLs(etcdhost.PeerURLs)}
-		if len(member.Peer.URLs) == 0 {
+		member.Peer = etcd.Member{Name: "restored-" + host.Name, PeerURLs: settings.URLs(etcdhost.PeerURLs)}
+		if len(member.Peer.PeerURLs) == 0 {
 			return nil, fmt.Errorf("the settings on %s have no %s: set it", host.Name, etcdhost.PeerURLs)
 		}
 		for _, other := range members {
-			if slices.Contains(other.Peer.URLs, member.Peer.URLs[0]) {
+			if slices.Contains(other.Peer.PeerURLs, member.Peer.PeerURLs[0]) {
 				return nil, fmt.Errorf("%s and %s would both be the member at %s: correct the inventory, or their settings",
-					other.Host, host.Name, member.Peer.URLs[0])
+					other.Host, host.Name, member.Peer.PeerURLs[0])
 			}
 		}
 		if survey := r.Surveys[host.Name]; survey.Snapshot != nil && r.isSnapshot(&survey.Snapshot.File) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"keelson/internal/system/etcd"
 	"keelson/internal/system/etcdhost"
 )
 
@@ -25,7 +26,7 @@ func (p progress) hasRestored(host etcdhost.Host) bool {
 // progress finds an earlier restore of this snapshot, and else begins one. A restored cluster that has a quorum may
 // have taken writes and changed its members, so it is known by its ID alone.
 func (r *Request) progress(members []Step) progress {
-	var peers []etcdhost.Peer
+	var peers []etcd.Member
 	for _, member := range members {
 		peers = append(peers, member.Peer)
 	}

@@ -18,26 +18,15 @@ func (c Client) LastKnownMembers(ctx context.Context) ([]Member, error) {
 	return c.members(ctx, false)
 }
 
-func (c Client) members(ctx context.Context, linearizable bool) (members []Member, err error) {
+func (c Client) members(ctx context.Context, linearizable bool) ([]Member, error) {
 	request := struct {
 		Linearizable bool `proto:"1"`
 	}{linearizable}
 	var answer struct {
-		Members []struct {
-			ID         uint64   `proto:"1"`
-			Name       string   `proto:"2"`
-			PeerURLs   []string `proto:"3"`
-			ClientURLs []string `proto:"4"`
-			IsLearner  bool     `proto:"5"`
-		} `proto:"2"`
+		Members []Member `proto:"2"`
 	}
-	err = c.call(ctx, "Cluster/MemberList", request, &answer)
-	for _, m := range answer.Members {
-		members = append(members, Member{
-			ID: m.ID, Name: m.Name, PeerURLs: m.PeerURLs, ClientURLs: m.ClientURLs, IsLearner: m.IsLearner,
-		})
-	}
-	return members, err
+	err := c.call(ctx, "Cluster/MemberList", request, &answer)
+	return answer.Members, err
 }
 
 // AddLearner lists a member that has no vote. etcd refuses for a few seconds after any member has connected.

@@ -11,11 +11,11 @@ import (
 
 // Member is one member, as the cluster lists it and as a survey found it.
 type Member struct {
-	ID         uint64   `json:"ID,string"`
-	Name       string   `json:"name"` // empty until it has started once
-	PeerURLs   []string `json:"peerURLs"`
-	ClientURLs []string `json:"clientURLs"`
-	IsLearner  bool     `json:"isLearner"`
+	ID         uint64   `json:"ID,string" proto:"1"`
+	Name       string   `json:"name" proto:"2"` // empty until it has started once
+	PeerURLs   []string `json:"peerURLs" proto:"3"`
+	ClientURLs []string `json:"clientURLs" proto:"4"`
+	IsLearner  bool     `json:"isLearner" proto:"5"`
 
 	Answers   bool    `json:"-"`                   // its process is up
 	AnswersAt string  `json:"answersAt,omitempty"` // the client URL at which it does

@@ -146,22 +146,16 @@ func replaceHosts(links []string, address string, picked func(host string) bool)
 	return replaced
 }
 
-// Peer is one member of an initial cluster.
-type Peer struct {
-	Name string
-	URLs []string
-}
-
 // InitialClusterOf returns the value of [InitialCluster]. Only the first peer's name matters to the member that
 // reads it, so any other that is empty or taken gets a number: etcd would take two of one name for one member.
-func InitialClusterOf(peers []Peer) string {
+func InitialClusterOf(peers []etcd.Member) string {
 	var names, items []string
 	for i, peer := range peers {
 		if peer.Name == "" || slices.Contains(names, peer.Name) || strings.ContainsAny(peer.Name, ",=&;%+ ") {
 			peer.Name = fmt.Sprint("keelson-peer-", i)
 		}
 		names = append(names, peer.Name)
-		for _, link := range peer.URLs {
+		for _, link := range peer.PeerURLs {
 			items = append(items, peer.Name+"="+link)
 		}
 	}

@@ -3,6 +3,8 @@ package etcdhost
 import (
 	"maps"
 	"testing"
+
+	"keelson/internal/system/etcd"
 )
 
 func hostAt(name, address string, settings Settings) Host {
@@ -48,7 +50,9 @@ func TestOnlyAnAddressThatTheHostHasLeftIsReplaced(t *testing.T) {
 }
 
 func TestTwoPeersNeverShareAName(t *testing.T) {
-	got := InitialClusterOf([]Peer{{"etcd2", []string{"a"}}, {"etcd2", []string{"b"}}, {"", []string{"c"}}})
+	got := InitialClusterOf([]etcd.Member{
+		{Name: "etcd2", PeerURLs: []string{"a"}}, {Name: "etcd2", PeerURLs: []string{"b"}}, {PeerURLs: []string{"c"}},
+	})
 	if got != "etcd2=a,keelson-peer-1=b,keelson-peer-2=c" {
 		t.Error(got)
 	}
