@@ -1,6 +1,7 @@
 package rolling
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -27,40 +28,26 @@ func (r Roster) ClientURLs() []string {
 	return urls
 }
 
-// MismatchError says how etcd's member list differs from the inventory.
-type MismatchError struct {
-	Unlisted []etcd.Member // in etcd, and not in the inventory
-	Unjoined []string      // the reverse
-}
-
-func (e *MismatchError) Error() string {
-	var differences []string
-	for _, member := range e.Unlisted {
-		differences = append(differences, fmt.Sprintf("etcd has the member %s, which the inventory lacks: "+
-			"put its host back, or run keelson.kube.etcd_members with -e etcd_members_remove=%x", member, member.ID))
-	}
-	for _, host := range e.Unjoined {
-		differences = append(differences, fmt.Sprintf("%s is no member: run keelson.kube.etcd_members, take it out of "+
-			"the group, or set its etcd_access_address to the address that etcd knows it by", host))
-	}
-	return strings.Join(differences, ". ")
-}
-
-// Match returns each host's member, or a [*MismatchError].
+// Match returns each host's member, or says how etcd's member list differs from the inventory.
 func (r Roster) Match(cluster *etcd.Cluster) (map[string]etcd.Member, error) {
 	var hosts []match.Signs
 	for _, listed := range r {
 		hosts = append(hosts, match.Signs{Name: listed.Name, Addresses: listed.Addresses, URLs: []string{listed.ClientURL}})
 	}
 	members, unlisted := match.Members(hosts, cluster.Members)
-	mismatch := &MismatchError{Unlisted: unlisted}
+	var differences []string
+	for _, member := range unlisted {
+		differences = append(differences, fmt.Sprintf("etcd has the member %s, which the inventory lacks: "+
+			"put its host back, or run keelson.kube.etcd_members with -e etcd_members_remove=%x", member, member.ID))
+	}
 	for _, listed := range r {
 		if _, isMember := members[listed.Name]; !isMember {
-			mismatch.Unjoined = append(mismatch.Unjoined, listed.Name)
+			differences = append(differences, listed.Name+" is no member: run keelson.kube.etcd_members, take it out of "+
+				"the group, or set its etcd_access_address to the address that etcd knows it by")
 		}
 	}
-	if len(mismatch.Unlisted)+len(mismatch.Unjoined) > 0 {
-		return nil, mismatch
+	if len(differences) > 0 {
+		return nil, errors.New(strings.Join(differences, ". "))
 	}
 	return members, nil
 }
