@@ -135,8 +135,7 @@ func (w way) survey(ctx context.Context) Etcd {
 		asking.Go(func() { found.Members[i] = w.ask(ctx, member) })
 	}
 	asking.Wait()
-	cluster := etcd.Cluster{Members: found.listed()}
-	found.Alarms, found.Comparison = cluster.Alarms(), w.access.CompareData(ctx, cluster.Members)
+	found.Alarms, found.Comparison = found.cluster().Alarms(), w.access.CompareData(ctx, found.listed())
 	return found
 }
 

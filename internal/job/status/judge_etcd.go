@@ -25,17 +25,8 @@ type EtcdReport struct {
 	Quota   int64  `json:"quota"`
 }
 
-func (e Etcd) votes() (votes etcd.Votes) {
-	for _, member := range e.Members {
-		if !member.Listed.IsLearner {
-			votes.Total++
-		}
-		if member.votes() {
-			votes.Healthy++
-		}
-	}
-	return votes
-}
+// cluster returns the members for the quorum rules. It cannot make calls.
+func (e Etcd) cluster() *etcd.Cluster { return &etcd.Cluster{Members: e.listed()} }
 
 // lacksQuorum takes a member's own word for it. That we cannot ask enough members shows nothing.
 func (e Etcd) lacksQuorum() bool {
@@ -72,7 +63,8 @@ func (j *judge) memberHosts() []string {
 // bestView returns the cluster as the host saw it that reached most of it, or nil when no host looked for it.
 func (j *judge) bestView(cluster string) (best *Etcd) {
 	rank := func(view *Etcd) []int {
-		return []int{view.votes().Healthy, len(view.Members), len(view.Comparison.Groups), -len(view.Comparison.Doubt)}
+		healthy := view.cluster().Votes().Healthy
+		return []int{healthy, len(view.Members), len(view.Comparison.Groups), -len(view.Comparison.Doubt)}
 	}
 	for _, name := range j.answered(slices.Concat(j.Members, j.ControlPlane)) {
 		for _, view := range j.Hosts[name].Etcd {
@@ -116,7 +108,7 @@ func (j *judge) judgeCluster(view Etcd) {
 		j.summarise(view.Name, "not known")
 		return
 	}
-	votes, hostOf := view.votes(), j.hostsOf(view)
+	votes, hostOf := view.cluster().Votes(), j.hostsOf(view)
 	if view.lacksQuorum() {
 		mend := playbook("etcd_snapshot").advised("Bring members back. If they are gone for good, take them out of the " +
 			"inventory, and give keelson.kube.etcd_restore a snapshot. To save what survives in one, run")
@@ -259,7 +251,7 @@ func (j *judge) dropMemberOf(name string) Mend {
 		if host == name && j.runsInPods() {
 			return Mend{advice + ", and run", fmt.Sprintf("etcdctl member remove %x", id)}
 		} else if host == name {
-			member, _ := (&etcd.Cluster{Members: view.listed()}).Find(id)
+			member, _ := view.cluster().Find(id)
 			return removeMember(match.SoleWordFor(member, view.listed())).advised(advice + ", and run")
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -73,11 +72,11 @@ func (m Members) Remove(ctx context.Context, member etcd.Member) error {
 	if err != nil {
 		return retry.Transientf("cannot count the quorum, so the etcd member %s was not removed: %w", member, err)
 	}
-	i := slices.IndexFunc(cluster.Members, func(listed etcd.Member) bool { return listed.ID == member.ID })
-	if i < 0 {
+	listed, isListed := cluster.Find(member.ID)
+	if !isListed {
 		return nil
 	}
-	if err := checkRemovable(cluster, cluster.Members[i]); err != nil {
+	if err := checkRemovable(cluster, listed); err != nil {
 		return err
 	}
 	if err := cluster.Through.RemoveMember(ctx, member.ID); err != nil {
@@ -93,7 +92,7 @@ func (m Members) Promote(ctx context.Context, learner etcd.Member) error {
 		return retry.Transient(err)
 	}
 	// An earlier try may have gone through, though its answer was lost.
-	if slices.ContainsFunc(cluster.Members, func(m etcd.Member) bool { return m.ID == learner.ID && !m.IsLearner }) {
+	if listed, isListed := cluster.Find(learner.ID); isListed && !listed.IsLearner {
 		return nil
 	}
 	return retry.Transient(cluster.Through.PromoteMember(ctx, learner.ID))
