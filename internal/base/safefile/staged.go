@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // HardLink gives the file at source the name path too, in place of whatever has that name.
@@ -17,16 +18,25 @@ func HardLink(source, path string) error {
 	return staged.Commit()
 }
 
-// ListStaged returns the temporary files in dir, of writers that were killed or are at work.
-func ListStaged(dir string) (paths []string, err error) {
+// List returns the paths in dir whose names begin and end so, sorted. A missing directory has none.
+func List(dir, prefix, suffix string) (paths []string, err error) {
 	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-		return nil, nil // this user can have left nothing there
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
 	}
 	for _, entry := range entries {
-		if isStaged, _ := filepath.Match(".keelson-*.tmp", entry.Name()); isStaged {
+		if strings.HasPrefix(entry.Name(), prefix) && strings.HasSuffix(entry.Name(), suffix) {
 			paths = append(paths, filepath.Join(dir, entry.Name()))
 		}
+	}
+	return paths, err
+}
+
+// ListStaged returns the temporary files in dir, of writers that were killed or are at work.
+func ListStaged(dir string) ([]string, error) {
+	paths, err := List(dir, ".keelson-", ".tmp")
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, nil // this user can have left nothing there
 	}
 	return paths, err
 }

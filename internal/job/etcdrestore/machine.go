@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 
 	"keelson/internal/engine/match"
 	"keelson/internal/job/etcdsnapshot"
@@ -75,12 +74,9 @@ func (m Machine) SurveyMember(ctx context.Context, survey *Survey, snapshot stri
 	if data, _ := settings.ReadData(); !data.InUse {
 		survey.Peers, survey.Revision, _ = readStopped(databaseOf(settings))
 	}
-	entries, _ := os.ReadDir(settings[etcdhost.DataDir])
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), "member.before-restore-") {
-			peers, _, _ := readStopped(filepath.Join(settings[etcdhost.DataDir], entry.Name(), "snap/db"))
-			survey.Peers = append(survey.Peers, peers...)
-		}
+	for _, dir := range settings.RestoredOver() {
+		peers, _, _ := readStopped(filepath.Join(dir, "snap/db"))
+		survey.Peers = append(survey.Peers, peers...)
 	}
 	if survey.Journal, err = readJournal(settings); err == nil {
 		survey.IsStaged, err = survey.Journal.isStaged(settings)

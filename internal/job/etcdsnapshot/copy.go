@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"keelson/internal/base/safefile"
@@ -59,15 +58,11 @@ func (a Arrival) workDir() string {
 
 // abandonedIn returns the work directories that killed runs left.
 func abandonedIn(dir string) (workDirs []string) {
-	entries, _ := os.ReadDir(dir) // a missing directory has none
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), workDirPrefix) {
-			continue
-		}
-		workDir := filepath.Join(dir, entry.Name())
+	all, _ := safefile.List(dir, workDirPrefix, "") // what cannot be listed is left alone
+	for _, workDir := range all {
 		latest, err := os.Lstat(filepath.Join(workDir, partsFile))
 		if err != nil {
-			latest, err = entry.Info()
+			latest, err = os.Lstat(workDir)
 		}
 		if err == nil && time.Since(latest.ModTime()) > abandonedAfter {
 			workDirs = append(workDirs, workDir)

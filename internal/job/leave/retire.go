@@ -89,14 +89,9 @@ func keyID(path string) string {
 }
 
 // backupsOf returns the files whose names begin with a file's, such as one that was set aside.
-func backupsOf(path string) (backups []string) {
-	entries, _ := os.ReadDir(filepath.Dir(path)) // a worker may lack the folder
-	for _, entry := range entries {
-		if other := filepath.Join(filepath.Dir(path), entry.Name()); other != path && strings.HasPrefix(other, path) {
-			backups = append(backups, other)
-		}
-	}
-	return backups
+func backupsOf(path string) []string {
+	all, _ := safefile.List(filepath.Dir(path), filepath.Base(path), "") // a worker may lack the folder
+	return slices.DeleteFunc(all, func(other string) bool { return other == path })
 }
 
 // Work is what retiring does to a host, in its order.

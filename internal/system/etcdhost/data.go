@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -33,14 +32,16 @@ func (s Settings) ReadData() (Data, error) {
 	return readData(filepath.Join(s[DataDir], "member"), s[WALDir])
 }
 
-// readRestoredOver reads the data that restores have set aside here, which is of this cluster under its earlier IDs.
+// RestoredOver returns the directories that restores have set aside here.
+func (s Settings) RestoredOver() []string {
+	dirs, _ := safefile.List(s[DataDir], "member.before-restore-", "") // ReadData tells what is wrong with it
+	return dirs
+}
+
+// readRestoredOver reads their data, which is of this cluster under its earlier IDs.
 func (s Settings) readRestoredOver() (earlier []Data) {
-	entries, _ := os.ReadDir(s[DataDir]) // ReadData tells what is wrong with it
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), "member.before-restore-") {
-			continue
-		}
-		if data, err := readData(filepath.Join(s[DataDir], entry.Name()), ""); err == nil && data.ClusterID != 0 {
+	for _, dir := range s.RestoredOver() {
+		if data, err := readData(dir, ""); err == nil && data.ClusterID != 0 {
 			earlier = append(earlier, data)
 		}
 	}
@@ -52,11 +53,11 @@ func readData(member, walDir string) (Data, error) {
 	if err := data.readDatabase(filepath.Join(member, "snap/db")); err != nil {
 		return data, err
 	}
-	snapshots, err := filesEnding(filepath.Join(member, "snap"), ".snap")
+	snapshots, err := safefile.List(filepath.Join(member, "snap"), "", ".snap")
 	if err != nil {
 		return data, err
 	}
-	logs, err := filesEnding(cmp.Or(walDir, filepath.Join(member, "wal")), ".wal")
+	logs, err := safefile.List(cmp.Or(walDir, filepath.Join(member, "wal")), "", ".wal")
 	if err != nil {
 		return data, err
 	}
@@ -65,19 +66,6 @@ func readData(member, walDir string) (Data, error) {
 		err = data.readLog(logs[len(logs)-1])
 	}
 	return data, err
-}
-
-func filesEnding(dir, suffix string) (paths []string, err error) {
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), suffix) {
-			paths = append(paths, filepath.Join(dir, entry.Name()))
-		}
-	}
-	return paths, err
 }
 
 func (d *Data) readDatabase(path string) error {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"keelson/internal/base/process"
+	"keelson/internal/base/safefile"
 )
 
 // Unmounted is a disk that should be under a member's data, and is not.
@@ -62,7 +63,7 @@ func (m Machine) plannedMounts() (planned []plannedMount) {
 			planned = append(planned, plannedMount{fields[1], m.Mounts.Fstab, "mount " + process.Quote(fields[1]), isManual})
 		}
 	}
-	units, _ := filesEnding(m.UnitsDir, ".mount") // a host without systemd has none
+	units, _ := safefile.List(m.UnitsDir, "", ".mount") // a host without systemd has none
 	for _, path := range units {
 		text, _ := os.ReadFile(path) // a masked one is empty
 		links, _ := filepath.Glob(filepath.Join(m.UnitsDir, "*", strings.ReplaceAll(filepath.Base(path), `\`, `\\`)))
