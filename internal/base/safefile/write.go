@@ -64,6 +64,23 @@ func Write(path string, data []byte, options Options) error {
 	return overwrite(target, data, options)
 }
 
+// WriteWithDir is [Write] for a file whose directory may be missing, and is then made with dirMode.
+func WriteWithDir(path string, data []byte, dirMode fs.FileMode, options Options) error {
+	if err := os.MkdirAll(filepath.Dir(path), dirMode); err != nil {
+		return err
+	}
+	return Write(path, data, options)
+}
+
+// Symlink puts a symbolic link at path, in place of whatever has that name.
+func Symlink(path, destination string) error {
+	staged, err := StageLink(path, destination)
+	if err != nil {
+		return err
+	}
+	return staged.Commit()
+}
+
 // Stream is [Write] for content that is too large for memory. When fill fails, no file gets the name.
 func Stream(path string, fill func(io.Writer) error, options Options) error {
 	staged, err := stage(path, "", fill, options)

@@ -3,7 +3,6 @@ package join
 import (
 	"context"
 	"os"
-	"path/filepath"
 
 	"keelson/internal/base/safefile"
 	"keelson/internal/job/join/carry"
@@ -72,9 +71,6 @@ func (j *joiner) giveRootAKubeconfig(context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := os.MkdirAll(filepath.Dir(j.RootKubeconfig), 0o700); err != nil {
-			return err
-		}
-		return safefile.Write(j.RootKubeconfig, text, safefile.Options{NewMode: 0o600})
+		return safefile.WriteWithDir(j.RootKubeconfig, text, 0o700, safefile.Options{NewMode: 0o600})
 	})
 }

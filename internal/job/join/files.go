@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"keelson/internal/base/lazy"
@@ -100,7 +99,7 @@ func (j *joiner) replace(path string, content []byte, options safefile.Options) 
 			return err
 		}
 	}
-	return write(path, content, options)
+	return safefile.WriteWithDir(path, content, 0o755, options)
 }
 
 func (j *joiner) backUp(path string) error {
@@ -110,13 +109,6 @@ func (j *joiner) backUp(path string) error {
 	}
 	j.report.Backups = append(j.report.Backups, backup)
 	return nil
-}
-
-func write(path string, content []byte, options safefile.Options) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	return safefile.Write(path, content, options)
 }
 
 // secretValue matches the secrets of a join configuration or a kubeconfig, an earlier run's too.

@@ -1,7 +1,6 @@
 package join
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"keelson/internal/base/pki"
 	"keelson/internal/base/safefile"
 	"keelson/internal/system/kubeadm"
 )
@@ -93,7 +93,7 @@ func (j *journal) save() error {
 	if err != nil {
 		return err
 	}
-	return write(j.path, text, safefile.Options{NewMode: 0o600})
+	return safefile.WriteWithDir(j.path, text, 0o755, safefile.Options{NewMode: 0o600})
 }
 
 // filesThatKubeadmWrites lists only those that it would trip over on another try.
@@ -121,7 +121,7 @@ func hashOf(path string) string {
 	if err != nil {
 		return ""
 	}
-	return fmt.Sprintf("%x", sha256.Sum256(content))
+	return pki.Digest(content)
 }
 
 func isEmpty(path string) bool {

@@ -176,7 +176,7 @@ func (a *attempt) isWorkingPair(certPath, keyPath, caPath string) bool {
 func (a *attempt) placeSharedFiles(context.Context) error {
 	for _, path := range slices.Sorted(maps.Keys(a.shared.links)) {
 		target := a.shared.links[path]
-		if err := a.change("link "+path+" to "+target, func() error { return link(path, target) }); err != nil {
+		if err := a.change("link "+path+" to "+target, func() error { return safefile.Symlink(path, target) }); err != nil {
 			return err
 		}
 	}
@@ -190,18 +190,10 @@ func (a *attempt) placeSharedFiles(context.Context) error {
 			if bytes.Contains(content, []byte("PRIVATE KEY")) {
 				mode = 0o600
 			}
-			if err := write(path, content, safefile.Options{NewMode: mode}); err != nil {
+			if err := safefile.WriteWithDir(path, content, 0o755, safefile.Options{NewMode: mode}); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-}
-
-func link(path, target string) error {
-	staged, err := safefile.StageLink(path, target)
-	if err != nil {
-		return err
-	}
-	return staged.Commit()
 }

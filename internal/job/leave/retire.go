@@ -3,7 +3,6 @@ package leave
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -18,6 +17,7 @@ import (
 	"keelson/internal/base/pki"
 	"keelson/internal/base/process"
 	"keelson/internal/base/safefile"
+	"keelson/internal/engine/journal"
 	"keelson/internal/system/etcdhost"
 	"keelson/internal/system/kubeadm"
 	"keelson/internal/system/staticpod"
@@ -202,11 +202,7 @@ func (m Machine) keepIdentity() error {
 	if err != nil || len(id.Pins) == 0 {
 		return err
 	}
-	text, err := json.Marshal(id)
-	if err != nil {
-		return err
-	}
-	return safefile.Write(m.journalPath(), text, safefile.Options{NewMode: 0o600})
+	return journal.Write(m.journalPath(), id)
 }
 
 // stopPods signals the programs itself, which needs neither a kubelet that works nor a client of the runtime.

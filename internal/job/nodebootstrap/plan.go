@@ -142,11 +142,7 @@ func makeLink(path, target string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	staged, err := safefile.StageLink(path, target)
-	if err != nil {
-		return err
-	}
-	return staged.Commit()
+	return safefile.Symlink(path, target)
 }
 
 func (s *state) nameGroup(group string) Step {

@@ -37,10 +37,7 @@ func (m Machine) WriteSettings(ctx context.Context, wanted Settings) (changed bo
 		return false, err
 	}
 	for path, text := range work.texts {
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return true, err
-		}
-		if err := safefile.Write(path, []byte(text), safefile.Options{NewMode: 0o644}); err != nil {
+		if err := safefile.WriteWithDir(path, []byte(text), 0o755, safefile.Options{NewMode: 0o644}); err != nil {
 			return true, err
 		}
 	}

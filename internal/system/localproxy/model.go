@@ -87,15 +87,11 @@ func (h Machine) Install(ctx context.Context, model Model, roster Roster) error 
 	if err != nil {
 		return err
 	}
-	if err := write(model.Config.Path, []byte(text), model.Config.Mode, model.FolderMode); err != nil {
+	err = safefile.WriteWithDir(model.Config.Path, []byte(text), model.FolderMode,
+		safefile.Options{NewMode: model.Config.Mode})
+	if err != nil {
 		return err
 	}
-	return write(h.manifestPath(model.Manifest.Path), manifest, model.Manifest.Mode, 0o755)
-}
-
-func write(path string, text []byte, mode, folderMode fs.FileMode) error {
-	if err := os.MkdirAll(filepath.Dir(path), folderMode); err != nil {
-		return err
-	}
-	return safefile.Write(path, text, safefile.Options{NewMode: mode})
+	return safefile.WriteWithDir(h.manifestPath(model.Manifest.Path), manifest, 0o755,
+		safefile.Options{NewMode: model.Manifest.Mode})
 }

@@ -214,9 +214,5 @@ func link(path, target string) error {
 	if err := removeFolder(path); err != nil {
 		return err
 	}
-	staged, err := safefile.StageLink(path, target)
-	if err != nil {
-		return err
-	}
-	return staged.Commit()
+	return safefile.Symlink(path, target)
 }
