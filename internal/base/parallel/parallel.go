@@ -1,13 +1,14 @@
-// Package parallel spreads work over every core.
+// Package parallel does the same work for many items at once.
 package parallel
 
 import (
+	"cmp"
 	"runtime"
 	"sync"
 	"sync/atomic"
 )
 
-// Map returns work's result for each item, in order, and the first item's error that there is.
+// Map spreads work over every core. It returns each item's result, in order, and the first item's error that there is.
 // Every item is tried. A panic reaches the caller, where it can become a readable failure.
 func Map[In, Out any](items []In, work func(In) (Out, error)) ([]Out, error) {
 	results, failures := make([]Out, len(items)), make([]error, len(items))
@@ -30,10 +31,17 @@ func Map[In, Out any](items []In, work func(In) (Out, error)) ([]Out, error) {
 	if cause := panicked.Load(); cause != nil {
 		panic(*cause)
 	}
-	for _, err := range failures {
-		if err != nil {
-			return results, err
-		}
+	return results, cmp.Or(failures...)
+}
+
+// Ask puts a question to all items at once, so that those which are silent are waited for together.
+// It returns their answers in order.
+func Ask[In, Out any](items []In, question func(In) Out) []Out {
+	answers := make([]Out, len(items))
+	var asking sync.WaitGroup
+	for i, item := range items {
+		asking.Go(func() { answers[i] = question(item) })
 	}
-	return results, nil
+	asking.Wait()
+	return answers
 }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
+	"keelson/internal/base/parallel"
 	"keelson/internal/engine/match"
 	"keelson/internal/system/etcd"
 	"keelson/internal/system/etcdhost"
@@ -88,15 +88,7 @@ func (r *Request) outsiders(ofSnapshot []etcd.Member) (found []Outsider) {
 
 // checkStopped returns nil when each outsider's ports are closed, or it is silent and said to be off.
 func checkStopped(outsiders []Outsider) error {
-	answers := make([][]error, len(outsiders))
-	var knocking sync.WaitGroup
-	for i, outsider := range outsiders {
-		answers[i] = make([]error, len(outsider.URLs))
-		for j, link := range outsider.URLs {
-			knocking.Go(func() { answers[i][j] = etcdhost.Knock(link) })
-		}
-	}
-	knocking.Wait()
+	answers := parallel.Ask(outsiders, func(o Outsider) []error { return parallel.Ask(o.URLs, etcdhost.Knock) })
 	var running, silent, off []string
 	for i, outsider := range outsiders {
 		switch {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"keelson/internal/base/ansible"
+	"keelson/internal/base/parallel"
 	"keelson/internal/base/retry"
 	"keelson/internal/engine/survey"
 	"keelson/internal/job/etcdcerts"
@@ -47,13 +48,7 @@ func (m Machine) askEtcd(ctx context.Context, order Order, entry survey.Host) []
 	if err != nil {
 		return []Etcd{{Name: survey.MainEtcd, Failure: ansible.Explain(err), IsDenied: true}}
 	}
-	clusters := make([]Etcd, len(ways))
-	var asking sync.WaitGroup
-	for i, way := range ways {
-		asking.Go(func() { clusters[i] = way.survey(ctx) })
-	}
-	asking.Wait()
-	return clusters
+	return parallel.Ask(ways, func(w way) Etcd { return w.survey(ctx) })
 }
 
 // waysToEtcd signs in as a member's admin, or else as the API server, or else as the member itself.
@@ -129,12 +124,7 @@ func (w way) survey(ctx context.Context) Etcd {
 		found.Failure, found.IsDenied = err.Error(), etcd.Refused(err)
 		return found
 	}
-	found.Members = make([]Member, len(listed))
-	var asking sync.WaitGroup
-	for i, member := range listed {
-		asking.Go(func() { found.Members[i] = w.ask(ctx, member) })
-	}
-	asking.Wait()
+	found.Members = parallel.Ask(listed, func(member etcd.Member) Member { return w.ask(ctx, member) })
 	found.Alarms, found.Comparison = found.cluster().Alarms(), w.access.CompareData(ctx, found.listed())
 	return found
 }

@@ -6,8 +6,8 @@ import (
 	"net"
 	"slices"
 	"strings"
-	"sync"
 
+	"keelson/internal/base/parallel"
 	"keelson/internal/base/pki"
 	"keelson/internal/system/kube"
 	"keelson/internal/system/kubeadm/pointers"
@@ -86,24 +86,20 @@ func readConfigMaps(ctx context.Context, api kube.API, pins []string) ConfigMaps
 
 // knock tries each server once. Only that tells a host that has left from a balancer which the inventory does not name.
 func knock(ctx context.Context, all []Pointer) {
-	isSilent := map[string]*bool{}
-	var knocking sync.WaitGroup
+	var servers []string
 	for _, pointer := range all {
-		if isSilent[pointer.Server] != nil {
-			continue
-		}
-		silent := new(false)
-		isSilent[pointer.Server] = silent
-		knocking.Go(func() {
-			server, err := kube.ServerURL(pointer.Server)
-			if err == nil { // a URL with a path is some gateway's, which is not ours to judge
-				_, err = pki.Served(ctx, strings.TrimPrefix(server, "https://"))
-				*silent = err != nil
-			}
-		})
+		servers = append(servers, pointer.Server)
 	}
-	knocking.Wait()
-	for i := range all {
-		all[i].IsSilent = *isSilent[all[i].Server]
+	servers = slices.Compact(slices.Sorted(slices.Values(servers)))
+	isSilent := parallel.Ask(servers, func(given string) bool {
+		server, err := kube.ServerURL(given)
+		if err != nil {
+			return false // a URL with a path is some gateway's, which is not ours to judge
+		}
+		_, err = pki.Served(ctx, strings.TrimPrefix(server, "https://"))
+		return err != nil
+	})
+	for i, pointer := range all {
+		all[i].IsSilent = isSilent[slices.Index(servers, pointer.Server)]
 	}
 }
