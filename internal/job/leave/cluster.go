@@ -129,10 +129,7 @@ func (c *Cluster) RemoveMember(ctx context.Context, member etcd.Member) error {
 // DeleteNode deletes a Node, if it is still there.
 func (c *Cluster) DeleteNode(ctx context.Context, name string) error {
 	return c.until(ctx, "the Node to be deleted", func() error {
-		if err := c.api.DeleteNode(ctx, name); !errors.Is(err, kube.ErrNotFound) {
-			return err
-		}
-		return nil
+		return kube.IgnoreMissing(c.api.DeleteNode(ctx, name))
 	})
 }
 

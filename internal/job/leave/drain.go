@@ -145,10 +145,7 @@ func (c *Cluster) evict(ctx context.Context, pod kube.Pod, grace int, check bool
 		return nil
 	}
 	// After a conflict, the next list shows whether the pod has gone.
-	if err := c.api.Evict(ctx, pod, grace); !errors.Is(err, kube.ErrNotFound) {
-		return err
-	}
-	return nil
+	return kube.IgnoreMissing(c.api.Evict(ctx, pod, grace))
 }
 
 func reasonOf(err error) string {

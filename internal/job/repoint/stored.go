@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/x509"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -293,7 +292,7 @@ func (c *Cluster) Apply(ctx context.Context, update Update) error {
 func (c *Cluster) restartKubeProxy(ctx context.Context) error {
 	now := c.machine.Clock.Now().UTC().Format(time.RFC3339)
 	err := c.api.AnnotateDaemonSet(ctx, "kube-proxy", map[string]string{staticpod.Annotation: now})
-	if err != nil && !errors.Is(err, kube.ErrNotFound) { // a network plugin may have taken its place
+	if kube.IgnoreMissing(err) != nil { // a network plugin may have taken its place
 		return err
 	}
 	var patch kube.ConfigMapPatch

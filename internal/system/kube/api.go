@@ -15,9 +15,8 @@ import (
 
 // API is one API server, as one user sees it. Network failures and server errors are marked as transient.
 type API interface {
-	ConfigMaps
-	Workloads
-
+	ConfigMap(ctx context.Context, name ConfigMapName) (ConfigMap, error)
+	PatchConfigMap(ctx context.Context, name ConfigMapName, patch ConfigMapPatch) error
 	// ClusterInfo returns the ConfigMap kube-public/cluster-info, which is for discovery.
 	ClusterInfo(ctx context.Context) (ConfigMap, error)
 	// KubeadmConfig returns the ConfigMap kube-system/kubeadm-config.
@@ -37,8 +36,22 @@ type API interface {
 	// NodeLease returns the lease of a Node's kubelet, or the zero value when it has none.
 	NodeLease(ctx context.Context, node string) (Lease, error)
 	PatchNode(ctx context.Context, name string, patch NodePatch) error
+	DeleteNode(ctx context.Context, name string) error
+
 	// StaticPodIsReady reports whether a node's static pod of kube-system is Ready.
 	StaticPodIsReady(ctx context.Context, pod, node string) (bool, error)
+	// PodsOn returns the pods of every namespace that are bound to a Node.
+	PodsOn(ctx context.Context, node string) ([]Pod, error)
+	// Evict asks for a pod's deletion, which a disruption budget refuses with a transient error.
+	// A negative grace period, in seconds, stands for the pod's own.
+	// It fails with [ErrConflict] when another pod has taken the name.
+	Evict(ctx context.Context, pod Pod, grace int) error
+	// VolumesOf returns the PersistentVolumes that a pod claims.
+	VolumesOf(ctx context.Context, pod Pod) ([]string, error)
+	// VolumesAttachedTo returns the PersistentVolumes that have a VolumeAttachment to a Node.
+	VolumesAttachedTo(ctx context.Context, node string) ([]string, error)
+	// AnnotateDaemonSet annotates the pods of a DaemonSet of kube-system, which then replaces them.
+	AnnotateDaemonSet(ctx context.Context, name string, annotations map[string]string) error
 }
 
 // Dialer returns the [API] at a server's URL. The real one is [Dial].
@@ -82,6 +95,14 @@ func (e *StatusError) Is(target error) bool {
 
 // IsDenied reports whether a server did not know the user, or did not allow the call.
 func IsDenied(err error) bool { return errors.Is(err, ErrUnauthorized) || errors.Is(err, ErrForbidden) }
+
+// IgnoreMissing returns nil for [ErrNotFound], and any other error as it is.
+func IgnoreMissing(err error) error {
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
+}
 
 // IsUnknownCA reports whether a server answered with a certificate from a CA that the client does not trust.
 func IsUnknownCA(err error) bool {

@@ -79,10 +79,7 @@ func (c *client) DeleteSecret(ctx context.Context, name string) error {
 
 func (c *client) Node(ctx context.Context, name string) (*Node, error) {
 	node, err := get[*Node](ctx, c, nodesPath+url.PathEscape(name))
-	if errors.Is(err, ErrNotFound) {
-		return nil, nil
-	}
-	return node, err
+	return node, IgnoreMissing(err)
 }
 
 func (c *client) PatchNode(ctx context.Context, name string, patch NodePatch) error {

@@ -15,12 +15,6 @@ func (n ConfigMapName) path() string {
 	return "/api/v1/namespaces/" + url.PathEscape(n.Namespace) + "/configmaps/" + url.PathEscape(n.Name)
 }
 
-// ConfigMaps is the part of the [API] that reads and changes any ConfigMap.
-type ConfigMaps interface {
-	ConfigMap(ctx context.Context, name ConfigMapName) (ConfigMap, error)
-	PatchConfigMap(ctx context.Context, name ConfigMapName, patch ConfigMapPatch) error
-}
-
 // ConfigMapPatch is a merge patch. With a resource version, it fails with [ErrConflict] after someone else's change.
 type ConfigMapPatch struct {
 	Metadata struct {

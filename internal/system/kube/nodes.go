@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"net/url"
 )
@@ -20,10 +19,7 @@ type Lease struct {
 func (c *client) NodeLease(ctx context.Context, node string) (Lease, error) {
 	const leases = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/"
 	lease, err := get[struct{ Spec Lease }](ctx, c, leases+url.PathEscape(node))
-	if errors.Is(err, ErrNotFound) {
-		return Lease{}, nil
-	}
-	return lease.Spec, err
+	return lease.Spec, IgnoreMissing(err)
 }
 
 func (c *client) CreateNode(ctx context.Context, metadata Metadata, spec NodeSpec) error {

@@ -7,23 +7,6 @@ import (
 	"slices"
 )
 
-// Workloads is the part of the [API] that moves pods, and takes a Node away from them.
-type Workloads interface {
-	// PodsOn returns the pods of every namespace that are bound to a Node.
-	PodsOn(ctx context.Context, node string) ([]Pod, error)
-	// Evict asks for a pod's deletion, which a disruption budget refuses with a transient error.
-	// A negative grace period, in seconds, stands for the pod's own.
-	// It fails with [ErrConflict] when another pod has taken the name.
-	Evict(ctx context.Context, pod Pod, grace int) error
-	// VolumesOf returns the PersistentVolumes that a pod claims.
-	VolumesOf(ctx context.Context, pod Pod) ([]string, error)
-	// VolumesAttachedTo returns the PersistentVolumes that have a VolumeAttachment to a Node.
-	VolumesAttachedTo(ctx context.Context, node string) ([]string, error)
-	// AnnotateDaemonSet annotates the pods of a DaemonSet of kube-system, which then replaces them.
-	AnnotateDaemonSet(ctx context.Context, name string, annotations map[string]string) error
-	DeleteNode(ctx context.Context, name string) error
-}
-
 // Pod is a Kubernetes Pod.
 type Pod struct {
 	Metadata struct {

@@ -131,7 +131,7 @@ func (a *Admin) uploadOwner(ctx context.Context) (string, error) {
 	if owners := secret.Metadata.OwnerReferences; len(owners) > 0 {
 		return owners[0].Name, nil
 	}
-	return "", ignoreMissing(err)
+	return "", kube.IgnoreMissing(err)
 }
 
 // Revoke deletes what a receipt names. Certificates that someone else has uploaded since are left.
@@ -143,15 +143,9 @@ func (a *Admin) Revoke(ctx context.Context, receipt Receipt) error {
 	}
 	for _, name := range names {
 		if name != "" {
-			err = errors.Join(err, ignoreMissing(a.wait.Until(ctx, func() error { return a.api.DeleteSecret(ctx, name) })))
+			failure := a.wait.Until(ctx, func() error { return a.api.DeleteSecret(ctx, name) })
+			err = errors.Join(err, kube.IgnoreMissing(failure))
 		}
-	}
-	return err
-}
-
-func ignoreMissing(err error) error {
-	if errors.Is(err, kube.ErrNotFound) {
-		return nil
 	}
 	return err
 }
