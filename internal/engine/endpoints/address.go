@@ -276,11 +276,7 @@ func (c Cluster) EtcdNames(member string) ([]string, error) {
 		r.EtcdAddress, r.EtcdAccessAddress, r.EventsAccessAddress,
 		hostOf(r.ClientURL), hostOf(r.PeerURL), hostOf(r.EventsClientURL), hostOf(r.EventsPeerURL),
 	})
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-		ip, _ := netip.ParseAddr(name)
-		return name == "" || ip.IsUnspecified()
-	}), r.missing
+	return distinct(names), r.missing
 }
 
 // EtcdClientURLs returns the URLs at which a member serves clients over TLS, in etcd and in etcd-events.

@@ -8,9 +8,10 @@ import (
 
 // Names are the ways to one host.
 type Names struct {
-	Main     string   // the address that its services bind to
-	API      []string // those of its API server
-	Balancer []string // the address and the name of the external load balancer, where there is one
+	Main      string   // the address that its services bind to
+	API       []string // those of its API server
+	APIAccess string   // the one of those at which other hosts reach it
+	Balancer  []string // the address and the name of the external load balancer, where there is one
 
 	WantsLocalProxy bool // as a worker, it is to reach the API through a proxy of its own
 }
@@ -21,7 +22,8 @@ func (c Cluster) NamesOf(host string) (Names, error) {
 	if err != nil {
 		return Names{}, err
 	}
-	names := Names{Main: r.MainIP, WantsLocalProxy: c.usesLocalBalancer(r.vars) && r.Endpoint == ""}
+	names := Names{Main: r.MainIP, APIAccess: r.APIAccessAddress}
+	names.WantsLocalProxy = c.usesLocalBalancer(r.vars) && r.Endpoint == ""
 	names.API = distinct(slices.Concat(r.MainIPs, r.MainAccessIPs, []string{r.APIAddress, r.APIAccessAddress}))
 	if r.vars.Balancer != nil {
 		names.Balancer = distinct([]string{r.vars.Balancer.Address, r.vars.BalancerName})

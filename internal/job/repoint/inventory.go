@@ -36,7 +36,7 @@ func (c *ControlPlane) Add(inventory endpoints.Cluster, name, node string, found
 			return nil
 		}
 		remaining.Node = cmp.Or(found.Node.Name, node)
-		for _, address := range slices.Compact([]string{inventory.APIAccessAddress(name), found.APIServer.Address}) {
+		for _, address := range slices.Compact([]string{names.APIAccess, found.APIServer.Address}) {
 			if address != "" {
 				remaining.Addresses = append(remaining.Addresses, address)
 				remaining.Servers = append(remaining.Servers, "https://"+net.JoinHostPort(address, found.APIServer.Port))

@@ -26,7 +26,8 @@ type Roster struct {
 // ServersOf returns these hosts at the addresses that kubespray gives its proxies.
 func ServersOf(inventory endpoints.Cluster, hosts []string) (servers []Server) {
 	for _, host := range hosts {
-		servers = append(servers, Server{Name: host, Address: inventory.APIAccessAddress(host)})
+		names, _ := inventory.NamesOf(host) // an address that is not known is empty
+		servers = append(servers, Server{Name: host, Address: names.APIAccess})
 	}
 	return servers
 }
