@@ -106,14 +106,7 @@ func (a *attempt) filesThatKubeadmWrites() []string {
 		return paths
 	}
 	paths = append(paths, a.Layout.ControlPlaneKubeconfigs()...)
-	for _, pair := range []string{
-		"apiserver", "apiserver-kubelet-client", "front-proxy-client",
-		"apiserver-etcd-client", "etcd/server", "etcd/peer", "etcd/healthcheck-client",
-	} {
-		stem := filepath.Join(a.cluster.config.CertificatesDir, pair)
-		paths = append(paths, stem+".crt", stem+".key")
-	}
-	return paths
+	return append(paths, kubeadm.HostPairs(a.cluster.config.CertificatesDir, true)...)
 }
 
 func hashOf(path string) string {

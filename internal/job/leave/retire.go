@@ -59,15 +59,10 @@ func (m Machine) encryptionConfig() string {
 // certificates names kubeadm's own. An external etcd's may lie in the same folder, and stay.
 func (r Retirement) certificates() []string {
 	names := []string{"ca.crt", "front-proxy-ca.crt", "sa.pub"}
-	pairs := []string{"apiserver", "apiserver-kubelet-client", "front-proxy-client"}
 	if r.IsStacked {
 		names = append(names, "etcd/ca.crt")
-		pairs = append(pairs, "apiserver-etcd-client", "etcd/server", "etcd/peer", "etcd/healthcheck-client")
 	}
-	for _, pair := range pairs {
-		names = append(names, pair+".crt", pair+".key")
-	}
-	return r.inCertificatesDir(names...)
+	return append(r.inCertificatesDir(names...), kubeadm.HostPairs(r.CertificatesDir, r.IsStacked)...)
 }
 
 func (r Retirement) inCertificatesDir(names ...string) (paths []string) {
@@ -147,7 +142,7 @@ func (m Machine) PlanRetirement(ctx context.Context, order Retirement) (work Wor
 	// kubelet.conf goes after the other kubeconfigs, and before its certificate: until then it says who the host is.
 	work.SetAside = slices.DeleteFunc(slices.Concat(
 		work.KeptKeys, work.SetAside, m.Layout.ControlPlaneKubeconfigs(),
-		[]string{beside("super-admin.conf"), m.Layout.BootstrapConf(), m.Layout.KubeletConf()},
+		[]string{m.Layout.SuperAdminConf(), m.Layout.BootstrapConf(), m.Layout.KubeletConf()},
 		order.certificates(), m.Layout.KubeletSettings(),
 		[]string{filepath.Dir(m.Layout.KubeletCert()), beside(".keelson-join"), beside(".keelson-endpoints")},
 	), func(path string) bool { return !exists(path) })

@@ -56,19 +56,13 @@ type Flags struct{ program.Flags }
 
 // UnmarshalYAML reads v1beta3's mapping, or v1beta4's list of names and values, in which a name may repeat.
 func (f *Flags) UnmarshalYAML(node *yaml.Node) error {
-	var list []struct{ Name, Value string }
-	var byName map[string]string
-	var err error
-	if node.Kind == yaml.MappingNode {
-		err = node.Decode(&byName)
-	} else {
-		err = node.Decode(&list)
+	if node.Kind != yaml.MappingNode {
+		return node.Decode(&f.Flags)
 	}
+	var byName map[string]string
+	err := node.Decode(&byName)
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		f.Flags = append(f.Flags, program.Flag{Name: name, Value: byName[name]})
-	}
-	for _, flag := range list {
-		f.Flags = append(f.Flags, program.Flag{Name: flag.Name, Value: flag.Value})
 	}
 	return err
 }

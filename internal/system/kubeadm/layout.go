@@ -40,8 +40,23 @@ func ControlPlanePods() []string {
 	return []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}
 }
 
+// HostPairs returns the certificates and keys that kubeadm makes anew for each control-plane host.
+func HostPairs(certificatesDir string, withEtcd bool) (paths []string) {
+	pairs := []string{"apiserver", "apiserver-kubelet-client", "front-proxy-client"}
+	if withEtcd {
+		pairs = append(pairs, "apiserver-etcd-client", "etcd/server", "etcd/peer", "etcd/healthcheck-client")
+	}
+	for _, pair := range pairs {
+		paths = append(paths, filepath.Join(certificatesDir, pair+".crt"), filepath.Join(certificatesDir, pair+".key"))
+	}
+	return paths
+}
+
 // AdminConf is the administrator's kubeconfig.
 func (l Layout) AdminConf() string { return l.kubeconfig("admin") }
+
+// SuperAdminConf is the one that needs no role. Only the first control-plane host gets it from kubeadm.
+func (l Layout) SuperAdminConf() string { return l.kubeconfig("super-admin") }
 
 // KubeletConf is the kubelet's kubeconfig.
 func (l Layout) KubeletConf() string { return l.kubeconfig("kubelet") }

@@ -69,26 +69,20 @@ func (o *Offer) Withhold(reason string) {
 
 const encryptionFlag = "encryption-provider-config"
 
-func superAdminConf(layout kubeadm.Layout) string {
-	return filepath.Join(layout.KubernetesDir, "super-admin.conf")
-}
-
 // kubeadmsOwn lists the files that a join makes for the host, or downloads.
 func kubeadmsOwn(layout kubeadm.Layout, config *kubeadm.ClusterConfiguration) []string {
-	paths := []string{filepath.Join(config.CertificatesDir, "sa.pub"), filepath.Join(config.CertificatesDir, "sa.key")}
-	for _, pair := range []string{
-		"ca", "front-proxy-ca", "etcd/ca", "apiserver", "apiserver-kubelet-client", "front-proxy-client",
-		"apiserver-etcd-client", "etcd/server", "etcd/peer", "etcd/healthcheck-client",
+	paths := kubeadm.HostPairs(config.CertificatesDir, true)
+	for _, shared := range []string{
+		"sa.pub", "sa.key", "ca.crt", "ca.key", "front-proxy-ca.crt", "front-proxy-ca.key", "etcd/ca.crt", "etcd/ca.key",
 	} {
-		stem := filepath.Join(config.CertificatesDir, pair)
-		paths = append(paths, stem+".crt", stem+".key")
+		paths = append(paths, filepath.Join(config.CertificatesDir, shared))
 	}
 	if external := config.Etcd.External; external != nil {
 		paths = append(paths, external.CAFile, external.CertFile, external.KeyFile)
 	}
 	for _, own := range []kubeadm.Layout{layout, kubeadm.StandardLayout()} {
 		paths = slices.Concat(paths, own.ControlPlaneKubeconfigs(), own.KubeletSettings(),
-			[]string{own.KubeletConf(), own.KubeletCert(), superAdminConf(own)})
+			[]string{own.KubeletConf(), own.KubeletCert(), own.SuperAdminConf()})
 	}
 	return paths
 }

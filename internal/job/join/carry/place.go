@@ -136,7 +136,7 @@ func (p *Plan) planOwnPods(layout kubeadm.Layout, pods []*staticpod.Pod, offer O
 			info, err := os.Lstat(item.Path)
 			switch isOffered := slices.ContainsFunc(offer.Items, func(o Item) bool { return o.Path == item.Path }); {
 			case isOffered || !isVacant(item.Path) || err == nil && !info.IsDir():
-			case item.Path == superAdminConf(layout):
+			case item.Path == layout.SuperAdminConf():
 				// Only the first host gets one from kubeadm. It is needed while admin.conf has no rights yet.
 				p.add(item, "link admin.conf as", func(Contents) error { return link(item.Path, "admin.conf") })
 			case slices.Contains(append(layout.ControlPlaneKubeconfigs(), layout.KubeletConf()), item.Path):

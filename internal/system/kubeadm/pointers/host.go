@@ -33,7 +33,7 @@ func ReadKubeconfigs(layout kubeadm.Layout, home string) (found []Kubeconfig) {
 		{Path: beside("controller-manager.conf"), Reader: "kube-controller-manager"},
 		{Path: beside("scheduler.conf"), Reader: "kube-scheduler"},
 		{Path: layout.AdminConf()},
-		{Path: beside("super-admin.conf")},
+		{Path: layout.SuperAdminConf()},
 	} {
 		switch config, err := kube.ReadKubeconfig(file.Path); {
 		case err == nil:
