@@ -16,11 +16,11 @@ import (
 )
 
 type actions struct {
-	inspect       runner.Action[place, finding]
+	inspect       runner.Action[place, leave.Leaver]
 	plan          runner.Action[planOrder, []leave.Departure]
 	drain         runner.Action[adminOrder, runner.Nothing]
 	removeMembers runner.Action[adminOrder, leave.Retirement]
-	retire        runner.Action[leave.Retirement, retired]
+	retire        runner.Action[leave.Retirement, leave.Work]
 	deleteNodes   runner.Action[adminOrder, runner.Nothing]
 }
 
@@ -61,24 +61,19 @@ func note(w *runner.Work, host, thing, from, to string) {
 // place is a host's, in the inventory.
 type place struct{ InInventory, ControlPlane bool }
 
-// finding is a host as the inventory has it, and what it said.
-type finding struct{ leave.Leaver }
-
-// Entry is for [runner.Survey].
-func (f *finding) Entry() *survey.Host { return &f.Host.Host }
-
 type inspectRequest struct {
 	surveying.Addressed
 	surveying.Placed
 	Own hostSettings `from:"variables" of:"target"`
 }
 
-func (m machines) inspect(w *runner.Work, r *inspectRequest, at place) (finding, error) {
+func (m machines) inspect(w *runner.Work, r *inspectRequest, at place) (leave.Leaver, error) {
 	machine := m.at(w, &r.Placed)
-	found := finding{leave.Leaver{
+	sections := survey.Sections{Kubelet: true, ControlPlane: true}
+	found := leave.Leaver{
 		Name: w.Host, Node: strings.ToLower(w.Host), InInventory: at.InInventory, ControlPlane: at.ControlPlane,
-		Host: machine.Inspect(context.Background(), r.Take(w.Run, machine.Machine.Machine, leave.Sections())),
-	}}
+		Host: machine.Inspect(context.Background(), r.Take(w.Run, machine.Machine.Machine, sections)),
+	}
 	if found.InInventory {
 		found.Node = match.NodeName(w.Host, r.Own.NodeName, r.Own.OverrideHostname)
 	} else { // its variables are only those of the group "all", and the machine that answered may be any
@@ -175,19 +170,14 @@ func (m machines) removeMembers(w *runner.Work, placed *surveying.Placed, order 
 	return next, err
 }
 
-type retired struct {
-	HasChanged bool
-	KeptKeys   []string
-}
-
-func (m machines) retire(w *runner.Work, placed *surveying.Placed, order leave.Retirement) (retired, error) {
+func (m machines) retire(w *runner.Work, placed *surveying.Placed, order leave.Retirement) (leave.Work, error) {
 	ctx, machine := context.Background(), m.at(w, placed)
 	work, err := machine.PlanRetirement(ctx, order)
 	if err == nil && !w.Check {
 		err = machine.Retire(ctx, work)
 	}
 	if err != nil {
-		return retired{}, err
+		return leave.Work{}, err
 	}
 	if work.StopsKubelet {
 		note(w, w.Host, "kubelet", "in use", "stopped and disabled")
@@ -202,7 +192,7 @@ func (m machines) retire(w *runner.Work, placed *surveying.Placed, order leave.R
 		w.AddDiff(w.Host+": its state", strings.Join(work.SetAside, "\n")+"\n", "")
 		w.Did(fmt.Sprintf("%d files and folders: set aside, as NAME.TIME~", len(work.SetAside)))
 	}
-	return retired{work.StopsKubelet || len(work.Pods)+len(work.Delete)+len(work.SetAside) > 0, work.KeptKeys}, nil
+	return work, nil
 }
 
 func (m machines) deleteNodes(w *runner.Work, placed *surveying.Placed, order adminOrder) (runner.Nothing, error) {

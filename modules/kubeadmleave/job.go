@@ -94,7 +94,7 @@ func (a actions) remove(job *runner.Job, r *request, endpoints follower) error {
 		return err
 	}
 
-	retired := map[string]retired{}
+	retired := map[string]leave.Work{}
 	for _, step := range retirements {
 		retired[step.Host] = a.retire.ReplyOf(step)
 	}

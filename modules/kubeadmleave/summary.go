@@ -12,9 +12,9 @@ import (
 )
 
 // add says what became of one host, and what is left for the user.
-func (s *statistic) add(job *runner.Job, d leave.Departure, host retired) {
+func (s *statistic) add(job *runner.Job, d leave.Departure, work leave.Work) {
 	switch {
-	case !d.IsInCluster() && !host.HasChanged:
+	case !d.IsInCluster() && work.IsEmpty():
 		job.Say(d.Name + " is not in the cluster, which has no Node and no stacked etcd member for it.")
 	case job.Check:
 		job.Say(d.Name + " would leave.")
@@ -25,9 +25,9 @@ func (s *statistic) add(job *runner.Job, d leave.Departure, host retired) {
 	}
 	var warning string
 	switch {
-	case host.KeptKeys != nil:
+	case work.KeptKeys != nil:
 		warning = fmt.Sprintf("%s keeps these keys, set aside, since no remaining host was seen to hold them: %s.",
-			d.Name, strings.Join(host.KeptKeys, ", "))
+			d.Name, strings.Join(work.KeptKeys, ", "))
 	case d.IsDead && d.WasControlPlane:
 		warning = d.Name + " could not be cleaned, so the cluster's CA keys are still out there, on its disk. " +
 			"Destroy that disk or wipe it, and do not start the host as it is."

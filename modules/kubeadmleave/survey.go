@@ -42,7 +42,7 @@ func (a actions) survey(job *runner.Job, hosts []string) (found situation, err e
 			"Join another with keelson.kube.kubeadm_join first.")
 	}
 	for _, host := range hosts {
-		found.leavers = append(found.leavers, entries[host].Leaver)
+		found.leavers = append(found.leavers, entries[host])
 	}
 	var refusals []string
 	found.remaining = map[string]leave.Inspection{}

@@ -31,9 +31,6 @@ type Machine struct {
 // ThisMachine returns the real host.
 func ThisMachine() Machine { return Machine{repoint.ThisMachine(), syscall.Kill} }
 
-// Sections are those of the survey that a leave needs.
-func Sections() survey.Sections { return survey.Sections{Kubelet: true, ControlPlane: true} }
-
 // Inspection is what a host says of itself.
 type Inspection struct {
 	survey.Host

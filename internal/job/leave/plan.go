@@ -24,6 +24,9 @@ type Leaver struct {
 	Host         Inspection
 }
 
+// Entry returns the host's entry in the survey.
+func (l *Leaver) Entry() *survey.Host { return &l.Host.Host }
+
 // Consent is what the user has agreed to.
 type Consent struct{ Dead, BarePods, EmptyDirs bool }
 
