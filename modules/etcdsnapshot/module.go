@@ -97,7 +97,7 @@ func save(task *ansible.Task, a *args, elsewhere []string) (result, error) {
 	if suspicion != nil && !isUnknown || source.Differs {
 		folder.Occasion = "suspect" // so that it never takes a good snapshot's place
 	}
-	taken := etcdsnapshot.File{Path: folder.PathFor(source.Status, time.Now()), Size: source.Status.DBSize}
+	taken := etcdsnapshot.File{Path: folder.PathFor(source.Status.Revision, time.Now()), Size: source.Status.DBSize}
 	if task.Check {
 		err = folder.CheckTakes(taken.Size)
 	} else {

@@ -58,15 +58,13 @@ func (p Performer) Perform(ctx context.Context) (etcdhost.Outcome, error) {
 
 // verify also looks into the data directory of a host that has no settings, which the plan could not do.
 func (p Performer) verify(ctx context.Context, setup etcdhost.Setup, settings etcdhost.Settings) error {
-	if setup.Settings == nil && p.Member.ID != 0 {
-		if data, err := settings.ReadData(); err != nil || data.HoldsAnything {
+	if setup.Settings == nil {
+		data, err := settings.ReadData()
+		if p.Member.ID != 0 && (err != nil || data.HoldsAnything) {
 			return errors.Join(err, fmt.Errorf("%s has no settings for %s, and %s is not empty, so the data of the member "+
 				"%s may be there. Put its settings back, and start it",
 				setup.Source, p.Name, settings[etcdhost.DataDir], p.Member))
 		}
-	}
-	if setup.Settings == nil {
-		data, err := settings.ReadData()
 		if err := cmp.Or(err, p.checkIsOfThisCluster(data, settings)); err != nil {
 			return err
 		}

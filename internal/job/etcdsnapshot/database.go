@@ -11,7 +11,6 @@ import (
 	"go.etcd.io/bbolt"
 
 	"keelson/internal/base/safefile"
-	"keelson/internal/system/etcd"
 )
 
 // Database is a snapshot, or the file of a member that is stopped.
@@ -62,7 +61,7 @@ func (f Folder) TakeStopped(databasePath string) (path string, err error) {
 	}
 	defer unlock()
 	err = ReadDatabase(databasePath, func(database Database) error {
-		path = f.PathFor(etcd.Status{Header: etcd.Header{Revision: database.Revision()}}, time.Now())
+		path = f.PathFor(database.Revision(), time.Now())
 		return safefile.Stream(path, func(file io.Writer) error {
 			sum := sha256.New()
 			if _, err := database.WriteTo(io.MultiWriter(&roomGuard{file: file, dir: f.Dir}, sum)); err != nil {

@@ -44,8 +44,8 @@ func (f Folder) prefix() string {
 }
 
 // PathFor returns the name of a snapshot that is taken now.
-func (f Folder) PathFor(status etcd.Status, now time.Time) string {
-	name := fmt.Sprintf("%s%s-r%d", f.prefix(), stamp(now), status.Revision)
+func (f Folder) PathFor(revision int64, now time.Time) string {
+	name := fmt.Sprintf("%s%s-r%d", f.prefix(), stamp(now), revision)
 	if f.Occasion != "" {
 		name += "-" + f.Occasion
 	}
@@ -85,10 +85,10 @@ func (f Folder) Take(ctx context.Context, member etcd.Client) (File, error) {
 		return File{}, err
 	}
 	var taken File
-	path := f.PathFor(status, time.Now())
+	path := f.PathFor(status.Revision, time.Now())
 	if _, err := os.Lstat(path); err == nil { // another run took it in this second, and may be fetching it
 		time.Sleep(time.Second)
-		path = f.PathFor(status, time.Now())
+		path = f.PathFor(status.Revision, time.Now())
 	}
 	var interruption error
 	err = safefile.Stream(path, func(file io.Writer) error {
