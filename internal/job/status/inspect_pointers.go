@@ -31,12 +31,10 @@ type Pointer struct {
 
 // ConfigMaps is what the cluster tells a host that joins.
 type ConfigMaps struct {
-	Failure                   string
-	EtcdServers, EventServers []string
-	EtcdEndpoints             []string
-	Servers                   []Pointer
-	IsStacked                 bool
-	LacksCA                   bool // cluster-info has another CA than the cluster
+	Failure string
+	Stored  pointers.Stored
+	Servers []Pointer
+	LacksCA bool // cluster-info has another CA than the cluster
 }
 
 func (m Machine) readPointers(ctx context.Context, host *Inspection) {
@@ -78,10 +76,7 @@ func readConfigMaps(ctx context.Context, api kube.API, pins []string) ConfigMaps
 		{Place: pointers.KubeProxy.Name, Server: stored.KubeProxyServer},
 	}, func(p Pointer) bool { return kube.Host(p.Server) == "" })
 	knock(ctx, servers)
-	return ConfigMaps{
-		EtcdServers: stored.EtcdServers, EventServers: stored.Overrides.EventServers(),
-		EtcdEndpoints: stored.EtcdEndpoints, Servers: servers, IsStacked: stored.IsStacked, LacksCA: stored.LacksCA(pins),
-	}
+	return ConfigMaps{Stored: *stored, Servers: servers, LacksCA: stored.LacksCA(pins)}
 }
 
 // knock tries each server once. Only that tells a host that has left from a balancer which the inventory does not name.

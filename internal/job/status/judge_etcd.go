@@ -38,7 +38,7 @@ func (e Etcd) lacksQuorum() bool {
 // etcd in its own host's pod shows it.
 func (j *judge) isStacked() bool {
 	if api := j.api(); api != nil && api.ConfigMaps.Failure == "" {
-		return api.ConfigMaps.IsStacked
+		return api.ConfigMaps.Stored.IsStacked
 	}
 	return slices.ContainsFunc(j.answered(j.ControlPlane), func(name string) bool {
 		host := j.Hosts[name]

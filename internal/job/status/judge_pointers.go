@@ -32,12 +32,13 @@ func (j *judge) judgePointers() {
 		j.find(wholeCluster, Unreadable, checkAgain("Mend that"), "%s", api.ConfigMaps.Failure)
 	} else if api != nil {
 		scope = "--etcd-servers, the ConfigMaps, the kubeconfigs and the proxies"
-		stored, in := api.ConfigMaps, " in the ConfigMap kubeadm-config"
+		stored, in := api.ConfigMaps.Stored, " in the ConfigMap kubeadm-config"
 		j.judgeEtcdList(wholeCluster, StaleConfigMap, "etcd.external.endpoints"+in, survey.MainEtcd, stored.EtcdEndpoints)
 		j.judgeEtcdList(wholeCluster, StaleConfigMap, "etcd-servers"+in, survey.MainEtcd, stored.EtcdServers)
-		j.judgeEtcdList(wholeCluster, StaleConfigMap, "etcd-servers-overrides"+in, survey.EventsEtcd, stored.EventServers)
-		j.judgeServers(wholeCluster, StaleConfigMap, "the ConfigMaps' server", stored.Servers)
-		if stored.LacksCA {
+		j.judgeEtcdList(wholeCluster, StaleConfigMap, "etcd-servers-overrides"+in, survey.EventsEtcd,
+			stored.Overrides.EventServers())
+		j.judgeServers(wholeCluster, StaleConfigMap, "the ConfigMaps' server", api.ConfigMaps.Servers)
+		if api.ConfigMaps.LacksCA {
 			j.find(wholeCluster, StaleConfigMap, playbook("kubeadm_endpoints"),
 				"the ConfigMap cluster-info has another CA than the cluster, so no host can join")
 		}
