@@ -11,9 +11,6 @@ import (
 	"keelson/internal/job/nodebootstrap"
 )
 
-// Operations are those of the role.
-var Operations = []*operation.Operation{migrate}
-
 var migrate = operation.Define(
 	operation.Spec{Name: "node_bootstrap.migrate", Place: operation.OnHost, Order: operation.StandsAlone}, runMigrate)
 

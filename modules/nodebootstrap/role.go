@@ -5,7 +5,7 @@ import "keelson/internal/engine/operation"
 // Role is keelson.kube.node_bootstrap.
 var Role = operation.Role{
 	Name:       "node_bootstrap",
-	Operations: Operations,
+	Operations: []*operation.Operation{migrate},
 	EntryPoints: []operation.EntryPoint{{
 		Name:    "main",
 		Summary: "Move an OpenShift 3 node to bootstrapped credentials",

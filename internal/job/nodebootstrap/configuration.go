@@ -9,7 +9,6 @@ import (
 	"keelson/internal/yaml/yamldoc"
 	"keelson/internal/yaml/yamledit"
 	"keelson/internal/yaml/yamlpath"
-	"keelson/internal/yaml/yamlsplice"
 )
 
 const bootstrapSetting = "kubeletArguments.bootstrap-kubeconfig"
@@ -82,7 +81,7 @@ func (c *configuration) edit(settings []setting) error {
 			c.pending = append(c.pending, s.key)
 		}
 	}
-	c.after, err = yamlsplice.Splice(file, 0, editor.Root)
+	c.after, err = editor.Text()
 	return err
 }
 
@@ -94,7 +93,7 @@ func listOnePath(old, wanted *yamldoc.Node) bool {
 
 func pathOf(key string) (path yamlpath.Path) {
 	for name := range strings.SplitSeq(key, ".") {
-		path = append(path, yamlpath.Path{{Key: name}}...)
+		path = append(path, yamlpath.Step{Key: name})
 	}
 	return path
 }

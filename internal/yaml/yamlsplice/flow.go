@@ -1,6 +1,7 @@
 package yamlsplice
 
 import (
+	"slices"
 	"strings"
 
 	"keelson/internal/yaml/yamldoc"
@@ -36,10 +37,7 @@ func (s *splicer) flowEntries(old, edited *yamldoc.Node, outer place) {
 	if len(all) > 1 {
 		f.gap = s.gapAfter(f.commaAfter(all[0].entry)+1, s.commaGap)
 	}
-	survivors := false
-	for _, e := range all {
-		survivors = survivors || e.edited != nil
-	}
+	survivors := slices.ContainsFunc(all, func(e fate) bool { return e.edited != nil })
 	for _, e := range all {
 		if e.edited == nil && (survivors || len(leading) == 0) {
 			f.remove(e.entry)
