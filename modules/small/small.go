@@ -12,7 +12,7 @@ import (
 // Modules returns them. "make docs" tells the plugins their names.
 func Modules() []*ansible.Module {
 	all := []*ansible.Module{yedit.Module, onhost.DefineInspect(nil).Module, onhost.Install.Module}
-	for _, operation := range nodebootstrap.Operations {
+	for _, operation := range nodebootstrap.Role.Operations {
 		all = append(all, operation.Module)
 	}
 	return all

@@ -58,15 +58,13 @@ func (p Performer) Perform(ctx context.Context) (etcdhost.Outcome, error) {
 
 // verify also looks into the data directory of a host that has no settings, which the plan could not do.
 func (p Performer) verify(ctx context.Context, setup etcdhost.Setup, settings etcdhost.Settings) error {
-	if setup.Settings == nil && p.Member.ID != 0 {
-		if data, err := settings.ReadData(); err != nil || data.HoldsAnything {
+	if setup.Settings == nil {
+		data, err := settings.ReadData()
+		if p.Member.ID != 0 && (err != nil || data.HoldsAnything) {
 			return errors.Join(err, fmt.Errorf("%s has no settings for %s, and %s is not empty, so the data of the member "+
 				"%s may be there. Put its settings back, and start it",
 				setup.Source, p.Name, settings[etcdhost.DataDir], p.Member))
 		}
-	}
-	if setup.Settings == nil {
-		data, err := settings.ReadData()
 		if err := cmp.Or(err, p.checkIsOfThisCluster(data, settings)); err != nil {
 			return err
 		}
@@ -174,21 +172,19 @@ func (p Performer) checkDataIsSpare(ctx context.Context, settings etcdhost.Setti
 }
 
 func (p Performer) join(ctx context.Context, settings etcdhost.Settings) error {
-	own := etcdhost.Peer{Name: settings[etcdhost.Name], URLs: settings.URLs(etcdhost.PeerURLs)}
-	isOwn := func(member etcd.Member) bool { return slices.Contains(member.PeerURLs, own.URLs[0]) }
-	peers := []etcdhost.Peer{own}
+	own := etcd.Member{Name: settings[etcdhost.Name], PeerURLs: settings.URLs(etcdhost.PeerURLs)}
+	isOwn := func(member etcd.Member) bool { return slices.Contains(member.PeerURLs, own.PeerURLs[0]) }
+	peers := []etcd.Member{own}
 	err := p.await(ctx, settings, "etcd to take a learner", func(cluster *etcd.Cluster) error {
 		if !slices.ContainsFunc(cluster.Members, isOwn) {
 			if err := cluster.CompareData(ctx).Err(); err != nil {
 				return err
 			}
-			if err := cluster.Through.AddLearner(ctx, own.URLs); err != nil {
+			if err := cluster.Through.AddLearner(ctx, own.PeerURLs); err != nil {
 				return retry.Transient(err)
 			}
 		}
-		for _, member := range slices.DeleteFunc(cluster.Members, isOwn) {
-			peers = append(peers, etcdhost.Peer{Name: member.Name, URLs: member.PeerURLs})
-		}
+		peers = append(peers, slices.DeleteFunc(cluster.Members, isOwn)...)
 		return nil
 	})
 	if err != nil {
@@ -210,7 +206,7 @@ func (p Performer) join(ctx context.Context, settings etcdhost.Settings) error {
 		i := slices.IndexFunc(cluster.Members, isOwn)
 		switch {
 		case i < 0:
-			return retry.Transientf("%s is not listed", own.URLs[0])
+			return retry.Transientf("%s is not listed", own.PeerURLs[0])
 		case !cluster.Members[i].Answers:
 			return retry.Transient(cluster.Members[i].Fault)
 		case cluster.Members[i].IsLearner:

@@ -3,7 +3,6 @@ package leave
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -18,6 +17,7 @@ import (
 	"keelson/internal/base/pki"
 	"keelson/internal/base/process"
 	"keelson/internal/base/safefile"
+	"keelson/internal/engine/journal"
 	"keelson/internal/system/etcdhost"
 	"keelson/internal/system/kubeadm"
 	"keelson/internal/system/staticpod"
@@ -59,15 +59,10 @@ func (m Machine) encryptionConfig() string {
 // certificates names kubeadm's own. An external etcd's may lie in the same folder, and stay.
 func (r Retirement) certificates() []string {
 	names := []string{"ca.crt", "front-proxy-ca.crt", "sa.pub"}
-	pairs := []string{"apiserver", "apiserver-kubelet-client", "front-proxy-client"}
 	if r.IsStacked {
 		names = append(names, "etcd/ca.crt")
-		pairs = append(pairs, "apiserver-etcd-client", "etcd/server", "etcd/peer", "etcd/healthcheck-client")
 	}
-	for _, pair := range pairs {
-		names = append(names, pair+".crt", pair+".key")
-	}
-	return r.inCertificatesDir(names...)
+	return append(r.inCertificatesDir(names...), kubeadm.HostPairs(r.CertificatesDir, r.IsStacked)...)
 }
 
 func (r Retirement) inCertificatesDir(names ...string) (paths []string) {
@@ -89,14 +84,9 @@ func keyID(path string) string {
 }
 
 // backupsOf returns the files whose names begin with a file's, such as one that was set aside.
-func backupsOf(path string) (backups []string) {
-	entries, _ := os.ReadDir(filepath.Dir(path)) // a worker may lack the folder
-	for _, entry := range entries {
-		if other := filepath.Join(filepath.Dir(path), entry.Name()); other != path && strings.HasPrefix(other, path) {
-			backups = append(backups, other)
-		}
-	}
-	return backups
+func backupsOf(path string) []string {
+	all, _ := safefile.List(filepath.Dir(path), filepath.Base(path), "") // a worker may lack the folder
+	return slices.DeleteFunc(all, func(other string) bool { return other == path })
 }
 
 // Work is what retiring does to a host, in its order.
@@ -152,7 +142,7 @@ func (m Machine) PlanRetirement(ctx context.Context, order Retirement) (work Wor
 	// kubelet.conf goes after the other kubeconfigs, and before its certificate: until then it says who the host is.
 	work.SetAside = slices.DeleteFunc(slices.Concat(
 		work.KeptKeys, work.SetAside, m.Layout.ControlPlaneKubeconfigs(),
-		[]string{beside("super-admin.conf"), m.Layout.BootstrapConf(), m.Layout.KubeletConf()},
+		[]string{m.Layout.SuperAdminConf(), m.Layout.BootstrapConf(), m.Layout.KubeletConf()},
 		order.certificates(), m.Layout.KubeletSettings(),
 		[]string{filepath.Dir(m.Layout.KubeletCert()), beside(".keelson-join"), beside(".keelson-endpoints")},
 	), func(path string) bool { return !exists(path) })
@@ -207,11 +197,7 @@ func (m Machine) keepIdentity() error {
 	if err != nil || len(id.Pins) == 0 {
 		return err
 	}
-	text, err := json.Marshal(id)
-	if err != nil {
-		return err
-	}
-	return safefile.Write(m.journalPath(), text, safefile.Options{NewMode: 0o600})
+	return journal.Write(m.journalPath(), id)
 }
 
 // stopPods signals the programs itself, which needs neither a kubelet that works nor a client of the runtime.

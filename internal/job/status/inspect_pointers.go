@@ -6,9 +6,9 @@ import (
 	"net"
 	"slices"
 	"strings"
-	"sync"
 
 	"keelson/internal/base/handshake"
+	"keelson/internal/base/parallel"
 	"keelson/internal/system/kube"
 	"keelson/internal/system/kubeadm/pointers"
 	"keelson/internal/system/localproxy"
@@ -31,12 +31,10 @@ type Pointer struct {
 
 // ConfigMaps is what the cluster tells a host that joins.
 type ConfigMaps struct {
-	Failure                   string
-	EtcdServers, EventServers []string
-	EtcdEndpoints             []string
-	Servers                   []Pointer
-	IsStacked                 bool
-	LacksCA                   bool // cluster-info has another CA than the cluster
+	Failure string
+	Stored  pointers.Stored
+	Servers []Pointer
+	LacksCA bool // cluster-info has another CA than the cluster
 }
 
 func (m Machine) readPointers(ctx context.Context, host *Inspection) {
@@ -78,32 +76,25 @@ func readConfigMaps(ctx context.Context, api kube.API, pins []string) ConfigMaps
 		{Place: pointers.KubeProxy.Name, Server: stored.KubeProxyServer},
 	}, func(p Pointer) bool { return kube.Host(p.Server) == "" })
 	knock(ctx, servers)
-	return ConfigMaps{
-		EtcdServers: stored.EtcdServers, EventServers: stored.Overrides.EventServers(),
-		EtcdEndpoints: stored.EtcdEndpoints, Servers: servers, IsStacked: stored.IsStacked, LacksCA: stored.LacksCA(pins),
-	}
+	return ConfigMaps{Stored: *stored, Servers: servers, LacksCA: stored.LacksCA(pins)}
 }
 
 // knock tries each server once. Only that tells a host that has left from a balancer which the inventory does not name.
 func knock(ctx context.Context, all []Pointer) {
-	isSilent := map[string]*bool{}
-	var knocking sync.WaitGroup
+	var servers []string
 	for _, pointer := range all {
-		if isSilent[pointer.Server] != nil {
-			continue
-		}
-		silent := new(false)
-		isSilent[pointer.Server] = silent
-		knocking.Go(func() {
-			server, err := kube.ServerURL(pointer.Server)
-			if err == nil { // a URL with a path is some gateway's, which is not ours to judge
-				_, err = handshake.Served(ctx, strings.TrimPrefix(server, "https://"))
-				*silent = err != nil
-			}
-		})
+		servers = append(servers, pointer.Server)
 	}
-	knocking.Wait()
-	for i := range all {
-		all[i].IsSilent = *isSilent[all[i].Server]
+	servers = slices.Compact(slices.Sorted(slices.Values(servers)))
+	isSilent := parallel.Ask(servers, func(given string) bool {
+		server, err := kube.ServerURL(given)
+		if err != nil {
+			return false // a URL with a path is some gateway's, which is not ours to judge
+		}
+		_, err = handshake.Served(ctx, strings.TrimPrefix(server, "https://"))
+		return err != nil
+	})
+	for i, pointer := range all {
+		all[i].IsSilent = isSilent[slices.Index(servers, pointer.Server)]
 	}
 }
