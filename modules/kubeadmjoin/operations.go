@@ -82,6 +82,8 @@ type inspectReply struct {
 	result
 	HasWork bool   `json:"has_work"`
 	Needs   string `json:"needs,omitempty"` // the work, in a sentence
+	// WouldWait says that check mode has left out the wait for the Node, so site cannot go by this reply.
+	WouldWait bool `json:"would_wait,omitempty"`
 }
 
 // pending is a message: the host has to join, or to be repaired.
@@ -113,6 +115,7 @@ func (m machines) inspect(run *operation.Run, r *inspectRequest) (inspectReply, 
 	if reply.result = present(run.Task, report); err != nil {
 		return reply, err
 	}
+	reply.WouldWait = run.Check && options.ReadyTimeout > 0
 	if reply.Changed {
 		run.Send(run.Host, upkeep(reply.Actions))
 	}

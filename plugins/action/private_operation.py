@@ -29,6 +29,7 @@ OPERATIONS = binaries.declarations()["operations"]
 ROLES_OWN_TASK = ("endpoint_facts.publish_all", "node_bootstrap.migrate")
 # A step of a job, whose order names its operation.
 STEP = "runner.step"
+ROUND = "runner.presentRound"
 
 
 class ActionModule(BinaryAction):
@@ -44,7 +45,7 @@ class ActionModule(BinaryAction):
         self.look_ahead = LookAhead()
         self.riders: dict[str, Data] = {}
         if name == STEP:
-            return self._take_step(args["step"])
+            return self._take_step(args.get("step") or self._step_of(self.host))
         if "ahead" in args:
             with contextlib.suppress(AnsibleError):  # the role says what is wrong when its turn comes
                 self._queue_ahead(name, args["ahead"])
@@ -69,9 +70,8 @@ class ActionModule(BinaryAction):
         self._share_implied_groups(operation)
         reply = self._file(self._deliver(name, name, {"given": args}, handles_loss=operation["handles_loss"]))
         if operation["order"] == "begins":
-            found = [self._file(one) for one in self.look_ahead.take_replies(name, self.inventory.hosts("batch"))]
-            warnings = [warning for one in (reply, *found) for warning in one.get("warnings", [])]
-            reply |= {"is_inspected": bool(found), "warnings": warnings + self._unloaded_connection_settings()}
+            reply = self._with_found_ahead(name, reply)
+            reply["warnings"] = reply.get("warnings", []) + self._unloaded_connection_settings()
         if operation["order"] == "begins" or name in ROLES_OWN_TASK:
             unknown = warnings_of_unknown(name.partition(".")[0], self.inventory.host(self.target))
             reply["warnings"] = reply.get("warnings", []) + unknown
@@ -82,13 +82,22 @@ class ActionModule(BinaryAction):
         begun, calls = self.carry({"name": begin}), {}
         self.may_ask_target = False  # the task is connected to the first host alone
         for host in [] if begun.get("failed") else self.inventory.hosts("batch"):
-            self.target, step = host, f"{begun.get('round')} {host}"
+            self.target, step = host, self._step_of(host)
             order = self.mailbox.one("runner.order", step)
             name, sent = (order["operation"], {"step": step, "order": order}) if order else (inspection, {"given": {}})
             if order or inspection != STEP:
                 args = {**self._envelope(sent), "place": "host", "fields": self._fetch_all(name)}
                 calls[host] = {"module": f"private.{inspection}", "args": args}
         self.look_ahead.queue(begin, calls)
+
+    def _with_found_ahead(self, begin: str, reply: Data) -> Data:
+        """File what a role found by looking ahead, if that stands, and then spare it the task that inspects."""
+        found = [self._file(one) for one in self.look_ahead.take_replies(begin, self.inventory.hosts("batch"))]
+        if not found:
+            return reply
+        self.mailbox.file(ROUND, "", None)
+        warnings = [warning for one in (reply, *found) for warning in one.get("warnings", [])]
+        return {**reply, "is_inspected": True, "title": "", "warnings": warnings}
 
     def _call_with_riders(self, *own: Data) -> Data:
         """Run the task's own call, if it has one, in one session with those that look ahead."""
@@ -97,6 +106,10 @@ class ActionModule(BinaryAction):
             return answer
         self.look_ahead.keep(self.target, dict(zip(self.riders, answer["replies"][len(own) :])))
         return dict(answer["replies"][0])
+
+    def _step_of(self, host: str) -> str:
+        """Name a host's step in a round in which the hosts work together."""
+        return f"{self.mailbox.one(ROUND, '')} {host}"
 
     def _take_step(self, step: str) -> Data:
         """A host has no order in a round that has no step for it, nor after a failure."""
@@ -168,7 +181,9 @@ class ActionModule(BinaryAction):
                 if not reply.get("needs_host"):
                     return reply
             if self.riders:
-                return self._call_with_riders({"module": module, "args": self.with_modes({**envelope, "place": "host"})})
+                return self._call_with_riders(
+                    {"module": module, "args": self.with_modes({**envelope, "place": "host"})}
+                )
             self.look_ahead.spoil()
             self.needs_full_binary = bool(self.mailbox.one("full binary", self.target))
             return self.call_on_host(module, {**envelope, "place": "host"})

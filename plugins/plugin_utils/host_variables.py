@@ -101,6 +101,7 @@ class Inventory:
     def __init__(self, action: Action) -> None:
         self.action, self.variables = action, action.variables()
         self.groups = Groups(action.task_vars, action.template)
+        self._hosts: dict[str, HostVariables] = {}
 
     @functools.cached_property
     def implied_groups(self) -> dict[str, list[str]]:
@@ -111,8 +112,11 @@ class Inventory:
         return Defaults(self.action.role_defaults(), {})
 
     def host(self, name: str, view: Variables | None = None) -> HostVariables:
+        if view is None and name in self._hosts:
+            return self._hosts[name]
         raw = (view or self.variables).of(name, self.implied_groups.get(name, []))
-        return HostVariables(self.action, name, raw, self.defaults)
+        found = HostVariables(self.action, name, raw, self.defaults)
+        return found if view else self._hosts.setdefault(name, found)
 
     def describe(self) -> Data:
         """Return what the Go type operation.Inventory holds."""

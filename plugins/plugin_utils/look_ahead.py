@@ -9,6 +9,8 @@ from __future__ import annotations
 from .ansible_internals import Data
 from .mailbox import Mailbox
 
+_LEFT_TO_DO = ("changed", "has_work", "would_wait")
+
 
 class LookAhead:
     """A role is known here by the operation that begins it."""
@@ -28,7 +30,7 @@ class LookAhead:
 
     def keep(self, host: str, replies: dict[str, Data]) -> None:
         for role, reply in replies.items():
-            if not (reply.get("failed") or any(reply.get("result", {}).get(key) for key in ("changed", "has_work"))):
+            if not (reply.get("failed") or any(reply.get("result", {}).get(key) for key in _LEFT_TO_DO)):
                 self._found.file(role, host, reply)
 
     def spoil(self) -> None:

@@ -17,7 +17,6 @@ type Next struct {
 	Ending []string `json:"ending"`  // the files that end.yml includes
 	IsOnce bool     `json:"is_once"` // all their tasks have run_once
 
-	Round int    `json:"round"`
 	Title string `json:"title"` // of the task in which the hosts work together; empty when none does
 	Items []Item `json:"steps"` // those that are taken in turn, and then the plan
 
@@ -82,7 +81,7 @@ func (j *Job) round(title string, steps []*Step) error {
 	ids := make([]string, len(steps))
 	for i, step := range steps {
 		if ids[i] = fmt.Sprintf("%d#%d", j.rounds, i); title != "" {
-			ids[i] = fmt.Sprintf("%d %s", j.rounds, step.Host) // as tasks/together.yml spells it
+			ids[i] = fmt.Sprintf("%d %s", j.rounds, step.Host) // as the plugin spells it
 		}
 	}
 	if j.rounds > j.history.Given.RoundsDone {
@@ -102,7 +101,7 @@ func (j *Job) round(title string, steps []*Step) error {
 }
 
 func (j *Job) handOver(title string, steps []*Step, ids []string) {
-	j.next = &Next{Tasks: "in_turn.yml", Round: j.rounds}
+	j.next = &Next{Tasks: "in_turn.yml"}
 	inBatch := map[string]bool{}
 	for _, host := range j.Inventory.Batch {
 		inBatch[host] = true
@@ -129,7 +128,11 @@ func (j *Job) handOver(title string, steps []*Step, ids []string) {
 		j.next.Items = append(j.next.Items, item)
 	}
 	j.next.Items = append(j.next.Items, j.planItem())
+	j.Send(operation.Everyone, presentRound(j.rounds))
 }
+
+// presentRound is a message, by which the plugin finds a host's step in a task that names none.
+type presentRound int
 
 func (j *Job) planItem() Item { return Item{planName, strconv.Itoa(j.rounds), j.Host, "plan"} }
 

@@ -77,7 +77,7 @@ func (r *jobRun) show(result Result) Result {
 func (r *jobRun) round(next runner.Next) Result {
 	for _, host := range r.Inventory.Batch {
 		if next.Title != "" {
-			r.step(fmt.Sprint(next.Round, " ", host), host)
+			r.step(fmt.Sprint(r.message("runner.presentRound", host), " ", host), host)
 		}
 	}
 	last := len(next.Items) - 1

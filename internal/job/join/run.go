@@ -126,10 +126,12 @@ func (j *joiner) keepFormerName() {
 // maintain is all that is done on a host that has joined.
 func (j *joiner) maintain(ctx context.Context) error {
 	// A kubelet that is at work may be started in some other way, which is no reason to fail.
-	if _, err := j.Services.IsEnabled(ctx, kubeletUnit); err != nil {
+	if isEnabled, err := j.Services.IsEnabled(ctx, kubeletUnit); err != nil {
 		j.warnf("Cannot tell whether the kubelet starts at boot: %s", err)
-	} else if err := j.enableKubelet(ctx); err != nil {
-		return err
+	} else if !isEnabled {
+		if err := j.enableKubelet(ctx); err != nil {
+			return err
+		}
 	}
 	var grace time.Duration
 	if j.hasNewBalancer {

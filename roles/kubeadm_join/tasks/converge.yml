@@ -11,8 +11,8 @@
   keelson.kube.private_operation:
     name: kubeadm_join.inspect
   register: __kubeadm_join_found
-  when: not __kubeadm_join_begun.is_inspected
-  run_once: "{{ __kubeadm_join_begun.is_inspected }}"
+  when: __kubeadm_join_begun.is_inspected is not defined
+  run_once: "{{ __kubeadm_join_begun.is_inspected is defined }}"
 
 - name: Do what is left
   ansible.builtin.import_tasks: finish.yml

@@ -8,11 +8,16 @@
   register: __private_runner_round
   run_once: true
 
-# An include costs a fork for each host, and most jobs begin with a survey.
-- name: Take the first round
-  ansible.builtin.import_tasks: ../../private_runner/tasks/together.yml
+# Most jobs begin with a survey. An include would cost a fork for each host, and each template here costs every fork.
+- name: Inspect the hosts
+  keelson.kube.private_operation:
+    name: runner.step
+  run_once: "{{ not __private_runner_round.results[0].title | default('') }}"
+
+- name: Take the rest of the first round
+  ansible.builtin.import_tasks: ../../private_runner/tasks/in_turn.yml
   vars:
     # Ansible reads this for run_once even where a "when" skips the role.
     __private_runner_next: >-
-      {{ {'title': '', 'steps': [], 'is_once': false, 'tasks': 'unplanned.yml'}
+      {{ {'steps': [], 'is_once': false, 'tasks': 'unplanned.yml'}
       | combine(([{}] + __private_runner_round.results | default([]))[-1]) }}

@@ -1,13 +1,7 @@
 ---
-# A skipped task costs a fork for each host, unless it has run_once.
-- name: "{{ __private_runner_next.title or 'Work together' }}"
+- name: "{{ __private_runner_next.title }}"
   keelson.kube.private_operation:
     name: runner.step
-    step: "{{ __private_runner_next.round }} {{ inventory_hostname }}"
-  vars:
-    __private_runner_is_due: "{{ __private_runner_next.title != '' and not __private_runner_next.is_inspected | default(false) }}"
-  when: __private_runner_is_due
-  run_once: "{{ not __private_runner_is_due }}"
 
 # The rest is in_turn.yml, for the hosts outside the play. Before 2.19, Ansible cannot import it from here.
 - name: Take the steps
