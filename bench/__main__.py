@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import kubespray, modules, playbooks, status
+from . import data, kubespray, modules, playbooks, restarts, status
 from .measure import own_cgroup
 
 MEASUREMENTS = {
@@ -23,6 +23,10 @@ MEASUREMENTS = {
         playbooks.growth,
         status.status_growth,
         playbooks.fleet,
+        restarts.restarts,
+        status.jobs,
+        data.snapshot,
+        data.data,
     )
 }
 PEERS = {measurement.__name__: measurement for measurement in (kubespray.kubespray_certs, kubespray.kubespray_join)}

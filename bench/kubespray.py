@@ -94,3 +94,4 @@ def kubespray_join(checkout: Path) -> None:
                 }
             )
     _compare("five workers", their_first, first)
+    judge("five workers, times kubespray's time", first.seconds / their_first.seconds, at_most=0.6)

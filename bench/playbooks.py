@@ -155,7 +155,7 @@ def converged(_folder: Path) -> None:
         }
         floor, *costs = medians({"the floor": lambda: play(lab, FLOOR), **work})
     for name, cost in zip(work, costs, strict=True):
-        times, sessions = (3, 1) if name.startswith(JOIN) else (5, 3)
+        times, sessions = (3, 1) if name.startswith(JOIN) else (3.5, 1) if name.endswith("given") else (5, 2)
         judge(f"{name}, times the floor's CPU", cost.cpu / floor.cpu, at_most=times)
         judge(f"{name}, sessions a host", cost.sessions / 30, at_most=sessions)
 

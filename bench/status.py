@@ -1,15 +1,17 @@
-"""cluster_status on a healthy cluster, beside Ansible's own floor."""
+"""cluster_status and the other jobs on a healthy cluster, beside Ansible's own floor."""
 
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from lab import Cluster, Host, Lab, Platform
+from lab import Cluster, Host, Inventory, Lab, Platform, founding, programs
 from lab.kubernetes import CERTS
+from support.certs import CONVERGE
+from support.membership import BACKUPS
 
 from .measure import Cost, judge, medians, play
-from .playbooks import FLOOR
+from .playbooks import FLOOR, QUICK_KEYS, ROUND_TRIP_MS
 
 STATUS = "keelson.kube.cluster_status"
 KUBELET_UNIT = "[Service]\nExecStart=/bin/sleep infinity\n[Install]\nWantedBy=multi-user.target\n"
@@ -32,11 +34,18 @@ def _pose_as_worker(host: Host, control_plane: Host) -> None:
 
 
 @contextmanager
-def _healthy(size: int, init: str) -> Iterator[Lab]:
+def _healthy(size: int, init: str, *, external_etcd: bool = False) -> Iterator[Lab]:
     workers = [Platform(f"w{n}", ["kube_node"], init=init) for n in range(1, size)]
-    with Lab.temporary("bench", [Platform("cp1", ["kube_control_plane"], "1.34"), *workers]) as lab:
-        cluster = Cluster(lab["cp1"])
-        cluster.init(bare=True)
+    first = Platform("cp1", ["kube_control_plane", *["etcd"] * external_etcd], "1.34")
+    inventory = Inventory.of([first, *workers])
+    inventory.group_vars["all"] = {"etcd_certs_client": external_etcd, **QUICK_KEYS}
+    with Lab.temporary("bench", [first, *workers], inventory) as lab:
+        cluster, etcd = Cluster(lab["cp1"]), founding.external_etcd(lab, inventory)
+        if etcd:
+            programs.etcdutl()
+            lab.play(CONVERGE)
+            etcd.start()
+        cluster.init(etcd, bare=True)
         cluster.wait_ready("cp1")
         lab["cp1"].run("systemctl enable kubelet")
         lab["cp1"].run("rm /etc/kubernetes/manifests/kube-controller-manager.yaml")  # it would see the workers' silence
@@ -68,3 +77,26 @@ def status_growth(_folder: Path) -> None:
     (_, small), (_, large) = _costs(30, "sshd", rounds=3), _costs(300, "sshd", rounds=1)
     judge("growth of CPU for each host", large.cpu / 300 / (small.cpu / 30), at_most=1)
     judge("sessions a host", large.sessions / 300, at_most=1)
+
+
+def jobs(_folder: Path) -> None:
+    """Each other job on 5 and on 100 hosts, over a link with delay"""
+    for size in (5, 100):
+        with _healthy(size, "sshd", external_etcd=True) as lab, lab.delayed(ROUND_TRIP_MS):
+            _time_jobs(lab)
+
+
+def _time_jobs(lab: Lab) -> None:
+    def time(name: str, playbook: str, *args: str, **variables: object) -> None:
+        medians({f"{len(lab.hosts)}: {name}": lambda: play(lab, playbook, *args, variables=variables)}, rounds=1)
+
+    time("the floor", FLOOR)
+    for job in ("cluster_status", "etcd_certs_report", "etcd_members", "kubeadm_certs", "kubeadm_endpoints"):
+        time(f"{job}, with nothing to do", f"keelson.kube.{job}")
+    time("etcd_snapshot", "keelson.kube.etcd_snapshot")
+    [taken] = lab["cp1"].path(BACKUPS).glob("*[0-9].db")
+    time("kubeadm_certs, renewing all", "keelson.kube.kubeadm_certs", kubeadm_certs_force=True)
+    time("kubeadm_leave of a worker, under --check", "keelson.kube.kubeadm_leave", "--check", kubeadm_leave_hosts="w1")
+    restore = {"etcd_restore_snapshot": f"{BACKUPS}/{taken.name}", "etcd_restore_confirm": True}
+    time("etcd_restore", "keelson.kube.etcd_restore", **restore)
+    time("etcd_rotate_ca", "keelson.kube.etcd_rotate_ca")
