@@ -15,6 +15,12 @@ from .playbooks import FLOOR, QUICK_KEYS, ROUND_TRIP_MS
 
 STATUS = "keelson.kube.cluster_status"
 KUBELET_UNIT = "[Service]\nExecStart=/bin/sleep infinity\n[Install]\nWantedBy=multi-user.target\n"
+SYSTEMCTL = """#!/bin/sh
+[ "$1" = show ] || exec echo active
+printf '%s\\n' LoadState=loaded ActiveState=active UnitFileState=enabled 'ExecStart={ path=/bin/true ; argv[]=true ; }'
+"""
+# It would see the workers' silence.
+NO_NODE_LIFECYCLE = {"extraArgs": [{"name": "controllers", "value": "*,-node-lifecycle-controller"}]}
 
 
 def _pose_as_worker(host: Host, control_plane: Host) -> None:
@@ -27,7 +33,8 @@ def _pose_as_worker(host: Host, control_plane: Host) -> None:
         host.write(f"/var/lib/kubelet/pki/{name}", pair)
     host.write("/etc/kubernetes/kubelet.conf", control_plane.read("/etc/kubernetes/kubelet.conf"))
     if host.platform.init == "sshd":
-        host.write("/usr/local/bin/systemctl", "#!/bin/sh\necho active\n", 0o755)
+        host.write("/usr/local/bin/systemctl", SYSTEMCTL, 0o755)
+        host.run("mkdir -p /run/systemd/system")
     else:
         host.write("/etc/systemd/system/kubelet.service", KUBELET_UNIT)
         host.run("systemctl enable --now kubelet")
@@ -45,13 +52,11 @@ def _healthy(size: int, init: str, *, external_etcd: bool = False) -> Iterator[L
             programs.etcdutl()
             lab.play(CONVERGE)
             etcd.start()
-        cluster.init(etcd, bare=True)
+        cluster.init(etcd, bare=True, controllerManager=NO_NODE_LIFECYCLE)
         cluster.wait_ready("cp1")
         lab["cp1"].run("systemctl enable kubelet")
-        lab["cp1"].run("rm /etc/kubernetes/manifests/kube-controller-manager.yaml")  # it would see the workers' silence
         for host in lab.group("kube_node"):
             _pose_as_worker(host, lab["cp1"])
-        lab["cp1"].run("timeout 120 sh -c 'while pgrep -x kube-controller; do sleep 1; done'")
         real = cluster.nodes()["cp1"]
         nodes = [{**real, "metadata": {"name": worker.name}} for worker in workers]
         cluster.kubectl("create", "-f-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": nodes}))

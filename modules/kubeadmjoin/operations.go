@@ -2,6 +2,7 @@ package kubeadmjoin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -82,8 +83,6 @@ type inspectReply struct {
 	result
 	HasWork bool   `json:"has_work"`
 	Needs   string `json:"needs,omitempty"` // the work, in a sentence
-	// WouldWait says that check mode has left out the wait for the Node, so site cannot go by this reply.
-	WouldWait bool `json:"would_wait,omitempty"`
 }
 
 // pending is a message: the host has to join, or to be repaired.
@@ -101,6 +100,11 @@ func (m machines) inspect(run *operation.Run, r *inspectRequest) (inspectReply, 
 	if err != nil {
 		return reply, err
 	}
+	if run.IsAhead && options.ReadyTimeout > 0 {
+		return reply, errors.New("check mode would not wait for the Node")
+	} else if run.IsAhead {
+		options.APITimeout = 0 // the certificates, which wait for this, may be why no API server answers
+	}
 	run.Send(run.Host, survey.Host{MachineID: survey.On(options.Machine).ID()})
 	marks, warnings, err := r.Own.Kept()
 	if err != nil {
@@ -115,7 +119,6 @@ func (m machines) inspect(run *operation.Run, r *inspectRequest) (inspectReply, 
 	if reply.result = present(run.Task, report); err != nil {
 		return reply, err
 	}
-	reply.WouldWait = run.Check && options.ReadyTimeout > 0
 	if reply.Changed {
 		run.Send(run.Host, upkeep(reply.Actions))
 	}

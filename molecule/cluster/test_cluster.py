@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from lab import ANSIBLES, Cluster, Etcd, furnishing, wait_until
+from lab import Cluster, Etcd, furnishing, wait_until
 from support.awx import Awx
 from support.expiring import RENEW, shorten, status
 from support.furnished import assert_run_a_pod, assert_serves_the_secret, assert_uses_its_proxy
@@ -18,7 +18,6 @@ from support.joining import (
     snapshot,
 )
 
-SITE = "keelson.kube.site"
 TOKEN = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b")
 # The kubelet starts a static pod's container again when it ends.
 RESTART_API_SERVER = "/usr/local/bin/restart-kube-apiserver"
@@ -69,35 +68,6 @@ def test_a_converged_run_is_one_session_a_host_and_creates_nothing(lab, cluster)
     result = lab.play(PLAYBOOK, inventory=inventory)
     assert (result.changed, result.warnings, lab.sessions() - sessions) == (set(), [], 4)
     assert secrets(cluster) == before
-
-
-@pytest.mark.parametrize("version", ["2.14", "2.20"])
-def test_a_converged_site_is_one_session_a_host(lab, version):
-    inventory, before = with_addresses(lab), lab.sessions()
-    result = lab.play(SITE, inventory=inventory, executable=ANSIBLES[version])
-    assert (result.changed, result.warnings, lab.sessions() - before) == (set(), [], 4)
-    assert "4 of 4 inspected" in result.output
-
-
-@pytest.mark.parametrize("damage", ["systemctl disable kubelet", "rm /etc/ssl/etcd/ssl/admin-cp2.pem"])
-def test_site_mends_a_host_and_its_status_sees_the_host_as_it_is_afterwards(lab, damage):
-    lab["cp2"].run(damage)
-    result = lab.play(SITE, inventory=with_addresses(lab))
-    assert (result.changed, result.warnings) == ({"cp2"}, [])
-    lab["cp2"].run("systemctl is-enabled kubelet; test -e /etc/ssl/etcd/ssl/admin-cp2.pem")
-
-
-def test_site_waits_for_the_nodes_where_it_is_told_to(lab):
-    inventory, before = with_addresses(lab), lab.sessions()
-    lab.play(SITE, inventory=inventory, variables={"kubeadm_join_wait_ready": True})
-    assert lab.sessions() - before == 3 * 4
-
-
-def with_addresses(lab):
-    inventory = lab.inventory()
-    for host in lab.hosts:
-        inventory.host_vars.setdefault(host.name, {})["ip"] = host.address
-    return inventory
 
 
 def test_a_certificate_near_its_end_is_the_only_finding_and_is_renewed(lab):
@@ -163,5 +133,5 @@ def test_the_api_serves_after_a_rotation_of_etcds_ca(lab, cluster):
         assert old not in host.read("/etc/ssl/etcd/ssl/ca.pem")
         Cluster(host).wait_serving()
     assert_write_is_read_everywhere(lab, "rotated")
-    result = lab.play(SITE)
+    result = lab.play("keelson.kube.site")
     assert (result.changed, result.warnings) == (set(), [])

@@ -9,8 +9,6 @@ from __future__ import annotations
 from .ansible_internals import Data
 from .mailbox import Mailbox
 
-_LEFT_TO_DO = ("changed", "has_work", "would_wait")
-
 
 class LookAhead:
     """A role is known here by the operation that begins it."""
@@ -22,16 +20,19 @@ class LookAhead:
         """Keep a call for each host: a module, and its arguments."""
         self._found.begin()
         for host, call in calls.items():
-            self._waiting.file(host, role, {**call, "args": {**call["args"], "_ansible_check_mode": True}})
+            self._waiting.file(host, role, {**call, "args": {**call["args"], "ahead": True, "_ansible_check_mode": True}})
 
     def take_calls(self, host: str) -> dict[str, Data]:
         """Return the calls that wait for a host's session, by role."""
-        return self._waiting.take_all(host)
+        calls = self._waiting.take_all(host)
+        return {} if self._is_spoilt() else calls
 
     def keep(self, host: str, replies: dict[str, Data]) -> None:
         for role, reply in replies.items():
-            if not (reply.get("failed") or any(reply.get("result", {}).get(key) for key in _LEFT_TO_DO)):
-                self._found.file(role, host, reply)
+            result = reply.get("result", {})
+            if reply.get("failed") or result.get("changed") or result.get("has_work"):
+                self.spoil()
+            self._found.file(role, host, reply)
 
     def spoil(self) -> None:
         if self._found.has_begun():
@@ -40,5 +41,7 @@ class LookAhead:
     def take_replies(self, role: str, hosts: list[str]) -> list[Data]:
         """Return what a role found on each of the hosts, or nothing if it has to look again."""
         found = self._found.take_all(role)
-        stands = found.keys() >= set(hosts) and not self._found.one("is spoilt", "")
-        return [found[host] for host in hosts] if stands else []
+        return [found[host] for host in hosts] if found.keys() >= set(hosts) and not self._is_spoilt() else []
+
+    def _is_spoilt(self) -> bool:
+        return bool(self._found.one("is spoilt", ""))

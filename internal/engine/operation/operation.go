@@ -88,6 +88,7 @@ type Envelope struct {
 	Host       string          `arg:"host"`  // the target's inventory name
 	Place      Place           `arg:"place"` // where this is running
 	Loss       string          `arg:"loss"`  // why the target could not be reached; see [Spec.HandlesLoss]
+	IsAhead    bool            `arg:"ahead"` // this is in check mode, in an earlier role's session: see look_ahead.py
 	Controller Controller      `arg:"controller"`
 	Given      json.RawMessage `arg:"given"`
 	Fields     json.RawMessage `arg:"fields"`

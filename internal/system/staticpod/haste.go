@@ -1,7 +1,7 @@
 package staticpod
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"keelson/internal/base/clock"
+	"keelson/internal/base/lazy"
 	"keelson/internal/base/process"
 )
 
@@ -45,16 +45,14 @@ func (p *Pod) aboutToStop() (*stopping, error) {
 	return s, err
 }
 
-// await returns once the old processes have gone.
-func (s *stopping) await(ctx context.Context, limit time.Duration) error {
-	return clock.Await(ctx, s.Clock, limit, func() error {
-		now, err := s.Processes()
-		if slices.ContainsFunc(now, func(one process.Process) bool { return slices.Contains(s.old, one) }) {
-			s.hurry()
-			return errors.New("the old process is still running, so check that kubelet is")
-		}
-		return err
-	})
+// checkGone returns nil once the old processes have gone.
+func (s *stopping) checkGone() error {
+	now, err := s.Processes()
+	if slices.ContainsFunc(now, func(one process.Process) bool { return slices.Contains(s.old, one) }) {
+		s.hurry()
+		return errors.New("the old process is still running, so check that kubelet is")
+	}
+	return err
 }
 
 // hurry ends an API server that would wait for its clients' watches until kubelet kills it, 30 s later.
@@ -62,18 +60,31 @@ func (s *stopping) await(ctx context.Context, limit time.Duration) error {
 func (s *stopping) hurry() {
 	port, _ := strconv.Atoi(s.securePort()) // it would not run with any other text
 	areFlagsRead := s.Env != nil
-	if s.Name != "kube-apiserver" || !areFlagsRead || process.IsListening(s.Proc, port) {
+	if s.Name != "kube-apiserver" || !areFlagsRead || s.buffersAudit() || process.IsListening(s.Proc, port) {
 		s.closedAt = time.Time{}
 		return
 	} else if s.closedAt.IsZero() {
 		s.closedAt = s.Clock.Now()
 	}
 	forWatches, _ := time.ParseDuration(s.Flag("shutdown-watch-termination-grace-period")) // none by default
-	if s.Clock.Now().Sub(s.closedAt) >= drainTime+forWatches {
-		for _, one := range s.old {
+	for _, one := range s.old {
+		// One in another network is a nested cluster's, as kind's is.
+		isOurs := s.networkOf(strconv.Itoa(one.PID)) == s.networkOf("self")
+		if isOurs && s.Clock.Now().Sub(s.closedAt) >= drainTime+forWatches {
 			one.Terminate()
 		}
 	}
+}
+
+// buffersAudit reports whether an API server holds audit events that it sends only after its last request has ended.
+func (p *Pod) buffersAudit() bool {
+	webhookBatches := p.Flag("audit-webhook-config-file") != "" && cmp.Or(p.Flag("audit-webhook-mode"), "batch") == "batch"
+	return webhookBatches || p.Flag("audit-log-mode") == "batch"
+}
+
+func (p *Pod) networkOf(id string) string {
+	namespace, _ := os.Readlink(filepath.Join(p.Proc, id, "ns/net")) // it may have ended
+	return namespace
 }
 
 // prompt has kubelet start the new pod now. It found the old one in the way, and would look again only after 10 to
@@ -87,7 +98,11 @@ func (s *stopping) prompt() error {
 		return nil
 	}
 	s.cgroup = ""
-	return s.annotate()
+	err := s.annotate()
+	if err == nil { // a pod that has started meanwhile is about to be stopped
+		s.old, err = s.Processes()
+	}
+	return err
 }
 
 // isWatched reports whether kubelet hears of a change to the manifest at once. One that only polls the folder could
@@ -114,6 +129,9 @@ func (p *Pod) isWatched() bool {
 	})
 }
 
+// podCgroup matches a static pod's part of a cgroup's path. crun puts a process two levels below it.
+var podCgroup = lazy.Regexp(`^/.*pod[0-9a-f]{32}(\.slice)?`)
+
 // cgroupOf returns the folder of a process's pod in one hierarchy, or nothing.
 func (p *Pod) cgroupOf(one process.Process) string {
 	for line := range strings.Lines(p.procFile(one, "cgroup")) {
@@ -122,8 +140,8 @@ func (p *Pod) cgroupOf(one process.Process) string {
 		if controllers != "memory" && controllers != "" { // kubelet cleans up these two: of cgroup v1, and of v2
 			continue
 		}
-		pod := filepath.Join(p.Proc, "../sys/fs/cgroup", controllers, filepath.Dir(container))
-		if _, err := os.Stat(pod); err == nil && strings.Contains(container, "kubepods") {
+		pod := filepath.Join(p.Proc, "../sys/fs/cgroup", controllers, podCgroup().FindString(container))
+		if _, err := os.Stat(pod); err == nil && podCgroup().MatchString(container) {
 			return pod
 		}
 	}

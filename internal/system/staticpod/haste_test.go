@@ -15,6 +15,8 @@ import (
 	"keelson/internal/fake/clocktest"
 )
 
+const podSlice = "/kubepods.slice/kubepods-burstable-pod0123456789abcdef0123456789abcdef.slice"
+
 // host is a clock that acts out, while the caller sleeps, how a pod stops. Its old process is a real one, to be signalled.
 type host struct {
 	*clocktest.Clock
@@ -39,7 +41,7 @@ func newHost(t *testing.T, flags string) *host {
 	if h.pod, err = OpenPod("kube-apiserver", path); err != nil {
 		t.Fatal(err)
 	}
-	h.pod.Proc, h.pod.Clock, h.cgroup = root+"/proc", h, root+"/sys/fs/cgroup/kubepods/pod1"
+	h.pod.Proc, h.pod.Clock, h.cgroup = root+"/proc", h, root+"/sys/fs/cgroup"+podSlice
 	put(t, h.cgroup+"/cgroup.procs", "")
 	h.startOld(root)
 	folder, _ := os.Stat(filepath.Dir(path))
@@ -59,7 +61,7 @@ func (h *host) startOld(root string) {
 	h.t.Cleanup(func() { _ = h.old.Wait() })
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", h.old.Process.Pid))
 	h.write(fmt.Sprint(h.old.Process.Pid, "/stat"), string(stat))
-	h.write(fmt.Sprint(h.old.Process.Pid, "/cgroup"), "1:cpu:/\n0::/kubepods/pod1/container\n")
+	h.write(fmt.Sprint(h.old.Process.Pid, "/cgroup"), "1:cpu:/\n0::"+podSlice+"/crio-1.scope/container\n")
 }
 
 func (h *host) write(name, text string) {
@@ -113,6 +115,9 @@ func TestAnAPIServerIsEndedOnlyAfterItHasStoppedListeningAndHadTimeForItsRequest
 		{", --shutdown-delay-duration=20s", 20 * time.Second, 22 * time.Second},
 		{", --shutdown-watch-termination-grace-period=5s", 0, 7 * time.Second},
 		{"", time.Hour, 30 * time.Second},
+		{", --audit-webhook-config-file=/a", 0, 30 * time.Second},
+		{", --audit-log-mode=batch", 0, 30 * time.Second},
+		{", --audit-webhook-config-file=/a, --audit-webhook-mode=blocking", 0, 2 * time.Second},
 	} {
 		h := newHost(t, c.flags)
 		h.listensFor = c.listensFor
@@ -134,6 +139,28 @@ func TestAProcessThatOnlyHasTheOldOnesIDIsNotSignalled(t *testing.T) {
 	h.write(fmt.Sprint(h.old.Process.Pid, "/stat"), "1 (kube-apiserver) S"+strings.Repeat(" 7", 30))
 	if h.replace(); h.isSignalled() {
 		t.Error("it was signalled")
+	}
+}
+
+func TestANestedClustersAPIServerIsNotSignalled(t *testing.T) {
+	h := newHost(t, "")
+	h.write(fmt.Sprint(h.old.Process.Pid, "/ns/pid"), "")
+	_ = os.Symlink("net:[2]", fmt.Sprint(h.pod.Proc, "/", h.old.Process.Pid, "/ns/net"))
+	if h.replace(); h.isSignalled() {
+		t.Error("it was signalled")
+	}
+}
+
+func TestAPodThatStartsDuringThePromptDoesNotPassForTheNewOne(t *testing.T) {
+	h := newHost(t, "")
+	stop, _ := h.pod.aboutToStop()
+	h.write("4/stat", "4 (kube-apiserver) S"+strings.Repeat(" 7", 30))
+	_, _ = os.RemoveAll(h.cgroup), os.RemoveAll(fmt.Sprint(h.pod.Proc, "/", h.old.Process.Pid))
+	if err := errors.Join(stop.prompt(), h.Clock.Sleep(t.Context(), time.Second), stop.prompt()); err != nil {
+		t.Fatal(err)
+	}
+	if stop.checkGone() == nil {
+		t.Error("it passed")
 	}
 }
 

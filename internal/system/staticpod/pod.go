@@ -59,7 +59,7 @@ func (p *Pod) Replace(ctx context.Context, limit time.Duration, check func() err
 		return err
 	}
 	deadline := p.Clock.Now().Add(limit)
-	if err := stop.await(ctx, limit); err != nil {
+	if err := clock.Await(ctx, p.Clock, limit, stop.checkGone); err != nil {
 		return fmt.Errorf("no new %s was ready within %s: %w", p.Name, limit, err)
 	} else if p.Meanwhile != nil {
 		if err := p.Meanwhile(); err != nil {
@@ -70,6 +70,8 @@ func (p *Pod) Replace(ctx context.Context, limit time.Duration, check func() err
 	err = clock.Await(ctx, p.Clock, deadline.Sub(p.Clock.Now()), func() error {
 		if isRunning, err := p.IsRunning(); !isRunning {
 			return cmp.Or(err, stop.prompt(), errors.New("no process has started, so see kubelet's log"))
+		} else if err := stop.checkGone(); err != nil {
+			return err
 		}
 		return check()
 	})

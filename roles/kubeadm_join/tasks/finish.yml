@@ -22,12 +22,12 @@
 - name: Join the hosts that have not
   ansible.builtin.include_tasks: join.yml
   when: __kubeadm_join_batch.has_work and __kubeadm_join_found.has_work
-  run_once: "{{ not __kubeadm_join_batch.has_work }}"
+  run_once: "{{ not __kubeadm_join_batch.has_work | default(false) }}"
 
 - name: Have the local proxies follow the inventory
   ansible.builtin.include_tasks: proxies.yml
   when: __kubeadm_join_batch.proxies_may_change
-  run_once: "{{ not __kubeadm_join_batch.proxies_may_change }}"
+  run_once: "{{ not __kubeadm_join_batch.proxies_may_change | default(false) }}"
 
 - name: Sum up the joins
   keelson.kube.private_operation:
