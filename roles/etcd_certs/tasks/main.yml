@@ -47,7 +47,7 @@
         | map(attribute='__etcd_certs_installed' if __etcd_certs_plan.has_work else '__etcd_certs_host', default={}))
         | selectattr('1.serial', 'defined') | map('list') | list }}
       loop_control:
-        label: "{{ item.0 }}"
+        label: "{{ item.0 | default(inventory_hostname) }}"
       delegate_to: "{{ item.0 | default(inventory_hostname) }}"
       delegate_facts: true
       run_once: true
