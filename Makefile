@@ -74,5 +74,5 @@ test-kubespray: build ## KUBESPRAY=path [ANSIBLE_SOURCE=path]: kubespray's own p
 	tools/test-with-tree kubespray
 
 bench: build ## ONLY="words" picks measurements by name; KUBESPRAY=path adds that peer
-	tools/install system dev peers $(if $(KUBESPRAY),kubespray)
+	tools/install system dev peers yq $(if $(KUBESPRAY),kubespray)
 	PYTHONPATH=molecule python -u -m bench $(if $(KUBESPRAY),--kubespray "$(KUBESPRAY)") $(ONLY)

@@ -6,13 +6,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import kubespray, modules, playbooks, status
+from . import kubespray, modules, playbooks, status, tasks
 from .measure import own_cgroup
 
 MEASUREMENTS = {
     measurement.__name__: measurement
     for measurement in (
-        playbooks.task,
+        tasks.task,
+        tasks.mitogen,
+        tasks.first_task,
         playbooks.certs,
         playbooks.endpoints,
         playbooks.converged,
@@ -20,6 +22,7 @@ MEASUREMENTS = {
         modules.issue,
         modules.check,
         modules.edit,
+        modules.yq,
         playbooks.growth,
         status.status_growth,
         playbooks.fleet,

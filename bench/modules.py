@@ -12,6 +12,8 @@ from .measure import Cost, command, judge, medians
 
 KEELSON = ROOT / "bin/keelson"
 PEERS = ROOT / ".tools/peers/bin/ansible-playbook"
+YQ = ROOT / ".tools/yq/bin/yq"
+SERVICES_IN_1_MB = 9400
 
 OPENSSL_LOOP = """
 PATH=$0:$PATH; mkdir ssl; cd ssl
@@ -96,11 +98,15 @@ def check(folder: Path) -> None:
     judge("MB", ours.megabytes, at_most=100)
 
 
-def edit(folder: Path) -> None:
-    """Edit large YAML files, with the document left out of the result"""
+def _services(count: int) -> str:
     entry = "service{0}:  # one of many\n  image: example/app:1.{0}\n  replicas: 1\n"
     entry += "  ports:\n    - {{name: http, port: 80}}\n"
-    texts = {size: "".join(entry.format(n) for n in range(size * 9400)) for size in (1, 10)}
+    return "".join(entry.format(n) for n in range(count))
+
+
+def edit(folder: Path) -> None:
+    """Edit large YAML files, with the document left out of the result"""
+    texts = {size: _services(size * SERVICES_IN_1_MB) for size in (1, 10)}
 
     def edits(size: int, count: int) -> Callable[[], Cost]:
         def run() -> Cost:
@@ -127,3 +133,27 @@ def edit(folder: Path) -> None:
     growth = len(texts[10]) / len(texts[1])
     judge("from 1 MB to 10 MB, time for each byte", large.seconds / one.seconds / growth, at_most=1)
     judge("from 1 MB to 10 MB, memory for each byte", large.megabytes / one.megabytes / growth, at_most=1)
+
+
+def yq(folder: Path) -> None:
+    """One edit in place on the command line, beside yq"""
+
+    def edits(text: str, *argv: str | Path) -> Callable[[], Cost]:
+        def run() -> Cost:
+            (folder / "file.yml").write_text(text)
+            cost = command(*argv, cwd=folder)
+            if "replicas: 2" not in (folder / "file.yml").read_text():
+                raise RuntimeError(f"{argv[0]} made no edit")
+            return cost
+
+        return run
+
+    rivals: dict[str, list[str | Path]] = {
+        "yedit": [KEELSON, "yedit", "--src=file.yml", "--key=service5.replicas", "--value=2"],
+        "yq": [YQ, "--inplace", ".service5.replicas = 2", "file.yml"],
+    }
+    for size, count, rounds in (("1 kB", 10, 51), ("1 MB", SERVICES_IN_1_MB, 5), ("10 MB", SERVICES_IN_1_MB * 10, 3)):
+        text = _services(count)
+        ours, theirs = medians({f"{name}, {size}": edits(text, *argv) for name, argv in rivals.items()}, rounds)
+        judge(f"{size}, times the time of yq", ours.seconds / theirs.seconds, at_most=1)
+        judge(f"{size}, times the CPU of yq", ours.cpu / theirs.cpu)

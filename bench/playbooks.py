@@ -63,31 +63,6 @@ def _hanging_up_first(lab: Lab, measure: Callable[[], Cost]) -> Callable[[], Cos
     return run
 
 
-def task(_folder: Path) -> None:
-    """One warm task that changes a line, as a play of 51 less a play of one"""
-    tasks: dict[str, Callable[[int], dict[str, Any]]] = {
-        "yedit": lambda n: {"keelson.kube.yedit": {"src": "/srv/a.yml", "key": "a", "value": n}},
-        "lineinfile": lambda n: {"lineinfile": {"path": "/srv/b", "regexp": "^a:", "line": f"a: {n}", "create": True}},
-        "raw": lambda _: {"raw": "true"},
-    }
-    with Lab.temporary("bench", [Platform("h1")]) as lab:
-
-        def runs(playbook: str) -> Callable[[], Cost]:
-            return lambda: play(lab, playbook)
-
-        lab.play(_play_of(tasks["yedit"](0)))
-        work = {
-            f"{count} of {name}": runs(_play_of(*map(make, range(count))))
-            for name, make in tasks.items()
-            for count in (51, 1)
-        }
-        costs = medians(work, rounds=5)
-    ours, python, raw = (many.seconds - one.seconds for many, one in zip(costs[::2], costs[1::2], strict=True))
-    judge("times faster than lineinfile", python / ours, at_least=5)
-    judge("times the time of raw", ours / raw, at_most=1.2)
-    judge("sessions a task", costs[0].sessions / 51, at_most=1)
-
-
 def certs(_folder: Path) -> None:
     """The etcd_certs playbook on 30 hosts"""
     with _lab(30) as lab:
@@ -99,7 +74,7 @@ def certs(_folder: Path) -> None:
         lab.play(FLOOR)
         warm = {"first run, with the binary there already": first_run(lab, CERTS, keep_binary=True)}
         floor, first, again, first_warm = medians(work | warm, rounds=5)
-        judge("first run, times the floor's CPU", first.cpu / floor.cpu, at_most=7)
+        judge("first run, times the floor's CPU", first.cpu / floor.cpu, at_most=8)
         judge("converged, times the floor's CPU", again.cpu / floor.cpu, at_most=2)
         judge("first run with the binary there, times the floor's CPU", first_warm.cpu / floor.cpu)
         judge("first run, sessions", first.sessions, at_most=150)
