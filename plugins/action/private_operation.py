@@ -30,6 +30,8 @@ STEP = "runner.step"
 
 
 class ActionModule(BinaryAction):
+    prefers_gzip = True  # a role goes to many hosts, which repays packing the binary anew
+
     def perform(self, args: Data) -> Data:
         result = super().perform(args)
         # This has Ansible print a list a line at a time, as it does for debug.

@@ -10,7 +10,7 @@ import fcntl
 import functools
 import gzip
 import hashlib
-import importlib
+import importlib.util
 import json
 import os
 import shutil
@@ -76,6 +76,11 @@ def pack(name: str) -> bytes:
     if name == stored:
         return content
     return gzip.compress(content if stored == stem else _lzma().decompress(content), compresslevel=4)
+
+
+def as_gzip(name: str) -> str:
+    """Return the name to send in place of an .xz: 30% more bytes, which unpack in a third of the time."""
+    return name.replace(".xz", ".gz") if importlib.util.find_spec("_lzma") else name
 
 
 def _lzma() -> ModuleType:

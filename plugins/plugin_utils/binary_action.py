@@ -76,6 +76,7 @@ class BinaryAction(Action):
 
     module: str
     needs_full_binary = False
+    prefers_gzip = False
 
     def perform(self, args: Data) -> Data:
         try:
@@ -97,8 +98,9 @@ class BinaryAction(Action):
                 return answer
             what, detail = launcher.signal(self._shell(launcher.verify(cache_dir, small=small), b"\n")["stdout"])
         if what == "miss":
-            packed = spool.once("packed", detail, make=lambda: binaries.pack(detail))
-            done = self._shell(launcher.install_and_run(cache_dir, module, detail, packed), packed + stdin)
+            name = binaries.as_gzip(detail) if self.prefers_gzip else detail
+            packed = spool.once("packed", name, make=lambda: binaries.pack(name))
+            done = self._shell(launcher.install_and_run(cache_dir, module, name, packed), packed + stdin)
             what, detail = launcher.signal(done["stdout"])
         if done["rc"] == 126 and "Permission denied" in done["stderr"] + done["stdout"]:
             what, detail = "noexec", cache_dir  # BusyBox's test does not see the mount's options

@@ -10,6 +10,7 @@ from shlex import quote
 from . import binaries
 
 _SIGNAL = re.compile(r"^KEELSON:([a-z]+):(.*?)\r?$", re.MULTILINE)
+_UNSAFE = re.compile(rb"""[^ -~]|[$!'"`\\%]""")
 _SETTING = "Set the variable keelson_cache_dir to a directory that this user can write to and run programs from."
 PROBLEMS = {
     "platform": "keelson.kube runs on Linux, on amd64 and arm64. This host is {}.",
@@ -26,9 +27,7 @@ def _octal(text: str) -> str:
 
     Those act on newlines, "$" and "!" even inside quotes, so such characters travel in octal.
     """
-    return "".join(
-        chr(byte) if 32 <= byte < 127 and byte not in b"$!'\"`\\%" else f"\\{byte:03o}" for byte in text.encode()
-    )
+    return _UNSAFE.sub(lambda byte: b"\\%03o" % ord(byte[0]), text.encode()).decode()
 
 
 def _read_script() -> str:

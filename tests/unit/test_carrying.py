@@ -1,6 +1,7 @@
 import datetime
 import json
 import subprocess
+import sys
 
 import pytest
 from ansible_collections.keelson.kube.plugins.plugin_utils import binaries, launcher
@@ -88,6 +89,12 @@ def test_a_binary_that_was_damaged_on_the_controller_is_not_sent(tmp_path, monke
     monkeypatch.setattr(binaries, "FOLDER", tmp_path)
     with pytest.raises(binaries.BuildError, match="not the binary that was built"):
         binaries.pack(name)
+
+
+def test_a_python_with_no_lzma_sends_the_stored_file(monkeypatch):
+    assert binaries.as_gzip("small-linux-amd64.xz") == "small-linux-amd64.gz"
+    monkeypatch.setitem(sys.modules, "_lzma", None)
+    assert binaries.as_gzip("small-linux-amd64.xz") == "small-linux-amd64.xz"
 
 
 def test_the_small_binary_travels_in_under_2_mb():
