@@ -53,7 +53,9 @@ def task(_folder: Path) -> None:
 def mitogen(_folder: Path) -> None:
     """The same beside lineinfile under Mitogen, on Debian's Ansible, which Debian's Mitogen fits"""
     rivals = ("lineinfile", "mitogen_linear"), ("yedit", "linear"), ("yedit", "mitogen_linear"), ("raw", "linear")
-    python, plain, under, raw = _warm(*rivals, executable=ANSIBLES["2.14"])
+    # Without the variable, Mitogen tries a connection to /usr/bin/python before each command.
+    variables = {"ansible_python_interpreter": "/usr/bin/python3"}
+    python, plain, under, raw = _warm(*rivals, executable=ANSIBLES["2.14"], variables=variables)
     for name, cost, limit in (("yedit", plain, 1), ("yedit under Mitogen", under, 1.1), ("raw", raw, None)):
         judge(f"{name}, times its time", cost.seconds / python.seconds, at_most=limit)
         judge(f"{name}, times its CPU", cost.cpu / python.cpu)

@@ -57,7 +57,8 @@ func runIssue(run *operation.Run, r *issueRequest) (operation.Reply, error) {
 			continue
 		}
 		var keys etcdcerts.Keyring
-		if err := onhost.Open(directory, r.Assignment.Kind, run.Host, onhost.ForCollecting, r.Parcels[host].Sealed, &keys); err != nil {
+		err := onhost.Open(directory, r.Assignment.Kind, run.Host, onhost.ForCollecting, r.Parcels[host].Sealed, &keys)
+		if err != nil {
 			return operation.Reply{}, err
 		}
 		maps.Copy(collected, keys)

@@ -56,7 +56,8 @@ func inspectAPIServer(server *staticpod.APIServer) *onhost.APIServer {
 	if err := server.CheckSole(); err != nil {
 		return &onhost.APIServer{Problem: err.Error()}
 	}
-	return &onhost.APIServer{ReadyURL: server.ReadyURL, IsReady: server.CheckReady(context.Background(), server.ReadyURL) == nil}
+	isReady := server.CheckReady(context.Background(), server.ReadyURL) == nil
+	return &onhost.APIServer{ReadyURL: server.ReadyURL, IsReady: isReady}
 }
 
 // inspectOutside only warns of a failure. The plan decides whether the run can do without the host.

@@ -49,7 +49,8 @@ def test_over_ssh(blank, way, tmp_path):
 @pytest.mark.parametrize("way", UNDER_MITOGEN)
 def test_under_mitogen(blank, way):
     env = {"ANSIBLE_STRATEGY": "mitogen_linear"}  # Debian's package fits Debian's Ansible
-    blank.start(PLAYBOOK, variables=UNDER_MITOGEN[way], env=env, executable=ANSIBLES["2.14"]).wait(timeout=90)
+    result = blank.start(PLAYBOOK, variables=UNDER_MITOGEN[way], env=env, executable=ANSIBLES["2.14"]).wait(timeout=90)
+    assert result.recap["h1"].changed == 3  # Mitogen repeats a command while it looks for Python, but never ours
     assert blank["h1"].read("/tmp/f.yml") == EDITED
 
 

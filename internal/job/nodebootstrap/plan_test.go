@@ -13,12 +13,12 @@ import (
 
 type files = map[string]string
 
-func kubeconfigOf(cluster, user string) string {
+func configWith(cluster, user string) string {
 	return `{current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}],
 		clusters: [{name: c, cluster: {server: "https://m", ` + cluster + `}}], users: [{name: u, user: {` + user + `}}]}`
 }
 
-func withToken(token string) string { return kubeconfigOf("", "token: "+token) }
+func withToken(token string) string { return configWith("", "token: "+token) }
 
 // layOut makes an old node, with some files changed. An empty text leaves a file out, and "-> " makes a link.
 func layOut(t *testing.T, changes files) Node {
@@ -135,24 +135,24 @@ func TestWhatCouldLoseCredentialsIsRefused(t *testing.T) {
 		"is a symbolic link":                   {"node/bootstrap.kubeconfig": "-> node.kubeconfig"},
 		"has no bootstrap.kubeconfig":          with("node/node.kubeconfig", ""),
 		"node.kubeconfig needs": with("node/node.kubeconfig",
-			kubeconfigOf("", "client-key: certificates/key")),
+			configWith("", "client-key: certificates/key")),
 		"it has no current context": {"node/bootstrap.kubeconfig": "\n"},
 		"it is not a kubeconfig":    {"node/system:b.kubeconfig": "a: ["},
-		"has no credentials":        {"node/system:b.kubeconfig": kubeconfigOf("", "")},
+		"has no credentials":        {"node/system:b.kubeconfig": configWith("", "")},
 		"certificate cannot be used": {
-			"node/system:b.kubeconfig": kubeconfigOf("", "client-certificate-data: AAAA"),
+			"node/system:b.kubeconfig": configWith("", "client-certificate-data: AAAA"),
 		},
 		"its CA cannot be read": {
-			"node/system:b.kubeconfig": kubeconfigOf("certificate-authority: no.crt", "token: t"),
+			"node/system:b.kubeconfig": configWith("certificate-authority: no.crt", "token: t"),
 		},
 		"no CA certificate": {
-			"node/system:b.kubeconfig": kubeconfigOf("certificate-authority: client-ca.crt", "token: t"),
+			"node/system:b.kubeconfig": configWith("certificate-authority: client-ca.crt", "token: t"),
 		},
 		"b.kubeconfig needs": {
-			"node/system:b.kubeconfig": kubeconfigOf("certificate-authority: BASE/master/../node/certificates/key", "token: t"),
+			"node/system:b.kubeconfig": configWith("certificate-authority: BASE/master/../node/certificates/key", "token: t"),
 		},
 		"bootstrap.kubeconfig needs": {
-			"node/bootstrap.kubeconfig": kubeconfigOf("", "tokenFile: token"), "node/token": "-> ../far/key",
+			"node/bootstrap.kubeconfig": configWith("", "tokenFile: token"), "node/token": "-> ../far/key",
 			"far": "-> node/certificates",
 		},
 		"client-ca.crt leads into": {"node/client-ca.crt": "-> certificates/key"},
@@ -180,7 +180,7 @@ func TestTheGroupNameKeepsTheFilesLineEnds(t *testing.T) {
 
 func TestAMastersRelativePathsAreRefused(t *testing.T) {
 	node := layOut(t, files{
-		"master/admin.kubeconfig": kubeconfigOf("", "tokenFile: token"), "master/token": "its own", "node/token": "another",
+		"master/admin.kubeconfig": configWith("", "tokenFile: token"), "master/token": "its own", "node/token": "another",
 	})
 	node.IsMaster = true
 	if _, err := node.Plan(); err == nil || !strings.Contains(err.Error(), "names token by a relative path") {

@@ -25,7 +25,7 @@ func ReadEntries(path string, pins []string) (entries []*Kubeconfig, err error) 
 	for _, cluster := range file.Clusters {
 		users := []kubeconfig.Entry{}
 		for _, context := range file.Contexts {
-			i := slices.IndexFunc(file.Users, func(user kubeconfig.Entry) bool { return user.Name == context.Context["user"] })
+			i := slices.IndexFunc(file.Users, func(u kubeconfig.Entry) bool { return u.Name == context.Context["user"] })
 			if context.Context["cluster"] == cluster.Name && i >= 0 {
 				users = append(users, file.Users[i])
 			}
