@@ -28,7 +28,7 @@ def _restart_by_hand(host: Host, pod: str) -> None:
 
 
 def _seconds_away(host: Host, restart: Callable[[], object]) -> float:
-    time.sleep(10)  # so that its clients have their watches again
+    time.sleep(5)  # so that its clients have their watches again
     with asking(host) as answers:
         restart()
     return answers.seconds_away
@@ -40,21 +40,27 @@ def restarts(_folder: Path) -> None:
     with Lab.temporary("bench", [*platforms, Platform("w1", ["kube_node"], "1.34")]) as lab:
         founding.found(lab, lab.inventory(), None)
         lab.play(JOIN)
-        hosts, plain, ours = lab.group("kube_control_plane"), [], []
-        for host in hosts:
-            plain.append(_seconds_away(host, partial(_restart_by_hand, host, "kube-apiserver")))
-            shorten(host, "72h", "apiserver")
-            ours.append(_seconds_away(host, partial(lab.play, RENEW)))
-        print(
-            f"  an API server is away for {statistics.median(ours):.1f} s, and {statistics.median(plain):.1f} s by hand"
-        )
-        judge("times a plain change of its manifest", statistics.median(ours) / statistics.median(plain), at_most=0.5)
+        _compare_absence(lab)
+        _compare_renewal(lab)
 
-        began = time.monotonic()
-        for host in hosts:
-            shorten(host, "72h", "all")  # which is kubeadm's own renewal
-            for pod in PODS:
-                _restart_by_hand(host, pod)
-        by_hand, renewal = time.monotonic() - began, play(lab, RENEW).seconds
-        print(f"  renewing all three takes {renewal:.0f} s, and {by_hand:.0f} s by hand")
-        judge("times kubeadm's renewal with plain changes of the manifests", renewal / by_hand, at_most=0.5)
+
+def _compare_absence(lab: Lab) -> None:
+    plain = _seconds_away(lab["cp2"], partial(_restart_by_hand, lab["cp2"], "kube-apiserver"))
+    absences = []
+    for host in lab.group("kube_control_plane"):
+        shorten(host, "72h", "apiserver")
+        absences.append(_seconds_away(host, partial(lab.play, RENEW)))
+    print(f"  an API server is away for {statistics.median(absences):.1f} s, and for {plain:.1f} s by hand")
+    judge("times a plain change of its manifest", statistics.median(absences) / plain, at_most=0.5)
+
+
+def _compare_renewal(lab: Lab) -> None:
+    """By hand, one host stands for all three."""
+    began = time.monotonic()
+    shorten(lab["cp2"], "72h", "all")  # which is kubeadm's own renewal
+    for pod in PODS:
+        _restart_by_hand(lab["cp2"], pod)
+    by_hand = time.monotonic() - began
+    renewal = play(lab, RENEW, variables={"kubeadm_certs_force": True}).seconds
+    print(f"  renewing three hosts takes {renewal:.0f} s, and one by hand {by_hand:.0f} s")
+    judge("times kubeadm's renewal with plain changes of the manifests", renewal / 3 / by_hand, at_most=0.5)

@@ -99,7 +99,7 @@ class BinaryAction(Action):
             what, detail = launcher.signal(self._shell(launcher.verify(cache_dir, small=small), b"\n")["stdout"])
         if what == "miss":
             name = binaries.as_gzip(detail) if self.prefers_gzip else detail
-            packed = spool.once("packed", name, make=lambda: binaries.pack(name))
+            packed = spool.once("packed", name, *binaries.digests().values(), make=lambda: binaries.pack(name))
             done = self._shell(launcher.install_and_run(cache_dir, module, name, packed), packed + stdin)
             what, detail = launcher.signal(done["stdout"])
         if done["rc"] == 126 and "Permission denied" in done["stderr"] + done["stdout"]:

@@ -100,11 +100,21 @@ func (j *Job) round(title string, steps []*Step) error {
 	return errors.Join(failures...)
 }
 
+// isQuickerInTurn is true of a look at a few hosts among many, since a task of all hosts costs a fork for each.
+func isQuickerInTurn(steps []*Step, hosts int) bool {
+	const forksPerSession, mostSteps = 8, 10 // more could be slow, should they all be down
+	return len(steps) <= min(hosts/forksPerSession, mostSteps) &&
+		!slices.ContainsFunc(steps, func(step *Step) bool { return step.Effect != Looks })
+}
+
 func (j *Job) handOver(title string, steps []*Step, ids []string) {
 	j.next = &Next{Tasks: "in_turn.yml"}
 	inBatch := map[string]bool{}
 	for _, host := range j.Inventory.Batch {
 		inBatch[host] = true
+	}
+	if isQuickerInTurn(steps, len(inBatch)) {
+		clear(inBatch)
 	}
 	claim := j.claim()
 	for i, step := range steps {

@@ -324,3 +324,22 @@ func TestWhatIsFoundOnceIsTheSameInEveryRound(t *testing.T) {
 	same(t, []any{"This was done:\n  w1: paint\n1", "", 1}, []any{ended.Summary, ended.Failure, calls})
 	same(t, map[string]string{"w2": "only this one"}, ended.HostFailures)
 }
+
+func TestALookAtAFewOfManyHostsNeedsNoTaskOfAll(t *testing.T) {
+	w := newWorld(t)
+	for n := range 30 {
+		w.Inventory.Batch = append(w.Inventory.Batch, fmt.Sprint("other", n))
+	}
+	job := runner.Define(runner.Spec{Name: "paint"}, func(job *runner.Job, _ *struct{ runner.Request }) error {
+		return errors.Join(
+			job.Together("Look at a few", w.inspect.OnEach(job.Inventory.Etcd, "look", runner.Nothing{})...),
+			job.Together("Look at all", w.inspect.OnEach(job.Inventory.Batch, "look", runner.Nothing{})...),
+			job.Together("Paint a few", w.paint.OnEach(job.Inventory.Etcd, "paint", runner.Nothing{})...))
+	})
+	ended := w.RunJob(job, w.inspect.Operation, w.paint.Operation)
+	for title, isTask := range map[string]bool{"Look at a few": false, "Look at all": true, "Paint a few": true} {
+		if strings.Contains(ended.Shown, title) != isTask || ended.Failure != "" {
+			t.Errorf("%s: got %s", title, ended.Shown)
+		}
+	}
+}

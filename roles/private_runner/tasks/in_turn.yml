@@ -18,6 +18,8 @@
   register: __private_runner_round
   run_once: true
 
-- name: Go on
-  ansible.builtin.include_tasks: "{{ role_path }}/../private_runner/tasks/{{ __private_runner_next.tasks }}"
-  run_once: "{{ __private_runner_next.is_once }}"
+# The first host alone takes all such rounds that follow, since an include costs a fork for each host that has it.
+- name: Go on in turn
+  ansible.builtin.include_tasks: "{{ role_path }}/../private_runner/tasks/in_turn.yml"
+  when: __private_runner_next.tasks == 'in_turn.yml'
+  run_once: true

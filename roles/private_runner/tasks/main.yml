@@ -14,10 +14,16 @@
     name: runner.step
   run_once: "{{ not __private_runner_round.results[0].title | default('') }}"
 
-- name: Take the rest of the first round
-  ansible.builtin.import_tasks: ../../private_runner/tasks/in_turn.yml
+- name: Take the rest of the rounds
   vars:
     # Ansible reads this for run_once even where a "when" skips the role.
     __private_runner_next: >-
       {{ {'steps': [], 'is_once': false, 'tasks': 'unplanned.yml'}
       | combine(([{}] + __private_runner_round.results | default([]))[-1]) }}
+  block:
+    - name: Take the steps that go in turn
+      ansible.builtin.import_tasks: ../../private_runner/tasks/in_turn.yml
+
+    - name: Go on
+      ansible.builtin.include_tasks: "{{ role_path }}/../private_runner/tasks/{{ __private_runner_next.tasks }}"
+      run_once: "{{ __private_runner_next.is_once }}"

@@ -3,7 +3,7 @@
   keelson.kube.private_operation:
     name: runner.step
 
-# The rest is in_turn.yml, for the hosts outside the play. Before 2.19, Ansible cannot import it from here.
+# These two are in_turn.yml, for the hosts outside the play. Before 2.19, Ansible cannot import it from here.
 - name: Take the steps
   keelson.kube.private_operation:
     name: "{{ item.operation }}"
@@ -19,6 +19,11 @@
     or __private_runner_round is failed)
   ignore_errors: true
   register: __private_runner_round
+  run_once: true
+
+- name: Go on in turn
+  ansible.builtin.include_tasks: "{{ role_path }}/../private_runner/tasks/in_turn.yml"
+  when: __private_runner_next.tasks == 'in_turn.yml'
   run_once: true
 
 - name: Go on
