@@ -162,3 +162,23 @@ func TestBytesThatAreNotUTF8AreRefused(t *testing.T) {
 		t.Errorf("a flag gave %s", got)
 	}
 }
+
+func TestSeveralModulesRunInTurnAndEachFailsAlone(t *testing.T) {
+	calls := `{"calls": [{"module": "echo", "args": {"name": "fail", "api_token": "hunter2"}},
+		{"module": "echo", "args": {"_ansible_check_mode": true}}, {"module": "echo", "args": {"name": "last"}}]}`
+	var out strings.Builder
+	program := Program{Private: []*Module{Several([]*Module{echo})}, Stdin: strings.NewReader(calls), Stdout: &out}
+	status := program.Main([]string{"keelson", "private.several", "-"})
+	type reply struct {
+		Name   string
+		Failed bool
+	}
+	var got struct{ Replies []reply }
+	if err := json.Unmarshal([]byte(out.String()), &got); err != nil || status != 0 {
+		t.Fatal(err, out.String())
+	}
+	diff := cmp.Diff([]reply{{"fail", true}, {"checked", false}, {"last", false}}, got.Replies)
+	if diff != "" || strings.Contains(out.String(), "hunter2") {
+		t.Error(diff, out.String())
+	}
+}
