@@ -133,5 +133,6 @@ def test_the_api_serves_after_a_rotation_of_etcds_ca(lab, cluster):
         assert old not in host.read("/etc/ssl/etcd/ssl/ca.pem")
         Cluster(host).wait_serving()
     assert_write_is_read_everywhere(lab, "rotated")
+    cluster.wait_ready(*(host.name for host in lab.hosts))  # a kubelet whose API server was the last to restart
     result = lab.play("keelson.kube.site")
     assert (result.changed, result.warnings) == (set(), [])

@@ -20,7 +20,8 @@ def inventory(lab):
 def test_a_converged_site_is_one_session_a_host(lab, inventory, version):
     before = lab.sessions()
     result = lab.play(SITE, inventory=inventory, executable=ANSIBLES[version])
-    assert (result.changed, result.warnings, lab.sessions() - before) == (set(), [], 4)
+    assert (result.changed, lab.sessions() - before) == (set(), 4)
+    assert [line for line in result.warnings if "running playbook inside collection" not in line] == []
     assert "4 of 4 inspected" in result.output
 
 

@@ -6,6 +6,7 @@ package etcdsnapshot
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"os"
@@ -91,13 +92,16 @@ func (f Folder) Take(ctx context.Context, member etcd.Client) (File, error) {
 		path = f.PathFor(status.Revision, time.Now())
 	}
 	var interruption error
+	sum := summer{Hash: sha256.New()}
 	err = safefile.Stream(path, func(file io.Writer) error {
-		interruption = member.Snapshot(ctx, &roomGuard{file: file, dir: f.Dir})
+		interruption = member.Snapshot(ctx, io.MultiWriter(&roomGuard{file: file, dir: f.Dir}, &sum))
 		return interruption
-	}, safefile.Options{NewMode: 0o600, Validate: func(written string) (err error) {
-		if taken, err = Verify(written); err != nil {
+	}, safefile.Options{NewMode: 0o600, Validate: func(written string) error {
+		info, err := os.Stat(written)
+		if err != nil || !sum.isRight() || !endsInSum(info) {
 			return fmt.Errorf("the snapshot from %s arrived damaged, and was not kept: run again", member.URL())
 		}
+		taken = sum.describe(path, info)
 		return nil
 	}})
 	taken.Path = path

@@ -5,8 +5,10 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"hash"
 	"io"
 	"os"
+	"slices"
 
 	"keelson/internal/base/lazy"
 )
@@ -17,9 +19,7 @@ func Verify(path string) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	// A database is whole pages, so what is left over is the sum. That is etcdutl's own test.
-	const sector = 512
-	if !info.Mode().IsRegular() || info.Size() < sector || info.Size()%sector != sha256.Size {
+	if !endsInSum(info) {
 		return File{}, fmt.Errorf("%s does not end in a checksum. It is cut short, compressed, or a copy of a "+
 			"member's db file: use a file that keelson.kube.etcd_snapshot or `etcdctl snapshot save` wrote", path)
 	}
@@ -28,18 +28,39 @@ func Verify(path string) (File, error) {
 		return File{}, err
 	}
 	defer file.Close()
-	computed := sha256.New()
-	if _, err := io.CopyN(computed, file, info.Size()-sha256.Size); err != nil {
+	sum := summer{Hash: sha256.New()}
+	if _, err := io.Copy(&sum, file); err != nil {
 		return File{}, err
-	}
-	stated, err := io.ReadAll(file)
-	if err != nil {
-		return File{}, err
-	}
-	if !bytes.Equal(stated, computed.Sum(nil)) {
+	} else if !sum.isRight() {
 		return File{}, fmt.Errorf("%s is damaged, since its checksum is wrong: use another snapshot", path)
 	}
-	return File{Path: path, Size: info.Size(), Checksum: hex.EncodeToString(stated), Written: info.ModTime().UTC()}, nil
+	return sum.describe(path, info), nil
+}
+
+// endsInSum is etcdutl's own test: a database is whole pages, so what is left over is the sum.
+func endsInSum(info os.FileInfo) bool {
+	const sector = 512
+	return info.Mode().IsRegular() && info.Size() >= sector && info.Size()%sector == sha256.Size
+}
+
+// summer hashes all that is written to it but the end, where a snapshot has its sum.
+type summer struct {
+	hash.Hash
+	end []byte
+}
+
+func (s *summer) Write(data []byte) (int, error) {
+	s.end = append(s.end, data...)
+	body := max(0, len(s.end)-sha256.Size)
+	_, err := s.Hash.Write(s.end[:body])
+	s.end = slices.Delete(s.end, 0, body)
+	return len(data), err
+}
+
+func (s *summer) isRight() bool { return bytes.Equal(s.end, s.Sum(nil)) }
+
+func (s *summer) describe(path string, info os.FileInfo) File {
+	return File{Path: path, Size: info.Size(), Checksum: hex.EncodeToString(s.end), Written: info.ModTime().UTC()}
 }
 
 var revisionInName = lazy.Regexp(`/keelson-[^/]*-(\d{8}T\d{6}Z)-r(\d+)[^/]*\.db$`)
