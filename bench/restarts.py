@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 
 import yaml
-
 from lab import Cluster, Host, Lab, Platform, founding, wait_until
 from support.absence import asking
 from support.expiring import PODS, RENEW, processes, shorten

@@ -79,7 +79,7 @@ func operations() []*operation.Operation {
 func main() {
 	ansible.EnterWorkDir()
 	program := ansible.Program{Version: version, Modules: modules(), Stdin: os.Stdin, Stdout: os.Stdout}
-	private := runner.Modules(operations())
-	program.Private = append(private, ansible.Several(private))
+	program.Private = runner.Modules(operations())
+	program.Private = append(program.Private, ansible.Several(program.Private))
 	os.Exit(program.Main(os.Args))
 }

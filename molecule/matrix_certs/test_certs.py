@@ -22,7 +22,8 @@ WRITE_ONCE_IT_HAS_CLOSED = f"""
 import http.client, socket, ssl, sys, time
 context = ssl.create_default_context(cafile="{CERTS}/ca.crt")
 context.load_cert_chain("{CERTS}/apiserver-kubelet-client.crt", "{CERTS}/apiserver-kubelet-client.key")
-server, body = http.client.HTTPSConnection(sys.argv[1], 6443, context=context), b'{{"metadata": {{"name": "in-flight"}}}}'
+server = http.client.HTTPSConnection(sys.argv[1], 6443, context=context)
+body = b'{{"metadata": {{"name": "in-flight"}}}}'
 server.request("POST", "/api/v1/namespaces/default/configmaps", headers={{"Content-Length": len(body)}})
 while socket.socket().connect_ex((sys.argv[1], 6443)) == 0:
     time.sleep(0.1)

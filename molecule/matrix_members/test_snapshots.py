@@ -132,7 +132,7 @@ def test_a_read_only_folder_is_passed_over_and_a_killed_runs_file_takes_no_room(
 
 def test_two_fetches_into_one_directory_both_work(lab, found, tmp_path):
     members = found("e1")
-    lab["e1"].run("python3 -", stdin=FILL.replace("2048", "20"))
+    fill(lab["e1"], 20)
     plays = [members.start(SNAPSHOT, etcd_snapshot_fetch_dir=str(tmp_path)) for _ in range(2)]
     for play in plays:
         play.wait()

@@ -20,7 +20,9 @@ class LookAhead:
         """Keep a call for each host: a module, and its arguments."""
         self._found.begin()
         for host, call in calls.items():
-            self._waiting.file(host, role, {**call, "args": {**call["args"], "ahead": True, "_ansible_check_mode": True}})
+            self._waiting.file(
+                host, role, {**call, "args": {**call["args"], "ahead": True, "_ansible_check_mode": True}}
+            )
 
     def take_calls(self, host: str) -> dict[str, Data]:
         """Return the calls that wait for a host's session, by role."""

@@ -35,7 +35,6 @@ func (p Process) StartedAt() (time.Time, bool) {
 // Terminate sends SIGTERM, unless the process has ended. One that has since got its ID is left alone.
 func (p Process) Terminate() {
 	handle, _ := os.FindProcess(p.PID) // on Linux it never fails, and it stays with this process
-	defer handle.Release()
 	if all, _ := List("/proc"); slices.Contains(all, p) {
 		_ = handle.Signal(unix.SIGTERM) // it may have ended
 	}

@@ -40,7 +40,8 @@ func (h ControlPlaneHost) Restart(ctx context.Context, name string, peers static
 
 // RestartEtcdAndAPIServer restarts the member while the API server is away. In turn they would take four times as long:
 // etcd waits for that server's watches, and kubelet starts no new etcd until its request to that server has timed out.
-func (h ControlPlaneHost) RestartEtcdAndAPIServer(ctx context.Context, peers staticpod.Peers, limit time.Duration) error {
+func (h ControlPlaneHost) RestartEtcdAndAPIServer(ctx context.Context, peers staticpod.Peers, limit time.Duration,
+) error {
 	member, err := h.clearToRestart(ctx, Etcd, peers, limit)
 	if err != nil {
 		return err

@@ -78,8 +78,8 @@ func (s *stopping) hurry() {
 
 // buffersAudit reports whether an API server holds audit events that it sends only after its last request has ended.
 func (p *Pod) buffersAudit() bool {
-	webhookBatches := p.Flag("audit-webhook-config-file") != "" && cmp.Or(p.Flag("audit-webhook-mode"), "batch") == "batch"
-	return webhookBatches || p.Flag("audit-log-mode") == "batch"
+	hasWebhook := p.Flag("audit-webhook-config-file") != ""
+	return hasWebhook && cmp.Or(p.Flag("audit-webhook-mode"), "batch") == "batch" || p.Flag("audit-log-mode") == "batch"
 }
 
 func (p *Pod) networkOf(id string) string {

@@ -17,7 +17,7 @@ import (
 
 const podSlice = "/kubepods.slice/kubepods-burstable-pod0123456789abcdef0123456789abcdef.slice"
 
-// host is a clock that acts out, while the caller sleeps, how a pod stops. Its old process is a real one, to be signalled.
+// host is a clock that acts out, while the caller sleeps, how a pod stops. Its old process is real, to be signalled.
 type host struct {
 	*clocktest.Clock
 	t       *testing.T
