@@ -79,7 +79,7 @@ def test_only_what_is_due_is_renewed_as_check_predicts(lab):
     assert differing(before, after) == {"cp2"}
     (old_files, old_pods), (files, pods) = before["cp2"], after["cp2"]
     restarted = {"etcd", "kube-apiserver", "kube-scheduler"}
-    assert differing(old_pods, pods) == restarted
+    assert differing(old_pods, pods) - {"kube-controller-manager"} == restarted  # which ends if it leads
     renewed = {f"{CERTS}/{pair}.{part}" for pair in ("etcd/server", "apiserver") for part in ("crt", "key")}
     renewed |= {"/etc/kubernetes/scheduler.conf", "/etc/kubernetes/admin.conf", COPY}
     assert differing(old_files, files) == renewed | {f"/etc/kubernetes/manifests/{pod}.yaml" for pod in restarted}
@@ -118,6 +118,21 @@ def is_mirrored(cluster, host):
     pod = cluster.get("pod", f"kube-apiserver-{host.name}", "--namespace=kube-system")
     counts = [container["restartCount"] for container in pod["status"].get("containerStatuses", [])]
     return pod["metadata"]["annotations"].get("keelson.kube/restarted-at", "?") in host.read(MANIFEST) and counts == [0]
+
+
+def test_the_controllers_go_on_when_their_leaders_api_server_restarts_twice(lab):
+    cluster = Cluster(lab["cp1"])
+    lease = cluster.get("lease", "kube-controller-manager", "--namespace=kube-system")
+    host = lab[lease["spec"]["holderIdentity"].partition("_")[0]]
+    leader = processes(host)["kube-controller-manager"]
+    cluster.kubectl("delete", "events", "--all")
+    for _ in range(2):
+        shorten(host, "72h", "apiserver")
+        renew(lab)
+    assert processes(host)["kube-controller-manager"] not in ("", leader)
+    cluster.kubectl("create", "namespace", "afterwards")
+    wait_until(lambda: cluster.get("serviceaccounts", "--namespace=afterwards")["items"], "a controller", every=1)
+    assert cluster.get("events", "--field-selector=reason=NodeNotReady")["items"] == []
 
 
 def test_a_missing_name_is_added_although_the_first_run_is_killed(lab):

@@ -32,12 +32,11 @@ func (p Process) StartedAt() (time.Time, bool) {
 	return time.Now().Add(time.Duration(ticks)*tick - time.Duration(sinceBoot.Nano())), true
 }
 
-// Terminate sends SIGTERM, unless the process has ended. One that has since got its ID is left alone.
-func (p Process) Terminate() {
+// Terminate sends SIGTERM, and is false if the process has ended. One that has since got its ID is left alone.
+func (p Process) Terminate() bool {
 	handle, _ := os.FindProcess(p.PID) // on Linux it never fails, and it stays with this process
-	if all, _ := List("/proc"); slices.Contains(all, p) {
-		_ = handle.Signal(unix.SIGTERM) // it may have ended
-	}
+	all, _ := List("/proc")
+	return slices.Contains(all, p) && handle.Signal(unix.SIGTERM) == nil
 }
 
 // List returns the live processes in a proc file system, which is "/proc" outside tests.

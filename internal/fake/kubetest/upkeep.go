@@ -102,6 +102,8 @@ func (s session) NodeLease(_ context.Context, node string) (kube.Lease, error) {
 	return kube.Lease{RenewTime: s.clock.Now().Truncate(10 * time.Second).String(), LeaseDurationSeconds: 40}, nil
 }
 
+func (session) Leader(context.Context, string) (string, error) { return "", kube.ErrNotFound }
+
 func (s session) AnnotateDaemonSet(_ context.Context, name string, _ map[string]string) error {
 	return s.change(func() error {
 		s.Restarted = append(s.Restarted, name)

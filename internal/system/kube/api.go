@@ -33,6 +33,8 @@ type API interface {
 	Node(ctx context.Context, name string) (*Node, error)
 	// CreateNode makes a Node, which its kubelet then takes over.
 	CreateNode(ctx context.Context, metadata Metadata, spec NodeSpec) error
+	// Leader returns who holds the lease of a program of the control plane, as HOSTNAME_ID.
+	Leader(ctx context.Context, program string) (string, error)
 	// NodeLease returns the lease of a Node's kubelet, or the zero value when it has none.
 	NodeLease(ctx context.Context, node string) (Lease, error)
 	PatchNode(ctx context.Context, name string, patch NodePatch) error

@@ -22,6 +22,14 @@ func (c *client) NodeLease(ctx context.Context, node string) (Lease, error) {
 	return lease.Spec, IgnoreMissing(err)
 }
 
+func (c *client) Leader(ctx context.Context, program string) (string, error) {
+	const leases = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/"
+	lease, err := get[struct {
+		Spec struct{ HolderIdentity string }
+	}](ctx, c, leases+url.PathEscape(program))
+	return lease.Spec.HolderIdentity, err
+}
+
 func (c *client) CreateNode(ctx context.Context, metadata Metadata, spec NodeSpec) error {
 	return c.call(ctx, http.MethodPost, "/api/v1/nodes", NodePatch{metadata, spec}, nil)
 }

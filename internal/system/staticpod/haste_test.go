@@ -43,7 +43,7 @@ func newHost(t *testing.T, flags string) *host {
 	}
 	h.pod.Proc, h.pod.Clock, h.cgroup = root+"/proc", h, root+"/sys/fs/cgroup"+podSlice
 	put(t, h.cgroup+"/cgroup.procs", "")
-	h.startOld(root)
+	h.old = h.start("kube-apiserver")
 	folder, _ := os.Stat(filepath.Dir(path))
 	h.write("2/stat", "2 (kubelet) S"+strings.Repeat(" 7", 30))
 	h.write("2/fdinfo/9", fmt.Sprintf("inotify wd:1 ino:%x sdev:1 mask:fc6\n", folder.Sys().(*syscall.Stat_t).Ino))
@@ -51,17 +51,19 @@ func newHost(t *testing.T, flags string) *host {
 	return h
 }
 
-func (h *host) startOld(root string) {
+func (h *host) start(name string) *exec.Cmd {
 	sleep, _ := exec.LookPath("sleep")
-	_ = os.Symlink(sleep, root+"/kube-apiserver") // or it would not start
-	h.old = exec.CommandContext(h.t.Context(), root+"/kube-apiserver", "600")
-	if err := h.old.Start(); err != nil {
+	program := filepath.Join(h.t.TempDir(), name)
+	_ = os.Symlink(sleep, program) // or it would not start
+	started := exec.CommandContext(h.t.Context(), program, "600")
+	if err := started.Start(); err != nil {
 		h.t.Fatal(err)
 	}
-	h.t.Cleanup(func() { _ = h.old.Wait() })
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", h.old.Process.Pid))
-	h.write(fmt.Sprint(h.old.Process.Pid, "/stat"), string(stat))
-	h.write(fmt.Sprint(h.old.Process.Pid, "/cgroup"), "1:cpu:/\n0::"+podSlice+"/crio-1.scope/container\n")
+	h.t.Cleanup(func() { _ = started.Wait() })
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", started.Process.Pid))
+	h.write(fmt.Sprint(started.Process.Pid, "/stat"), string(stat))
+	h.write(fmt.Sprint(started.Process.Pid, "/cgroup"), "1:cpu:/\n0::"+podSlice+"/crio-1.scope/container\n")
+	return started
 }
 
 func (h *host) write(name, text string) {
@@ -69,8 +71,8 @@ func (h *host) write(name, text string) {
 }
 
 // isSignalled is true from the moment that a signal is sent, however soon the process dies of it.
-func (h *host) isSignalled() bool {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", h.old.Process.Pid))
+func isSignalled(started *exec.Cmd) bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", started.Process.Pid))
 	return !strings.Contains(string(status), "ShdPnd:\t0000000000000000")
 }
 
@@ -82,7 +84,7 @@ func (h *host) Sleep(ctx context.Context, duration time.Duration) error {
 	if now >= h.listensFor {
 		h.write("net/tcp6", "")
 	}
-	if h.endedAt == 0 && (h.isSignalled() || now >= h.exitsAfter) {
+	if h.endedAt == 0 && (isSignalled(h.old) || now >= h.exitsAfter) {
 		h.endedAt = now
 		_ = os.RemoveAll(filepath.Join(h.pod.Proc, fmt.Sprint(h.old.Process.Pid)))
 	}
@@ -137,7 +139,7 @@ func TestAParkedAPIServerIsEndedToo(t *testing.T) {
 func TestAProcessThatOnlyHasTheOldOnesIDIsNotSignalled(t *testing.T) {
 	h := newHost(t, "")
 	h.write(fmt.Sprint(h.old.Process.Pid, "/stat"), "1 (kube-apiserver) S"+strings.Repeat(" 7", 30))
-	if h.replace(); h.isSignalled() {
+	if h.replace(); isSignalled(h.old) {
 		t.Error("it was signalled")
 	}
 }
@@ -146,7 +148,7 @@ func TestANestedClustersAPIServerIsNotSignalled(t *testing.T) {
 	h := newHost(t, "")
 	h.write(fmt.Sprint(h.old.Process.Pid, "/ns/pid"), "")
 	_ = os.Symlink("net:[2]", fmt.Sprint(h.pod.Proc, "/", h.old.Process.Pid, "/ns/net"))
-	if h.replace(); h.isSignalled() {
+	if h.replace(); isSignalled(h.old) {
 		t.Error("it was signalled")
 	}
 }

@@ -77,6 +77,8 @@ func (p *Pod) Replace(ctx context.Context, limit time.Duration, check func() err
 	})
 	if err != nil {
 		return fmt.Errorf("no new %s was ready within %s: %w", p.Name, limit, err)
+	} else if p.Name == "kube-apiserver" {
+		p.endLeaders(ctx)
 	}
 	return nil
 }

@@ -30,9 +30,12 @@ func Open(manifest string) (*APIServer, error) {
 	if err != nil {
 		return nil, err
 	}
-	probed := pod.Manifest.ContainerOf(pod.Name).ReadinessProbe.HTTPGet.Host
-	host := cmp.Or(probed, pod.Flag("advertise-address"), "127.0.0.1")
-	return &APIServer{pod, "https://" + net.JoinHostPort(host, pod.securePort()) + "/readyz"}, nil
+	return &APIServer{pod, pod.serverURL() + "/readyz"}, nil
+}
+
+func (p *Pod) serverURL() string {
+	probed := p.Manifest.ContainerOf(p.Name).ReadinessProbe.HTTPGet.Host
+	return "https://" + net.JoinHostPort(cmp.Or(probed, p.Flag("advertise-address"), "127.0.0.1"), p.securePort())
 }
 
 func (p *Pod) securePort() string { return cmp.Or(p.Flag("secure-port"), "6443") }
