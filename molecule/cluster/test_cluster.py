@@ -19,10 +19,10 @@ from support.joining import (
 )
 
 TOKEN = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b")
-# The kubelet starts a static pod's container again when it ends.
+# The kubelet starts a static pod's container again when it ends. A controller manager would go on with stale watches.
 RESTART_API_SERVER = "/usr/local/bin/restart-kube-apiserver"
 RESTART_SCRIPT = """#!/bin/sh -e
-kill -KILL "$(pidof kube-apiserver)"
+kill -KILL $(pidof kube-apiserver kube-controller-manager)
 sleep 1
 until kubectl --kubeconfig /etc/kubernetes/admin.conf -s https://127.0.0.1:6443 get --raw /readyz; do sleep 1; done
 """
